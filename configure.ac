@@ -1,7 +1,8 @@
 AC_PREREQ([2.69])
-AC_INIT([Evener], [0.1.0], [], [evener])
+AC_INIT([Evener], [1.0.0], [], [evener])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_SRCDIR([include/evener/evener.h])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
@@ -27,6 +28,12 @@ AC_PATH_PROG([BATS], [bats], [no])
 AM_CONDITIONAL([HAVE_TEST_TOOLS], [test "$have_cmocka" = yes && test "$BATS" != no])
 AM_COND_IF([HAVE_TEST_TOOLS], [tests=yes], [tests="no: they need cmocka and bats (libcmocka-dev, bats)"])
 
+AC_ARG_VAR([HELP2MAN], [writes the man pages; with "no", those of a tarball are used])
+AC_CHECK_PROG([HELP2MAN], [help2man], [help2man], [no])
+AM_CONDITIONAL([HAVE_HELP2MAN], [test "$HELP2MAN" != no])
+AM_CONDITIONAL([HAVE_PAGES], [test "$HELP2MAN" != no || test -f "$srcdir/man/evener.1"])
+AM_COND_IF([HAVE_PAGES], [pages=yes], [pages="no: they need help2man"])
+
 AC_CONFIG_FILES([Makefile lib/evener.pc lib/evener-mpi.pc])
 AC_OUTPUT
 
@@ -44,6 +51,7 @@ Evener $VERSION
   gsl               ${GSLCBLAS_FILE:-no}
   cuda              ${cuda_home:-no}
   simulated         yes
+  man pages         $pages
   tests             $tests
 
 END

@@ -13,8 +13,11 @@ want_programs() {
 }
 
 want_build_tools() {
-    want_programs make autoconf automake pkg-config
-    want libtool command -v libtoolize
+    want_programs make pkg-config
+    if [[ ! -e man/evener.1 || -e .git ]]; then # not a tarball
+        want_programs autoconf automake help2man
+        want libtool command -v libtoolize
+    fi
     want gcc command -v "${CC:-gcc}"
     want libc6-dev "${CC:-gcc}" -E -include stdio.h -x c /dev/null
     want libopenmpi-dev "${MPICC:-mpicc}" -E -include mpi.h -x c /dev/null
