@@ -28,5 +28,6 @@ include lib/launch/local.mk
 include lib/device/local.mk
 include lib/gemm/local.mk
 include lib/engine/local.mk
+include lib/planner/local.mk
 include lib/matrix/local.mk
 include lib/mpi/local.mk

@@ -1,7 +1,7 @@
 # Each folder's local.mk adds its cmocka programs to UNIT_TESTS and its bats files to COMMAND_TESTS.
 UNIT_LIBS = lib/libevener.la $(CMOCKA_LIBS) $(GSL_LIBS) -lm
 EXTRA_DIST += tests/hosts.bash tests/host-shell
-COMMAND_TESTS += tests/hosts.bats
+COMMAND_TESTS += tests/hosts.bats tests/structure.bats
 EXTRA_DIST += $(COMMAND_TESTS) tests/common.bash tests/fuzz tests/unit/unit.h
 
 TEST_EXTENSIONS = .bats

@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += tools/libcommon.la
-tools_libcommon_la_SOURCES = tools/src/common/program.c tools/src/common/program.h
-tools_libcommon_la_SOURCES += tools/src/common/launcher.c tools/src/common/launcher.h
+tools_libcommon_la_SOURCES = tools/src/common/choices.c tools/src/common/choices.h tools/src/common/mpirun.c \
+	tools/src/common/mpirun.h tools/src/common/program.c tools/src/common/program.h
 TOOL_LIBS = tools/libcommon.la lib/libevener.la $(JANSSON_LIBS) -lm
 # The version is built in.
 $(tools_libcommon_la_OBJECTS): config.status
@@ -13,6 +13,8 @@ MPI_TOOL_LIBS = tools/libcommon_mpi.la lib/libevener_mpi.la $(TOOL_LIBS) $(MPI_L
 include tools/src/builder/local.mk
 include tools/src/partitioner/local.mk
 include tools/src/evener/local.mk
+include tools/src/launcher/local.mk
+include tools/src/plot/local.mk
 include tools/src/multiply/local.mk
 
 EXTRA_DIST += quickstart tools/bootstrap.bash

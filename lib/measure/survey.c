@@ -83,7 +83,7 @@ evener_trial evener_survey_predict(const evener_survey *survey, int64_t d)
 
 size_t evener_survey_asked(const evener_survey *survey, int64_t sizes[EVENER_MOST_ASKED])
 {
-    const evener_request *request = &survey->request;
+    const evener_size_request *request = &survey->request;
     int64_t step = request->growing     ? request->step
                    : request->count < 2 ? request->most
                                         : evener_max((request->most - request->least) / (request->count - 1), 1);

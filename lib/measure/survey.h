@@ -19,7 +19,7 @@ typedef struct {
     double threshold;
     bool exact;          /* add no sizes */
     int64_t refinements; /* the most sizes to add where the curve bends */
-} evener_request;
+} evener_size_request;
 
 typedef enum {
     EVENER_NO_BAR,
@@ -46,7 +46,7 @@ typedef struct {
 
 /* Plain data, to be sent between ranks. Set the first four and zero the rest. */
 typedef struct {
-    evener_request request;
+    evener_size_request request;
     int64_t executes; /* the fewest that a point takes */
     int64_t ceiling;  /* the largest size that may be tried, at most request.most */
     evener_bar bar;   /* what stands above the ceiling */

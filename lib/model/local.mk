@@ -1,7 +1,5 @@
-lib_libevener_la_SOURCES += lib/model/curve.c lib/model/curve.h lib/model/model.c
-lib_libevener_la_SOURCES += lib/model/run.c lib/model/run.h
-lib_libevener_la_SOURCES += lib/model/fleet.c lib/model/fleet.h \
-	lib/model/sources.c
+lib_libevener_la_SOURCES += lib/model/curve.c lib/model/curve.h lib/model/model.c lib/model/run.c \
+	lib/model/run.h
 
 UNIT_TESTS += tests/unit/curve tests/unit/formats
 tests_unit_curve_LDADD = $(UNIT_LIBS)

@@ -41,7 +41,7 @@ static evener_status read_facts(const evener_table *table, int64_t sizes[SIZES],
     return status;
 }
 
-static evener_status read_rectangle(const evener_row *row, int64_t side, evener_part *part, evener_error *error)
+static evener_status read_rectangle(const evener_row *row, int64_t side, evener_rank_part *part, evener_error *error)
 {
     evener_rectangle r = {0};
 
@@ -73,10 +73,10 @@ static evener_status read_row(const evener_row *row, evener_distribution *distri
         return evener_fail(error, EVENER_BAD_INPUT, "rank %" PRId64 " stands where rank %zu should", rank,
                            distribution->count);
 
-    evener_part *part = &distribution->parts[rank];
+    evener_rank_part *part = &distribution->parts[rank];
     if ((size_t)rank == distribution->count) {
         distribution->count++;
-        *part = (evener_part){.host = strdup(row->cells[HOST]), .d = d, .time = time};
+        *part = (evener_rank_part){.host = strdup(row->cells[HOST]), .d = d, .time = time};
         if (!part->host)
             return evener_no_memory(error);
     } else if (d != part->d || !part->host || strcmp(row->cells[HOST], part->host) != 0) {
@@ -111,7 +111,7 @@ static evener_status check_cover(const evener_table *table, const evener_distrib
     if (!corners)
         return evener_no_memory(error);
     int64_t *end = add_corners(corners, (evener_rectangle){.w = side, .h = side});
-    for (const evener_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
+    for (const evener_rank_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
         for (size_t i = 0; i < part->count && uncovered >= 0; i++) {
             end = add_corners(end, part->rectangles[i]);
             uncovered -= part->rectangles[i].w * part->rectangles[i].h;
@@ -170,7 +170,7 @@ evener_status evener_distribution_read(const char *path, evener_distribution *di
     return status;
 }
 
-static evener_status write_part(FILE *stream, size_t rank, const evener_part *part, evener_error *error)
+static evener_status write_part(FILE *stream, size_t rank, const evener_rank_part *part, evener_error *error)
 {
     char *device = evener_options_text(&part->device);
     const char *host = part->host && *part->host ? part->host : "-";

@@ -23,14 +23,14 @@ typedef struct {
     double time; /* predicted */
     size_t count;
     evener_rectangle *rectangles;
-} evener_part;
+} evener_rank_part;
 
 typedef struct {
     evener_facts facts; /* routine, algorithm, layout */
     int64_t units;      /* D */
     int64_t k, side;    /* a block's and the matrix's, in elements; 0 without a layout */
     size_t count;
-    evener_part *parts; /* in the order of the ranks */
+    evener_rank_part *parts; /* in the order of the ranks */
 } evener_distribution;
 
 /* Refuses shares that do not sum to D, and rectangles that do not cover the matrix exactly once. */

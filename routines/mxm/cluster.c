@@ -42,7 +42,7 @@ static evener_status plan_node(multiplication *m, const membership members[], in
     bool has_gpu = false;
 
     for (int rank = 0; rank < m->job.size; rank++) {
-        const evener_part *part = &m->distribution.parts[rank];
+        const evener_rank_part *part = &m->distribution.parts[rank];
         for (size_t i = 0; members[rank].node == node && i < part->count && !status; i++) {
             status = evener_region_add(region, block_of(part->rectangles[i]), error);
             has_gpu |= members[rank].uses_gpu;
@@ -56,7 +56,7 @@ static evener_status plan_node(multiplication *m, const membership members[], in
 static evener_status plan(multiplication *m, evener_error *error)
 {
     cluster *c = &m->cluster;
-    const evener_part *part = &m->distribution.parts[m->job.rank];
+    const evener_rank_part *part = &m->distribution.parts[m->job.rank];
     const membership mine = {c->index,
                              evener_backend_is_gpu(evener_backend_chosen(&m->arguments.options, DEFAULT_BACKEND))};
     membership *members = calloc((size_t)m->job.size, sizeof *members);

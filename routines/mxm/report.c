@@ -44,7 +44,7 @@ static totals totals_of(const multiplication *m, const outcome all[])
 
 static double planned_share(const multiplication *m, int rank)
 {
-    const evener_part *part = &m->distribution.parts[rank];
+    const evener_rank_part *part = &m->distribution.parts[rank];
     double area = 0;
 
     for (size_t i = 0; i < part->count; i++)

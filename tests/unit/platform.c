@@ -5,7 +5,7 @@
 #include "platform/binding.h"
 #include "platform/cgroup.h"
 #include "platform/hosts.h"
-#include "platform/layout.h"
+#include "platform/slots.h"
 #include "scratch.h"
 
 enum { MOST_RANKS = 24 };
@@ -211,7 +211,7 @@ static void expect_layout(evener_machine machine, size_t gpus, bool cpu_ranks, i
 {
     static const char *const buses[] = {"", "", ""};
     static evener_cores slots[MOST_RANKS];
-    size_t count = evener_layout(&machine, &(evener_layout_wish){gpus, buses, cpu_ranks, threads}, slots);
+    size_t count = evener_slots_choose(&machine, &(evener_slots_wish){gpus, buses, cpu_ranks, threads}, slots);
     evener_error text = {""};
 
     for (size_t i = 0; i < count; i++) {
@@ -263,7 +263,7 @@ static void a_gpu_is_fed_from_its_own_socket(void **state)
 
     assert_ok(evener_machine_adopt(&machine, topology, &error));
     assert_int_equal(
-        evener_layout(&machine, &(evener_layout_wish){1, (const char *[]){"0000:3B:00.0"}, true, 0}, slots), 3);
+        evener_slots_choose(&machine, &(evener_slots_wish){1, (const char *[]){"0000:3B:00.0"}, true, 0}, slots), 3);
     assert_true(slots[0].has[3]);
     evener_machine_close(&machine);
 }

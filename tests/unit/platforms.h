@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "partition/request.h"
+#include "planner/request.h"
 
 enum { MOST_NODES = 64 };
 enum { UNIFORM, WIDE, GEOMETRIC, EQUAL, ONE_BIG, TWO_BIG, FAMILIES };

@@ -81,7 +81,7 @@ static void method_1_doubles_its_step_as_time_grows(void **state)
     (void)state;
     start(survey, 40, 0);
     survey->request =
-        (evener_request){.least = 1, .most = 40, .growing = true, .step = 2, .threshold = 2, .exact = true};
+        (evener_size_request){.least = 1, .most = 40, .growing = true, .step = 2, .threshold = 2, .exact = true};
     run(survey, &(device){.unit = 1}, INFINITY);
     assert_asked((int64_t[]){1, 3, 5, 9, 17, 33}, 6);
     assert_int_equal(survey->count, 6);

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "gemm/steps.h"
-#include "partition/traffic.h"
+#include "planner/traffic.h"
 #include "platforms.h"
 
 static evener_error error;

@@ -48,7 +48,7 @@ static evener_status set_suboptions(const evener_facts *options, evener_facts *f
 static evener_status describe(const evener_job *job, const builder_settings *settings, const evener_facts *given,
                               builder_member *member, evener_error *error)
 {
-    const evener_request *request = &settings->method.request;
+    const evener_size_request *request = &settings->method.request;
     evener_facts *facts = &member->facts;
     evener_status status;
 

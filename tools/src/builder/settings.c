@@ -47,7 +47,7 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-static bool parse_sizes(int key, const char *text, struct argp_state *state, evener_request *request)
+static bool parse_sizes(int key, const char *text, struct argp_state *state, evener_size_request *request)
 {
     switch (key) {
     case 'm':
@@ -208,7 +208,7 @@ void settings_parse(int argc, char **argv, builder_settings *settings)
 
 method_flags settings_flags(const builder_method *method)
 {
-    const evener_request *request = &method->request;
+    const evener_size_request *request = &method->request;
     const evener_precision *precision = &method->precision;
     method_flags result;
     char sizes[64];

@@ -8,7 +8,7 @@
 
 /* Plain data. All ranks follow rank 0's, apart from request.least and request.most. */
 typedef struct {
-    evener_request request;
+    evener_size_request request;
     evener_precision precision;
     double slowest, longest; /* -z and -Z; 0 for none */
     double time_limit;       /* infinite for none */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "common/launcher.h"
+#include "common/mpirun.h"
 #include "common/program.h"
 #include "mpi/watch.h"
 

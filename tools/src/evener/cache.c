@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "common/program.h"
-#include "evener/child.h"
 #include "evener/lend.h"
+#include "launcher/child.h"
 
 /* FNV-1a, over the text and its end. */
 static uint64_t mix(uint64_t hash, const char *text)

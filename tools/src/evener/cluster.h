@@ -2,8 +2,8 @@
 #ifndef EVENER_TOOLS_CLUSTER_H
 #define EVENER_TOOLS_CLUSTER_H
 
-#include "evener/launcher.h"
 #include "evener/node.h"
+#include "launcher/launcher.h"
 
 typedef struct {
     size_t count;

@@ -3,7 +3,7 @@
 
 #include "common/program.h"
 #include "evener/commands.h"
-#include "evener/launcher.h"
+#include "launcher/launcher.h"
 #include "platform/allocation.h"
 
 enum { RANKFILE = 256, APP, MPIRUN };

@@ -3,7 +3,7 @@
 #define EVENER_TOOLS_LEND_H
 
 #include "evener/cluster.h"
-#include "model/fleet.h"
+#include "planner/fleet.h"
 
 typedef struct {
     const char *host, *slot;

@@ -1,23 +1,14 @@
 bin_PROGRAMS += tools/evener
-tools_evener_SOURCES = tools/src/evener/main.c tools/src/evener/commands.h
-tools_evener_SOURCES += tools/src/evener/devices.c tools/src/evener/init.c tools/src/evener/launch.c \
-	tools/src/evener/rank.c tools/src/evener/run.c tools/src/evener/script.c \
-	tools/src/evener/cache.c tools/src/evener/cache.h tools/src/evener/child.c tools/src/evener/child.h \
-	tools/src/evener/choices.c tools/src/evener/choices.h tools/src/evener/cluster.c tools/src/evener/cluster.h \
-	tools/src/evener/dialects.c tools/src/evener/dialects.h tools/src/evener/launcher.c tools/src/evener/launcher.h \
-	tools/src/evener/lend.c tools/src/evener/lend.h tools/src/evener/models.c tools/src/evener/models.h \
+tools_evener_SOURCES = tools/src/evener/cache.c tools/src/evener/cache.h tools/src/evener/cluster.c \
+	tools/src/evener/cluster.h tools/src/evener/commands.h tools/src/evener/devices.c tools/src/evener/exec.c \
+	tools/src/evener/init.c tools/src/evener/launch.c tools/src/evener/lend.c tools/src/evener/lend.h \
+	tools/src/evener/main.c tools/src/evener/models.c tools/src/evener/models.h tools/src/evener/multiply.c \
 	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/node.h \
-	tools/src/evener/probe.c tools/src/evener/probe.h tools/src/evener/scratch.c tools/src/evener/scratch.h \
+	tools/src/evener/plot.c tools/src/evener/probe.c tools/src/evener/probe.h tools/src/evener/rank.c \
+	tools/src/evener/run.c tools/src/evener/scratch.c tools/src/evener/scratch.h tools/src/evener/script.c \
 	tools/src/evener/setup.c tools/src/evener/setup.h tools/src/evener/steps.c tools/src/evener/steps.h \
 	tools/src/evener/study.c tools/src/evener/study.h tools/src/evener/survey.c tools/src/evener/survey.h
-tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS) $(GSL_LIBS) -lm
+tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS) $(GSL_LIBS)
 
-COMMAND_TESTS += tests/launch.bats tests/run.bats
-COMMAND_TESTS += tests/allocations.bats tests/launchers.bats tests/slurm.bats tests/gridengine.bats
+COMMAND_TESTS += tests/allocations.bats tests/gridengine.bats tests/launch.bats tests/run.bats tests/slurm.bats
 EXTRA_DIST += tests/schedulers.bash
-tools_evener_SOURCES += tools/src/evener/plot.c tools/src/evener/plot.h tools/src/evener/plot_layout.c \
-	tools/src/evener/plot_legend.c tools/src/evener/plot_nodes.c tools/src/evener/plot_speed.c tools/src/evener/plot_svg.c \
-	tools/src/evener/plot_svg.h tools/src/evener/plot_timeline.c
-COMMAND_TESTS += tests/plot.bats
-tools_evener_SOURCES += tools/src/evener/exec.c
-tools_evener_SOURCES += tools/src/evener/lookout.c tools/src/evener/lookout.h

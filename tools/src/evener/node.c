@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "platform/layout.h"
+#include "platform/slots.h"
 
 /* Grid Engine's 0,0:0,1 is a rankfile's 0:0;0:1. */
 static evener_status keep_to_pairs(evener_machine *machine, const char *pairs, evener_error *error)
@@ -68,7 +68,7 @@ static evener_status lay_out(const evener_machine *machine, const survey *device
                              evener_error *error)
 {
     const char *buses[MOST_GPUS];
-    const evener_layout_wish wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
+    const evener_slots_wish wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
     size_t most = wish.gpus + (size_t)machine->cores;
     evener_cores *slots = calloc(most, sizeof *slots);
     evener_status status;
@@ -76,7 +76,7 @@ static evener_status lay_out(const evener_machine *machine, const survey *device
     for (size_t gpu = 0; gpu < wish.gpus; gpu++)
         buses[gpu] = devices->gpus[gpu].info.bus;
     if (slots && (here->ranks = calloc(most, sizeof *here->ranks))) {
-        here->count = evener_layout(machine, &wish, slots);
+        here->count = evener_slots_choose(machine, &wish, slots);
         status = take_slots(machine, devices, slots, here, error);
     } else
         status = evener_no_memory(error);

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "common/program.h"
 #include "evener/commands.h"
-#include "evener/plot.h"
+#include "plot/plot.h"
 
 static const struct picture {
     const char *name;

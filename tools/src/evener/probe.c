@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/plugin.h"
-#include "common/launcher.h"
+#include "common/mpirun.h"
 #include "common/program.h"
 #include "evener/commands.h"
 

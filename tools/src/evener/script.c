@@ -6,8 +6,8 @@
 #include "base/plugin.h"
 #include "common/program.h"
 #include "evener/commands.h"
-#include "evener/dialects.h"
 #include "evener/needs.h"
+#include "launcher/dialects.h"
 
 enum { SLURM = 256, SGE, MULTI_PROG, REPEAT, PE, GPU_RESOURCE, MEMORY_RESOURCE, DIRECTIVE, PREAMBLE, APP, RANKFILE };
 

@@ -4,7 +4,7 @@
 
 #include <evener/backend.h>
 
-#include "evener/choices.h"
+#include "common/choices.h"
 #include "platform/allocation.h"
 
 enum { MOST_GPUS = 64 };

@@ -1,9 +1,9 @@
 MULTIPLY_FILES = tools/src/multiply/arguments.c tools/src/multiply/multiply.h tools/src/multiply/report.c \
 	tools/src/multiply/task.c
-tools_evener_SOURCES += tools/src/evener/multiply.c $(MULTIPLY_FILES)
+tools_evener_SOURCES += $(MULTIPLY_FILES)
 
 bin_PROGRAMS += tools/evener-multiply
-tools_evener_multiply_SOURCES = tools/src/multiply/ranks.c tools/src/evener/choices.c $(MULTIPLY_FILES)
+tools_evener_multiply_SOURCES = tools/src/multiply/ranks.c $(MULTIPLY_FILES)
 tools_evener_multiply_CPPFLAGS = $(MPI_CPPFLAGS)
 tools_evener_multiply_LDADD = $(MPI_TOOL_LIBS) $(HWLOC_LIBS)
 

@@ -2,7 +2,7 @@
 #ifndef EVENER_TOOLS_MULTIPLY_H
 #define EVENER_TOOLS_MULTIPLY_H
 
-#include "evener/choices.h"
+#include "common/choices.h"
 #include "matrix/result.h"
 #include "matrix/stream.h"
 #include "platform/hosts.h"

@@ -30,7 +30,7 @@ static json_t *zone_json(const evener_zone *zone)
 
 static json_t *part_json(const result *found, size_t device)
 {
-    const evener_part *part = &found->solution.distribution.parts[device];
+    const evener_rank_part *part = &found->solution.distribution.parts[device];
     const evener_kind *kind = evener_kind_of(found->fleet, device);
 
     return json_pack("{sI sf sf so ss* so* so so*}", "d", (json_int_t)part->d, "time", part->time, "share",

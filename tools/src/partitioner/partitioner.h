@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "partition/solve.h"
+#include "planner/solve.h"
 
 /* --nodes COUNT:PATH[:HOST] */
 typedef struct {

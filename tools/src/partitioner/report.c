@@ -35,7 +35,7 @@ typedef struct {
 /* Ranks on one processor differ in their suboptions. */
 static label label_of(const result *found, size_t device)
 {
-    const evener_part *part = &found->solution.distribution.parts[device];
+    const evener_rank_part *part = &found->solution.distribution.parts[device];
     const char *gpu = evener_facts_get(&part->device, "g"), *threads = evener_facts_get(&part->device, "threads");
     const char *backend = evener_facts_get(&part->device, "backend");
     label name;
@@ -88,7 +88,7 @@ static void print_ranks(const result *found, int width)
     printf("rank  %-*s %12s %8s %12s%s\n", width, "device", "d", "share", "time (s)",
            found->solution.distribution.side ? "  rectangle" : "");
     for (size_t i = 0; i < found->fleet->count; i++) {
-        const evener_part *part = &found->solution.distribution.parts[i];
+        const evener_rank_part *part = &found->solution.distribution.parts[i];
         printf("%4zu  %-*s %12" PRId64 " %7.2f%% %12.6g", i, width, label_of(found, i).text, part->d,
                100 * device_share(found, i), part->time);
         end_row(part->rectangles, part->count, part->time);

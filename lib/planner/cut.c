@@ -1,0 +1,160 @@
+/* The strongest devices fill the smaller piece of an L. The larger piece then evens out the times. */
+#include "planner/cut.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "partition/algorithm.h"
+#include "partition/layout.h"
+
+/* The lists have an entry for each device of the node. */
+typedef struct {
+    evener_cut *cut;
+    const evener_fleet_node *node;
+    size_t steps;
+    double *wanted, *shares, *busy; /* in elements, still and in the piece at hand; seconds on the other piece */
+    double *paces;                  /* a GPU's seconds for an element, once known */
+    evener_zone *zones;
+    int64_t *limits;
+    size_t *kinds;
+    evener_ranked *order;
+    evener_rectangle *rectangles;
+} cutter;
+
+/* In a cluster, a GPU is priced once, near the size that it will get: there may be a thousand. */
+static double cost(void *context, size_t member, int64_t width, int64_t height)
+{
+    cutter *c = context;
+    evener_pricer *pricer = c->cut->pricer;
+    evener_step mean = {pricer->request->side / (int64_t)c->steps, c->steps > 1};
+
+    if (c->paces[member] > 0)
+        return c->busy[member] + c->paces[member] * (double)(width * height);
+    return c->busy[member] + (double)c->steps * evener_price_rectangle(pricer, c->kinds[member], width, height, mean);
+}
+
+static double pace_of(cutter *c, size_t member, const evener_zone *zone)
+{
+    evener_step mean = {c->cut->pricer->request->side / (int64_t)c->steps, true};
+    double part = c->wanted[member] / (double)evener_zone_area(zone);
+
+    return (double)c->steps * evener_price_part(c->cut->pricer, c->kinds[member], zone, part, mean) / c->wanted[member];
+}
+
+/* For devices that are alike and take over each other's work, a search would gain nothing. */
+static evener_status fill_evenly(cutter *c, const evener_zone *zone)
+{
+    evener_status status = EVENER_OK;
+
+    for (size_t piece = zone->count; piece-- > 0 && !status;) {
+        double area = (double)evener_area(zone->pieces[piece]), left = area;
+        for (size_t i = 0; i < c->node->count; i++) {
+            double taken = fmin(c->wanted[i], left);
+            left -= taken;
+            c->wanted[i] -= taken;
+            c->shares[i] = taken / area;
+        }
+        status =
+            evener_zones_in_columns(c->shares, c->node->count, zone->pieces[piece], c->zones, c->cut->pricer->error);
+    }
+    return status;
+}
+
+static evener_status fill_piece(cutter *c, evener_rectangle piece, const double shares[], bool by_cost)
+{
+    evener_pricer *pricer = c->cut->pricer;
+    evener_layout layout = {.width = piece.w,
+                            .height = piece.h,
+                            .devices = c->node->count,
+                            .shares = shares,
+                            .limits = c->limits,
+                            .cost = by_cost ? cost : NULL,
+                            .context = c,
+                            .kinds = c->kinds,
+                            .least_fraction = evener_request_predicts(pricer->request) ? EVENER_LEAST_FRACTION : 0,
+                            .least_seconds = EVENER_LEAST_SECONDS};
+    size_t spared;
+    evener_status status = evener_lay_out(&layout, c->rectangles, &spared, pricer->error);
+
+    c->cut->spared += spared;
+    for (size_t i = 0; i < c->node->count && !status; i++) {
+        evener_rectangle r = c->rectangles[i];
+        evener_zone_add(&c->zones[i], (evener_rectangle){piece.x + r.x, piece.y + r.y, r.w, r.h});
+    }
+    return status ? status : pricer->status;
+}
+
+static evener_status fill_smaller_piece(cutter *c, evener_rectangle piece)
+{
+    double left = (double)evener_area(piece);
+
+    for (size_t i = 0; i < c->node->count; i++)
+        c->order[i] = (evener_ranked){-c->wanted[i], i};
+    evener_rank(c->order, c->node->count);
+    for (const evener_ranked *next = c->order; next < c->order + c->node->count; next++)
+        left -= c->shares[next->index] = fmin(c->wanted[next->index], left);
+
+    evener_status status = fill_piece(c, piece, c->shares, false);
+    for (size_t i = 0; i < c->node->count && !status; i++) {
+        c->wanted[i] -= c->shares[i];
+        c->limits[i] = evener_max(c->limits[i] - evener_area(c->rectangles[i]), 0);
+        c->busy[i] = cost(c, i, c->rectangles[i].w, c->rectangles[i].h);
+    }
+    return status;
+}
+
+static evener_status fill_zone(cutter *c, const evener_zone *zone)
+{
+    const evener_request *request = c->cut->pricer->request;
+    const size_t *devices = c->node->devices;
+    bool in_cluster = c->steps > 1 && request->has_steps, alike = true;
+    double total = 0;
+
+    for (size_t i = 0; i < c->node->count; i++) {
+        total += c->cut->shares[devices[i]];
+        c->limits[i] = c->cut->limits[devices[i]];
+        c->kinds[i] = request->fleet->devices[devices[i]].kind;
+        alike &= c->kinds[i] == c->kinds[0] && c->limits[i] >= evener_zone_area(zone);
+    }
+    for (size_t i = 0; i < c->node->count; i++) {
+        c->wanted[i] = c->cut->shares[devices[i]] / total * (double)evener_zone_area(zone);
+        if (in_cluster && c->wanted[i] > 0 && evener_kind_of(request->fleet, devices[i])->is_gpu)
+            c->paces[i] = pace_of(c, i, zone);
+    }
+    if (in_cluster && alike)
+        return fill_evenly(c, zone);
+
+    evener_status status = zone->count > 1 ? fill_smaller_piece(c, zone->pieces[1]) : EVENER_OK;
+    return status ? status : fill_piece(c, zone->pieces[0], c->wanted, c->cut->by_cost);
+}
+
+evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps)
+{
+    const evener_fleet_node *own = &cut->pricer->request->fleet->nodes[node];
+    cutter c = {.cut = cut,
+                .node = own,
+                .steps = steps,
+                .wanted = calloc(own->count, sizeof *c.wanted),
+                .shares = calloc(own->count, sizeof *c.shares),
+                .busy = calloc(own->count, sizeof *c.busy),
+                .paces = calloc(own->count, sizeof *c.paces),
+                .zones = calloc(own->count, sizeof *c.zones),
+                .limits = calloc(own->count, sizeof *c.limits),
+                .kinds = calloc(own->count, sizeof *c.kinds),
+                .order = calloc(own->count, sizeof *c.order),
+                .rectangles = calloc(own->count, sizeof *c.rectangles)};
+    void *owned[] = {c.wanted, c.shares, c.busy, c.paces, c.zones, c.limits, c.kinds, c.order, c.rectangles};
+    evener_status status = EVENER_OK;
+
+    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
+        if (!owned[i])
+            status = evener_no_memory(cut->pricer->error);
+    if (!status)
+        status = fill_zone(&c, zone);
+    for (size_t i = 0; i < own->count && !status; i++)
+        cut->parts[own->devices[i]] = c.zones[i];
+    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
+        free(owned[i]);
+    return status;
+}

@@ -1,0 +1,9 @@
+lib_libevener_la_SOURCES += lib/planner/cut.c lib/planner/cut.h lib/planner/fleet.c lib/planner/fleet.h \
+	lib/planner/nodes.c lib/planner/nodes.h lib/planner/plan.c lib/planner/plan.h lib/planner/play.c \
+	lib/planner/play.h lib/planner/pose.c lib/planner/pose.h lib/planner/pricer.c lib/planner/pricer.h \
+	lib/planner/request.c lib/planner/request.h lib/planner/solve.c lib/planner/solve.h lib/planner/sources.c \
+	lib/planner/traffic.c lib/planner/traffic.h
+
+UNIT_TESTS += tests/unit/zones
+tests_unit_zones_LDADD = $(UNIT_LIBS)
+tests_unit_zones_SOURCES = tests/unit/zones.c tests/unit/platforms.h

@@ -1,0 +1,332 @@
+/* Draws the zones, times them, and moves the areas towards equal times; then tries again without the lightest nodes.
+ * A node is timed by its fastest device, on that device's part of the zone. */
+#include "planner/nodes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "partition/layout.h"
+#include "partition/level.h"
+
+enum { MOST_ROUNDS = 8, SLOW_SHIFTS = 6, MOST_SHIFTS = 16 };
+
+/* The fraction of the time that is not worth more search. */
+#define SLIGHT 0.003
+/* Beside a node with this part of all the speed, the others plan to be early by this factor. That costs little, and
+ * they do not hold it up when it runs faster than measured, as a cool GPU does. */
+#define DOMINANT 0.8
+#define HEADROOM 1.15
+/* A link that is busy all the time holds nodes up for longer than predicted, so plans count on this part of it. */
+#define LINK_PART 0.8
+
+typedef struct {
+    size_t first_alike;       /* nodes that are alike get equal areas, and stay or go together */
+    size_t lead;              /* the kind of its fastest device */
+    double part;              /* of the zone that this device has */
+    double headroom, speed;   /* the second is the area that it would get with no network */
+    double area, time, power; /* in the last trial; the area would grow as this power, 1 or 2, of the time */
+    double best;              /* its area in the best trial with these nodes */
+} member;
+
+typedef struct {
+    evener_pricer *pricer;
+    const evener_fleet *fleet;
+    const evener_scheme *scheme;
+    member *members;
+    double *areas, *needs; /* of the trial; for each host */
+    evener_zone *zones;
+    evener_node_cost *costs;
+    evener_ranked *order;
+    int64_t *shares, *limits, *host_limits;
+    size_t *host_of;
+    double best_score;
+    bool waits; /* the slowest node of the best trial waits for the network */
+} search;
+
+static bool are_alike(const evener_fleet *fleet, const evener_fleet_node *a, const evener_fleet_node *b)
+{
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (fleet->devices[a->devices[i]].kind != fleet->devices[b->devices[i]].kind)
+            return false;
+    return a->count == b->count && fmax(a->bandwidth, b->bandwidth) <= 1.5 * fmin(a->bandwidth, b->bandwidth);
+}
+
+static void describe_nodes(search *s, const int64_t limits[], const double speeds[])
+{
+    const evener_request *request = s->pricer->request;
+    double total = 0, fastest = 0;
+
+    for (size_t node = 0; node < s->fleet->node_count; node++) {
+        const evener_fleet_node *own = &s->fleet->nodes[node];
+        size_t lead = own->devices[0], first = 0;
+        for (const size_t *device = own->devices; device < own->devices + own->count; device++) {
+            lead = speeds[*device] > speeds[lead] ? *device : lead;
+            s->areas[node] += speeds[*device];
+            s->limits[node] = evener_min(s->limits[node] + limits[*device], request->side * request->side);
+        }
+        while (first < node &&
+               (s->members[first].first_alike != first || !are_alike(s->fleet, own, &s->fleet->nodes[first])))
+            first++;
+        s->members[node] = (member){first, s->fleet->devices[lead].kind, .part = speeds[lead] / s->areas[node]};
+        s->host_of[node] = own->host;
+        total += s->areas[node];
+        fastest = fmax(fastest, s->areas[node]);
+    }
+    for (size_t node = 0; node < s->fleet->node_count; node++) {
+        bool is_helper = evener_request_predicts(request) && fastest > DOMINANT * total && s->areas[node] < fastest;
+        s->areas[node] /= s->members[node].headroom = is_helper ? HEADROOM : 1;
+        s->members[node].speed = s->areas[node];
+    }
+}
+
+static double time_step(void *context, size_t node, evener_step step, size_t count)
+{
+    search *s = context;
+    const member *m = &s->members[node];
+
+    (void)count;
+    return evener_price_part(s->pricer, m->lead, &s->zones[node], m->part, step);
+}
+
+/* Times the areas, and keeps them if they are the best so far. */
+static evener_status try_areas(search *s, evener_error *error)
+{
+    const evener_request *request = s->pricer->request;
+    size_t count = s->fleet->node_count, slowest = 0, host;
+    evener_status status;
+
+    if ((status = evener_zones_draw(s->scheme, s->areas, count, request->side, s->zones, error)) ||
+        (status =
+             evener_traffic_cost(request, s->zones, (evener_step_timer){time_step, s, LINK_PART}, s->costs, error)) ||
+        (status = s->pricer->status))
+        return status;
+
+    double fullness = evener_fullest_host(s->fleet, s->costs, s->needs, &host);
+    for (size_t node = 0; node < count; node++) {
+        member *m = &s->members[node];
+        m->area = (double)evener_zone_area(&s->zones[node]);
+        m->time = m->headroom * s->costs[node].time;
+        slowest = m->time > s->members[slowest].time ? node : slowest;
+        fullness = fmax(fullness, m->area / fmax((double)s->limits[node], 0.5));
+    }
+    double score = fullness > 1 ? EVENER_OVER_LIMIT * fullness : s->members[slowest].time;
+    if (score < s->best_score) {
+        s->best_score = score;
+        s->waits = s->costs[slowest].time > 1.02 * s->costs[slowest].compute;
+        for (size_t node = 0; node < count; node++)
+            s->members[node].best = s->areas[node];
+    }
+    return EVENER_OK;
+}
+
+static int64_t reach(void *context, size_t node, double time, int64_t from, int64_t to)
+{
+    const search *s = context;
+    const member *m = &s->members[s->members[node].first_alike];
+    const double ratio = time / m->time;
+
+    return (int64_t)fmax(fmin(m->area * (m->power == 1 ? ratio : ratio * ratio), (double)to), (double)from);
+}
+
+/* Computing grows with the area, and traffic with its root, except that a node with over half of the matrix would only
+ * have more traffic if it shrank. The slowest of nodes that are alike speaks for them. */
+static void learn_paces(search *s, double whole)
+{
+    for (size_t node = 0; node < s->fleet->node_count; node++) {
+        member *m = &s->members[node], *first = &s->members[m->first_alike];
+        double computing = m->headroom * s->costs[node].compute;
+        m->time = m->area > whole / 2 ? computing : m->time;
+        if (first == m || m->time > first->time) {
+            first->area = m->area;
+            first->time = m->time;
+            first->power = m->time > 1.2 * computing ? 2 : 1;
+        }
+    }
+}
+
+/* A host holds as much more as its memory allows at the last trial's bytes for an element, less a little for rounding.
+ */
+static void limit_hosts(search *s, int64_t whole)
+{
+    for (size_t host = 0; host < s->fleet->host_count; host++)
+        s->host_limits[host] = 0;
+    for (size_t node = 0; node < s->fleet->node_count; node++)
+        s->host_limits[s->host_of[node]] += evener_zone_area(&s->zones[node]);
+    for (size_t host = 0; host < s->fleet->host_count; host++) {
+        double memory = s->fleet->hosts[host].memory, held = (double)s->host_limits[host];
+        s->host_limits[host] =
+            memory > 0 && held > 0 ? (int64_t)fmin(0.99 * held * memory / s->needs[host], (double)whole) : whole;
+    }
+}
+
+/* Sets the areas at which the nodes of the last trial would end together, and that time; infinite if they lack room. */
+static evener_status level(search *s, double *time, evener_error *error)
+{
+    size_t count = s->fleet->node_count;
+    int64_t whole = s->pricer->request->side * s->pricer->request->side, *most = s->shares + count;
+    evener_problem problem = {whole, count, .limits = most, .nodes = s->fleet->host_count, s->host_of, s->host_limits};
+
+    for (size_t node = 0; node < count; node++)
+        most[node] = !s->zones[node].count      ? 0
+                     : s->limits[node] == whole ? whole
+                                                : (int64_t)(0.995 * (double)s->limits[node]);
+    limit_hosts(s, whole);
+    learn_paces(s, (double)whole);
+    *time = INFINITY;
+    if (evener_capacity(&problem, most, most + count) < whole)
+        return EVENER_OK;
+
+    evener_status status = evener_level_fill(&problem, (evener_pace){.reach = reach, .context = s}, s->shares, error);
+    *time = 0;
+    for (size_t node = 0; node < count && !status; node++) {
+        const member *m = &s->members[s->members[node].first_alike];
+        if ((s->areas[node] = (double)s->shares[node]) > 0)
+            *time = fmax(*time, m->time * pow(s->areas[node] / m->area, 1 / m->power));
+    }
+    return status;
+}
+
+/* Where the heaviest node waits on its own link, only less work for the others helps. */
+static evener_status shift_to_heaviest(search *s, evener_error *error)
+{
+    size_t count = s->fleet->node_count, heaviest = 0;
+    evener_status status = EVENER_OK;
+    double factor = 0.7, total = 0;
+
+    for (size_t node = 0; node < count; node++) {
+        heaviest = s->members[node].best > s->members[heaviest].best ? node : heaviest;
+        total += s->members[node].best;
+    }
+    for (int shift = 0;
+         shift < MOST_SHIFTS && factor < 0.97 && s->waits && !status && s->members[heaviest].best > total / 8;
+         shift++) {
+        double before = s->best_score;
+        for (size_t node = 0; node < count; node++)
+            s->areas[node] = s->members[node].best * (node == heaviest ? 1 : factor);
+        double margin = s->best_score *= 1 - SLIGHT;
+        status = try_areas(s, error);
+        if (s->best_score == margin) {
+            s->best_score = before;
+            factor = sqrt(factor);
+        }
+    }
+    return status;
+}
+
+/* Nodes that wait for a slow link's panels look as late as its own node, so levelling can miss that it should do less.
+ */
+static evener_status shift_from_slow_links(search *s, evener_error *error)
+{
+    const evener_fleet_node *nodes = s->fleet->nodes;
+    size_t count = s->fleet->node_count;
+    double slowest = INFINITY, fastest = 0;
+    evener_status status = EVENER_OK;
+
+    for (size_t node = 0; node < count; node++)
+        if ((s->areas[node] = s->members[node].best) > 0 && nodes[node].bandwidth > 0) {
+            slowest = fmin(slowest, nodes[node].bandwidth);
+            fastest = fmax(fastest, nodes[node].bandwidth);
+        }
+    for (int shift = 0; shift < SLOW_SHIFTS && s->waits && fastest > 2 * slowest && !status; shift++) {
+        for (size_t node = 0; node < count; node++)
+            if (s->areas[node] > 0)
+                s->areas[node] =
+                    s->members[node].speed * (nodes[node].bandwidth > 2 * slowest ? 1 : pow(0.7, shift + 1));
+        status = try_areas(s, error);
+    }
+    return status;
+}
+
+static evener_status balance(search *s, evener_error *error)
+{
+    evener_status status = EVENER_OK;
+    double hoped = 0;
+
+    s->best_score = INFINITY;
+    for (int round = 0, stale = 0; round < MOST_ROUNDS && stale < 2 && hoped < s->best_score * (1 - SLIGHT); round++) {
+        double before = s->best_score;
+        if ((status = try_areas(s, error)) || (status = level(s, &hoped, error)))
+            return status;
+        stale = s->best_score < before * (1 - SLIGHT) ? 0 : stale + 1;
+    }
+    status = shift_from_slow_links(s, error);
+    return status ? status : shift_to_heaviest(s, error);
+}
+
+/* Sets the areas to `kept`, less the lightest nodes: some, and as many more as have this part of the matrix together.
+ * False if none would remain. */
+static bool omit_lightest(search *s, const double kept[], double part)
+{
+    size_t count = s->fleet->node_count;
+    double total = 0, omitted = 0;
+
+    for (size_t node = 0; node < count; node++)
+        s->order[node] = (evener_ranked){0, node};
+    for (size_t node = 0; node < count; node++) {
+        total += kept[node];
+        s->order[s->members[node].first_alike].key = fmax(s->order[s->members[node].first_alike].key, kept[node]);
+        s->areas[node] = 0;
+    }
+    for (size_t node = 0; node < count; node++)
+        s->areas[s->members[node].first_alike] += kept[node];
+    evener_rank(s->order, count);
+    for (size_t i = 0; i < count && (omitted == 0 || omitted + s->areas[s->order[i].index] <= part * total); i++) {
+        omitted += s->areas[s->order[i].index];
+        s->areas[s->order[i].index] = 0;
+    }
+
+    bool any = false;
+    for (size_t node = count; node-- > 0;)
+        any |= (s->areas[node] = s->areas[s->members[node].first_alike] > 0 ? kept[node] : 0) > 0;
+    return any;
+}
+
+static evener_status prune(search *s, double kept[], double *time, evener_error *error)
+{
+    double least = INFINITY, gain = evener_request_predicts(s->pricer->request) ? EVENER_LEAST_GAIN : 0;
+
+    for (int tried = 0; tried == 0 || omit_lightest(s, kept, ldexp(0.8 * EVENER_LEAST_GAIN, tried - 1)); tried++) {
+        evener_status status = balance(s, error);
+        if (status || s->best_score * (1 - (s->best_score < EVENER_OVER_LIMIT ? gain : 0)) >= least)
+            return status;
+        least = fmin(least, *time = s->best_score);
+        for (size_t node = 0; node < s->fleet->node_count; node++)
+            kept[node] = s->members[node].best;
+    }
+    return EVENER_OK;
+}
+
+evener_status evener_share_nodes(evener_pricer *pricer, const int64_t limits[], const double speeds[],
+                                 const evener_scheme *scheme, double areas[], double *time)
+{
+    const evener_fleet *fleet = pricer->request->fleet;
+    size_t count = fleet->node_count;
+    search s = {.pricer = pricer,
+                .fleet = fleet,
+                .scheme = scheme,
+                .members = calloc(count, sizeof *s.members),
+                .areas = calloc(count, sizeof *s.areas),
+                .needs = calloc(fleet->host_count, sizeof *s.needs),
+                .zones = calloc(count, sizeof *s.zones),
+                .costs = calloc(count, sizeof *s.costs),
+                .order = calloc(count, sizeof *s.order),
+                .shares = calloc(2 * count + fleet->host_count, sizeof *s.shares),
+                .limits = calloc(count, sizeof *s.limits),
+                .host_limits = calloc(fleet->host_count, sizeof *s.host_limits),
+                .host_of = calloc(count, sizeof *s.host_of)};
+    void *owned[] = {s.members, s.areas,  s.needs,  s.zones,       s.costs,
+                     s.order,   s.shares, s.limits, s.host_limits, s.host_of};
+    evener_status status = EVENER_OK;
+
+    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
+        if (!owned[i])
+            status = evener_no_memory(pricer->error);
+    if (!status) {
+        describe_nodes(&s, limits, speeds);
+        status = prune(&s, areas, time, pricer->error);
+    }
+    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
+        free(owned[i]);
+    return status;
+}

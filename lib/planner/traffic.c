@@ -1,0 +1,147 @@
+#include "planner/traffic.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "partition/algorithm.h"
+#include "planner/play.h"
+
+/* Page tables and the libraries' buffers take the rest. */
+#define USABLE_MEMORY 0.97
+/* Bytes/s at which a core packs, moves or unpacks messages, when it could have been multiplying. */
+#define CORE_COPY_RATE 4e9
+/* The buffers of a node that has a few neighbours. */
+#define MESSAGE_BYTES 32e6
+
+typedef struct {
+    const evener_request *request;
+    double element_bytes;
+    evener_region *regions;
+    size_t player_count;
+    evener_player *players;
+} network;
+
+/* How many nodes need each row, or column, as a running sum up to each edge of their shadows. */
+typedef struct {
+    size_t count;
+    evener_ranked *edges; /* the index is 1 where a shadow starts and 0 where it ends; then the number of shadows */
+    double *sums;
+} demand;
+
+static void sum_demand(const network *net, bool rows, demand *d)
+{
+    d->count = 0;
+    for (size_t node = 0; node < net->request->fleet->node_count; node++) {
+        const evener_shadow *shadow = rows ? &net->regions[node].rows : &net->regions[node].columns;
+        for (size_t i = 0; i < shadow->count; i++) {
+            d->edges[d->count++] = (evener_ranked){(double)shadow->ranges[i].first, 1};
+            d->edges[d->count++] = (evener_ranked){(double)evener_range_end(shadow->ranges[i]), 0};
+        }
+    }
+    evener_rank(d->edges, d->count);
+    for (size_t i = 1; i < d->count; i++) {
+        const evener_ranked before = d->edges[i - 1];
+        d->sums[i] = d->sums[i - 1] + (double)before.index * (d->edges[i].key - before.key);
+        d->edges[i].index = d->edges[i].index ? before.index + 1 : before.index - 1;
+    }
+}
+
+static double demand_before(const demand *d, int64_t place)
+{
+    size_t low = 0;
+
+    for (size_t high = d->count, middle; (middle = (low + high) / 2) > low;)
+        *(d->edges[middle].key <= (double)place ? &low : &high) = middle;
+    return d->sums[low] + (double)d->edges[low].index * ((double)place - d->edges[low].key);
+}
+
+/* An element of A goes to every other node that touches its row, and one of B to those that touch its column. */
+static void count_sent(const network *net, bool rows, demand *d, evener_node_cost costs[])
+{
+    sum_demand(net, rows, d);
+    for (size_t node = 0; node < net->request->fleet->node_count; node++)
+        for (size_t i = 0; i < net->regions[node].count; i++) {
+            evener_block block = net->regions[node].blocks[i];
+            evener_range along = rows ? block.rows : block.columns, across = rows ? block.columns : block.rows;
+            double wanted = demand_before(d, evener_range_end(along)) - demand_before(d, along.first);
+            costs[node].sent += (wanted - (double)along.count) * (double)across.count * net->element_bytes;
+        }
+}
+
+static evener_status add_node(network *net, size_t node, const evener_zone *zone, evener_node_cost *cost,
+                              evener_error *error)
+{
+    const evener_request *request = net->request;
+    const evener_fleet_node *own = &request->fleet->nodes[node];
+    evener_region *region = &net->regions[node];
+    evener_player *player = &net->players[net->player_count++];
+    evener_node memory = {.type = request->type, .region = region, .steps = &player->steps, .seats = own->count};
+    evener_status status = EVENER_OK;
+    bool has_gpu = false;
+
+    *player = (evener_player){node, region, own, .cost = cost};
+    for (size_t i = 0; i < own->count; i++) {
+        const evener_kind *kind = evener_kind_of(request->fleet, own->devices[i]);
+        double threads = 0;
+        evener_facts_real(&kind->model.facts, "threads", &threads, error);
+        has_gpu |= kind->is_gpu;
+        player->copy_rate += threads * CORE_COPY_RATE;
+    }
+    if (has_gpu || !evener_request_predicts(request) || player->copy_rate == 0)
+        player->copy_rate = INFINITY;
+    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count && !status; r++)
+        status = evener_region_add(region, (evener_block){{r->y, r->h}, {r->x, r->w}}, error);
+    if (status || (status = evener_region_finish(region, error)) ||
+        (status = evener_steps_make(region, request->side, request->type, has_gpu, &player->steps, error)))
+        return status;
+    evener_node_lay_out(&memory);
+    cost->memory = memory.bytes / USABLE_MEMORY;
+    cost->received = evener_region_needs(region, request->side) * net->element_bytes;
+    cost->steps = player->steps.count;
+    cost->hollow = evener_region_allowance(region, request->type) <
+                   EVENER_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
+    return EVENER_OK;
+}
+
+evener_status evener_traffic_cost(const evener_request *request, const evener_zone zones[], evener_step_timer timer,
+                                  evener_node_cost costs[], evener_error *error)
+{
+    size_t count = request->fleet->node_count, edges = 2 * count * sizeof zones->pieces / sizeof *zones->pieces;
+    network net = {request, (double)evener_element_bytes(request->type), calloc(count, sizeof *net.regions),
+                   .players = calloc(count, sizeof *net.players)};
+    demand d = {.edges = calloc(edges, sizeof *d.edges), .sums = calloc(edges, sizeof *d.sums)};
+    evener_status status = net.regions && net.players && d.edges && d.sums ? EVENER_OK : evener_no_memory(error);
+
+    memset(costs, 0, count * sizeof *costs);
+    for (size_t node = 0; node < count && !status; node++)
+        status = zones[node].count ? add_node(&net, node, &zones[node], &costs[node], error) : EVENER_OK;
+    if (!status) {
+        count_sent(&net, true, &d, costs);
+        count_sent(&net, false, &d, costs);
+        evener_play(net.players, net.player_count, net.element_bytes, timer);
+    }
+    for (size_t i = 0; i < net.player_count; i++)
+        evener_steps_free(&net.players[i].steps);
+    for (size_t node = 0; node < count && net.regions; node++)
+        evener_region_free(&net.regions[node]);
+    free(net.regions);
+    free(net.players);
+    free(d.edges);
+    free(d.sums);
+    return status;
+}
+
+double evener_fullest_host(const evener_fleet *fleet, const evener_node_cost costs[], double needs[], size_t *host)
+{
+    double fullest = 0;
+
+    memset(needs, 0, fleet->host_count * sizeof *needs);
+    for (size_t node = 0; node < fleet->node_count; node++)
+        needs[fleet->nodes[node].host] += costs[node].memory;
+    *host = 0;
+    for (size_t i = 0; i < fleet->host_count; i++)
+        if (fleet->hosts[i].memory > 0 && needs[i] / fleet->hosts[i].memory > fullest)
+            fullest = needs[ *host = i] / fleet->hosts[i].memory;
+    return fullest;
+}

@@ -1,0 +1,122 @@
+#include "common/mpirun.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/program.h"
+#include "platform/hosts.h"
+
+/* The folder in /proc empties when the process ends, even if another gets its number. At a second SIGTERM Open MPI
+ * stops waiting, and still removes its files. */
+static char script[] = "exec </dev/null >/dev/null 2>&1; cd /proc/$0 || exit\n"
+                       "for signal in 0 0 0 0 TERM TERM 0 KILL; do\n"
+                       "    sleep 1 && test -e stat && kill -$signal $0 || exit\n"
+                       "done";
+
+static bool is_launcher(const char *name)
+{
+    static const char *const names[] = {"mpirun", "mpiexec", "orterun", "prterun", "orted", "prted", NULL};
+
+    for (const char *const *each = names; *each; each++)
+        if (strcmp(name, *each) == 0)
+            return true;
+    return false;
+}
+
+/* The nearest among this process's ancestors, since ranks are often started through a script; 0 if there is none. */
+static long find_launcher(void)
+{
+    for (long process = getppid(); process > 1;) {
+        char line[256], name[16] = "";
+        snprintf(line, sizeof line, "/proc/%ld/status", process);
+        FILE *status = fopen(line, "re");
+        long parent = 0;
+        while (status && !parent && fgets(line, sizeof line, status))
+            if (sscanf(line, "Name: %15[^.\n]", name) != 1 && strncmp(line, "PPid:", 5) == 0)
+                parent = strtol(line + 5, NULL, 10);
+        if (status)
+            fclose(status);
+        if (is_launcher(name))
+            return process;
+        process = parent;
+    }
+    return 0;
+}
+
+void launcher_end(long launcher)
+{
+    char number[24];
+    posix_spawnattr_t attributes;
+
+    if (!launcher || posix_spawnattr_init(&attributes) != 0)
+        return;
+    snprintf(number, sizeof number, "%ld", launcher);
+    /* The launcher ends a rank's whole process group. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawn(NULL, "/bin/sh", NULL, &attributes, (char *[]){"sh", "-c", script, number, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+}
+
+void launcher_end_if_stuck(void)
+{
+    launcher_end(getenv("OMPI_COMM_WORLD_RANK") ? find_launcher() : 0);
+}
+
+static struct {
+    const char *verb;
+    double seconds;
+    sem_t done;
+    pthread_t thread;
+    bool running;
+} guard;
+
+/* Slurm's comes last, since it also numbers the daemons of the others. */
+const char *launcher_rank(void)
+{
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+
+    return rank || (rank = getenv("PMI_RANK")) ? rank : getenv("SLURM_PROCID");
+}
+
+static void *stand_guard(void *unused)
+{
+    const char *given = launcher_rank(), *rank = given ? given : "0";
+    /* Rank 0 goes first, so that one rank speaks for all. */
+    const long seconds = (long)(guard.seconds * (strcmp(rank, "0") == 0 ? 1 : 1.25));
+    const struct timespec end = {.tv_sec = time(NULL) + seconds};
+
+    while (sem_timedwait(&guard.done, &end) != 0)
+        if (errno == ETIMEDOUT) {
+            program_say("rank %s on %s: MPI did not %s within %ld s; a host or its link is down, or else "
+                        "EVENER_TIMEOUT is too short",
+                        rank, evener_this_host().text, guard.verb, seconds);
+            launcher_end_if_stuck();
+            _exit(EXIT_FAILURE);
+        }
+    return unused;
+}
+
+void launcher_guard(const char *verb, double seconds)
+{
+    guard.verb = verb;
+    guard.seconds = seconds;
+    guard.running =
+        seconds > 0 && sem_init(&guard.done, 0, 0) == 0 && pthread_create(&guard.thread, NULL, stand_guard, NULL) == 0;
+}
+
+void launcher_unguard(void)
+{
+    if (!guard.running)
+        return;
+    sem_post(&guard.done);
+    pthread_join(guard.thread, NULL);
+    sem_destroy(&guard.done);
+}

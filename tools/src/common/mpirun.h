@@ -1,0 +1,19 @@
+/* Open MPI's mpirun and its daemons wait for each other even after every rank has gone. Behind a dead link that lasts
+ * until TCP gives up, a quarter of an hour later. */
+#ifndef EVENER_TOOLS_MPIRUN_H
+#define EVENER_TOOLS_MPIRUN_H
+
+/* Leaves a shell behind that gives that process, unless it is 0, some seconds to end, and then ends it. */
+void launcher_end(long launcher);
+/* The same for the one that started this process. Does nothing under any other launcher. */
+void launcher_end_if_stuck(void);
+
+/* For the times when MPI starts or ends, and cannot carry heartbeats: unless the second call comes within `seconds`,
+ * the process says so and ends, and so does a stuck launcher. With 0 seconds neither does anything. */
+void launcher_guard(const char *verb, double seconds);
+void launcher_unguard(void);
+
+/* This process's rank by its environment; NULL if no launcher started it. */
+const char *launcher_rank(void);
+
+#endif

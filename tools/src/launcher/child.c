@@ -1,0 +1,112 @@
+#include "launcher/child.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "common/program.h"
+#include "launcher/lookout.h"
+
+static const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
+static volatile sig_atomic_t running, caught;
+
+/* A second signal makes mpirun quit without cleaning up, so it gets one only from a user who insists. */
+static void pass_on(int number)
+{
+    if (running && (!caught || number == SIGINT))
+        kill(running, SIGTERM);
+    caught = number;
+}
+
+void child_catch_signals(void)
+{
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        struct sigaction old, action = {.sa_handler = pass_on, .sa_flags = SA_RESTART};
+        if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(endings[i], &action, NULL);
+    }
+}
+
+bool child_signalled(void)
+{
+    return caught;
+}
+
+void child_raise_signal(void)
+{
+    if (caught) {
+        signal(caught, SIG_DFL);
+        raise(caught);
+    }
+}
+
+void child_unset(char *const names[])
+{
+    for (; names && *names; names++)
+        unsetenv(*names);
+}
+
+_Noreturn static void become(char *const words[], const child_process *child, int output)
+{
+    const char *folder = child->folder;
+
+    child_unset(child->unset);
+    /* Signals reach the child through pass_on alone, and it ends even if this program is killed outright. */
+    setpgid(0, 0);
+    signal(SIGTTOU, SIG_IGN);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    lookout_post(child->patience);
+    /* mpirun would swallow our standard input, which may be the rest of a script. */
+    if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && (!folder || chdir(folder) == 0) &&
+        dup2(output, STDOUT_FILENO) >= 0)
+        execvp(words[0], words);
+    program_say("cannot run %s: %s", words[0], strerror(errno));
+    _exit(127);
+}
+
+static evener_status run_to(char *const words[], const child_process *child, int output, evener_error *error)
+{
+    int result = 0;
+
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid == 0)
+        become(words, child, output);
+    if (pid > 0) {
+        running = pid;
+        if (caught)
+            kill(pid, SIGKILL);
+        pid = waitpid(pid, &result, 0);
+        running = 0;
+    }
+    if (pid < 0)
+        return evener_file_error(error, child->name);
+    if (caught)
+        return evener_fail(error, EVENER_SYSTEM, "%s", strsignal(caught));
+    if (WIFSIGNALED(result))
+        return evener_fail(error, EVENER_BAD_INPUT, "%s: %s", child->name, strsignal(WTERMSIG(result)));
+    return result ? evener_fail(error, EVENER_BAD_INPUT, "%s failed", child->name) : EVENER_OK;
+}
+
+evener_status child_run(char *const words[], child_process *child, evener_error *error)
+{
+    if (child->output != CHILD_CAPTURED)
+        return run_to(words, child, child->output == CHILD_RESULTS ? STDOUT_FILENO : STDERR_FILENO, error);
+
+    int output = memfd_create("output", MFD_CLOEXEC);
+    if (output < 0)
+        return evener_file_error(error, child->name);
+
+    evener_status status = run_to(words, child, output, error);
+    off_t length = lseek(output, 0, SEEK_END);
+    if (length < 0 || !(child->text = calloc((size_t)length + 1, 1)) ||
+        pread(output, child->text, (size_t)length, 0) != length)
+        status = evener_file_error(error, child->name);
+    close(output);
+    return status;
+}
