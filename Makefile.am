@@ -13,7 +13,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 noinst_LTLIBRARIES =
-EXTRA_DIST = LICENSE README.md doc models
+EXTRA_DIST =
 CLEANFILES =
 UNIT_TESTS =
 COMMAND_TESTS =
@@ -32,6 +32,6 @@ include dropin/blas/local.mk
 include dropin/scalapack/local.mk
 include python/local.mk
 include man/local.mk
-include examples/local.mk
+include doc/local.mk
 include bench/local.mk
 include tests/local.mk

@@ -76,3 +76,7 @@ gives() {
     "$PARTITIONER" --json "${@:2}" >json || return
     jq -e "$1" json || { cat json && false; }
 }
+
+subcommands() {
+    "$EVENER" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p'
+}

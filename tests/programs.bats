@@ -9,7 +9,7 @@ commands() {
     for program in $(MAKEFLAGS='' make -s -C "$BUILD" --eval 'programs: ; @echo $(bin_PROGRAMS)' programs); do
         echo "${program##*/} $BUILD/$program"
     done
-    for name in $("$EVENER" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p'); do
+    for name in $(subcommands); do
         echo "evener-$name $EVENER $name"
     done
 }

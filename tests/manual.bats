@@ -1,0 +1,47 @@
+# What can be checked of the manual without running it; installed/manual.bats runs it.
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+load common
+
+PAGES=("$SOURCE"/*.md "$SOURCE"/doc/*.md "$SOURCE/models/README.md")
+
+prose() {
+    sed '/^```./,/^```$/d' "$1"
+}
+
+@test "every block has a fence that says whether it runs" {
+    for page in "${PAGES[@]}"; do
+        "$SOURCE/tests/installed/examples" "$page" >script
+        bash -n script
+        run -1 grep -E '^(    |```)' < <(prose "$page")
+    done
+}
+
+@test "every link leads to a file, and to a heading in it" {
+    for page in "${PAGES[@]}"; do
+        for link in $(prose "$page" | grep -oP '\]\(\K(?!https:)[^)]+'); do
+            echo "$page: $link"
+            file=${page%/*}/${link%#*}
+            [[ $link != '#'* ]] || file=$page
+            [ -e "$file" ]
+            [[ $link != *'#'* ]] || prose "$file" | sed -nE 's/^#+ //p' | tr 'A-Z ' 'a-z-' | tr -dc 'a-z0-9_\n-' | grep -qx "${link#*#}"
+        done
+    done
+}
+
+@test "the README leads to every page" {
+    for page in "$SOURCE"/doc/*.md; do
+        grep -qF "(doc/${page##*/}" "$SOURCE/README.md" || { echo "$page" && false; }
+    done
+}
+
+@test "every long flag that the manual names exists" {
+    others='--(account|bind-to|cflags|constraint|gpus-per-node|libs|map-by|mpi|strict|without-.*)' # of other programs
+    {
+        for program in "$BUILDER" "$PARTITIONER" "$MXM" "$BUILD/routines/jacobi/jacobi" "$SOURCE/configure"; do "$program" --help; done
+        subcommands | xargs -I{} "$EVENER" {} --help
+        cat "$SOURCE"/bench/*.py
+    } | grep -oE -- '--[a-z][a-z-]+' | sort -u >known
+    grep -ohP -- '(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])' "${PAGES[@]}" | sort -u >named
+    grep -qx -- --remeasure named
+    comm -13 known named | sed -E "/^$others$/d" | diff /dev/null -
+}
