@@ -23,11 +23,10 @@ if HAVE_TEST_TOOLS
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS = $(UNIT_TESTS) $(COMMAND_TESTS)
 
-installinstallcheck-local: check-local
-check-local:
+installcheck-local:
 	PREFIX='$(prefix)' PATH='$(bindir)':$$PATH PKG_CONFIG_PATH='$(pkgconfigdir)' \
 		GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}" $(BATS) $(addprefix $(srcdir)/,$(INSTALLED_TESTS))
 else
-check-local:
+check-local installcheck-local:
 	@echo "The tests need cmocka and bats: install them and run configure again." >&2; exit 1
 endif
