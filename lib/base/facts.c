@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/number.h"
 
 static evener_fact *find(const evener_facts *facts, const char *key)
@@ -15,13 +16,10 @@ static evener_fact *find(const evener_facts *facts, const char *key)
 
 static evener_fact *append(evener_facts *facts, const char *key)
 {
-    evener_fact *items = realloc(facts->items, (facts->count + 1) * sizeof *items);
-
-    if (!items)
+    if (!evener_grow(facts->items, facts->count))
         return NULL;
-    facts->items = items;
-    items[facts->count] = (evener_fact){.key = strdup(key)};
-    return items[facts->count].key ? &items[facts->count++] : NULL;
+    facts->items[facts->count] = (evener_fact){.key = strdup(key)};
+    return facts->items[facts->count].key ? &facts->items[facts->count++] : NULL;
 }
 
 evener_status evener_facts_set(evener_facts *facts, evener_error *error, const char *key, const char *format, ...)

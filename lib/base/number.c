@@ -13,7 +13,7 @@ locale_t evener_use_c_locale(void)
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
-double evener_strtod(const char *text, char **end)
+static double read_number(const char *text, char **end)
 {
     locale_t callers = evener_use_c_locale();
     double number = strtod(text, end);
@@ -40,10 +40,14 @@ evener_status evener_parse_integer(const char *what, const char *text, int64_t l
 evener_status evener_parse_real(const char *what, const char *text, double *value, evener_error *error)
 {
     char *end;
-    double number = evener_strtod(text, &end);
+    double number = read_number(text, &end);
 
-    if (end == text || *end || !isfinite(number) || number < 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is '%s'; it must be a number, zero or more", what, text);
+    if (end == text || *end || !isfinite(number))
+        return evener_fail(error, EVENER_BAD_INPUT,
+                           "%s is '%s'; it must be a number such as 1234.5, with no comma, unit or thousands separator",
+                           what, text);
+    if (number < 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "%s is %s; it must not be negative", what, text);
     *value = number;
     return EVENER_OK;
 }
@@ -52,7 +56,7 @@ evener_status evener_parse_bytes(const char *what, const char *text, int64_t *va
 {
     static const char prefixes[] = "KMGT";
     char *end;
-    double number = evener_strtod(text, &end);
+    double number = read_number(text, &end);
 
     end += strspn(end, " ");
     const char *prefix = *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;

@@ -10,8 +10,6 @@
 /* Files have a decimal point whatever the caller's locale. This gives the thread the C locale, until it calls uselocale
  * with the result. */
 locale_t evener_use_c_locale(void);
-/* strtod in the C locale. */
-double evener_strtod(const char *text, char **end);
 
 /* `what` names the value in the message. Each takes the whole text or fails. */
 evener_status evener_parse_integer(const char *what, const char *text, int64_t least, int64_t most, int64_t *value,

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/number.h"
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     evener_table *table;
     header names, commented; /* a count of 0 means none so far */
-    size_t title_line, capacity;
+    size_t title_line;
 } reader;
 
 static char *trim(char *text, const char *trailing)
@@ -180,12 +181,8 @@ static evener_status take_row(reader *in, char *text, size_t line, evener_error 
     if (count > in->names.count || (count < in->names.count && separator == ' '))
         return evener_fail(error, EVENER_BAD_INPUT, "the table has %zu columns, and this row has %zu", in->names.count,
                            count);
-    if (table->count == in->capacity) {
-        evener_row *rows = reallocarray(table->rows, in->capacity = 2 * in->capacity + 64, sizeof *rows);
-        if (!rows)
-            return evener_no_memory(error);
-        table->rows = rows;
-    }
+    if (!evener_grow(table->rows, table->count))
+        return evener_no_memory(error);
     evener_row *row = &table->rows[table->count++];
     row->line = line;
     for (size_t column = 0; table->format->columns[column]; column++) {
@@ -253,19 +250,7 @@ evener_status evener_table_at(const evener_table *table, size_t line, evener_sta
 
 evener_status evener_cell_real(const char *what, const char *text, double *value, evener_error *error)
 {
-    char *end;
-
-    if (!text)
-        return EVENER_OK;
-    double number = evener_strtod(text, &end);
-    if (end == text || *end || !isfinite(number))
-        return evener_fail(error, EVENER_BAD_INPUT,
-                           "%s is '%s'; it must be a number such as 1234.5, with no comma, unit or thousands separator",
-                           what, text);
-    if (number < 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is %s; it must not be negative", what, text);
-    *value = number;
-    return EVENER_OK;
+    return text ? evener_parse_real(what, text, value, error) : EVENER_OK;
 }
 
 evener_status evener_cell_whole(const char *what, const char *text, int64_t *value, evener_error *error)

@@ -113,16 +113,12 @@ static bool same_program(const char *given, const char *planned)
     return strcmp(given, planned) == 0 || (realpath(given, a) && realpath(planned, b) && strcmp(a, b) == 0);
 }
 
-/* The value of -host is HOST[:SLOTS],... */
 static bool lists_host(const char *list, const char *host)
 {
-    while (*list) {
-        evener_host_name name;
-        snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(list, ":,"), list);
+    for (evener_host_name name; list;) {
+        list = evener_listed_host(list, &name, &(int64_t){0});
         if (evener_same_host(name.text, host))
             return true;
-        list += strcspn(list, ",");
-        list += *list == ',';
     }
     return false;
 }

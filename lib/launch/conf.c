@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/number.h"
 #include "base/options.h"
-#include "launch/words.h"
+#include "base/words.h"
 #include "platform/hosts.h"
 #include "platform/machine.h"
 
@@ -40,11 +41,9 @@ static evener_status add_rank(evener_conf *conf, char *const words[], evener_err
     if (conf->count && bound != (conf->ranks[0].slot != NULL))
         return evener_fail(error, EVENER_BAD_INPUT, "bind is '%s'; give cores on every line, or on none", words[BIND]);
 
-    evener_conf_rank *ranks = reallocarray(conf->ranks, conf->count + 1, sizeof *ranks);
-    if (!ranks)
+    if (!evener_grow(conf->ranks, conf->count))
         return evener_no_memory(error);
-    conf->ranks = ranks;
-    evener_conf_rank *rank = &ranks[conf->count++];
+    evener_conf_rank *rank = &conf->ranks[conf->count++];
     *rank = (evener_conf_rank){.host = strdup(words[HOST]), .slot = bound ? strdup(words[BIND]) : NULL};
     return rank->host && (rank->slot || !bound) ? read_device(words, rank, error) : evener_no_memory(error);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/number.h"
@@ -23,6 +24,16 @@ static size_t values_of(const char *option)
         option, " np n c N host H hostfile machinefile x wdir wd path prefix map-by rank-by bind-to cpu-set "
                 "cpu-list npernode npersocket cpus-per-proc cpus-per-rank rf rankfile am tune stdin "
                 "output-filename preload-files timeout ");
+}
+
+const char *evener_listed_host(const char *list, evener_host_name *name, int64_t *slots)
+{
+    const int length = (int)strcspn(list, ":,");
+    const char *comma = strchr(list, ',');
+
+    snprintf(name->text, sizeof name->text, "%.*s", length, list);
+    *slots = list[length] == ':' ? evener_max(1, evener_min(INT_MAX, strtoll(list + length + 1, NULL, 10))) : 1;
+    return comma ? comma + 1 : NULL;
 }
 
 static evener_status find_program(evener_app *app, evener_error *error)
@@ -47,15 +58,14 @@ evener_status evener_appfile_add(evener_appfile *file, evener_words *line, evene
 {
     evener_app app = {.words = *line};
     evener_status status = line->incomplete ? evener_no_memory(error) : find_program(&app, error);
-    evener_app *apps = status ? NULL : reallocarray(file->apps, file->count + 1, sizeof *apps);
 
-    if (!apps) {
+    if (!status && !evener_grow(file->apps, file->count))
+        status = evener_no_memory(error);
+    if (status)
         evener_words_free(line);
-        return status ? status : evener_no_memory(error);
-    }
-    file->apps = apps;
-    apps[file->count++] = app;
-    return EVENER_OK;
+    else
+        file->apps[file->count++] = app;
+    return status;
 }
 
 static evener_status read_app(char *line, void *file, evener_error *error)
@@ -91,12 +101,9 @@ void evener_appfile_free(evener_appfile *file)
 evener_status evener_rankfile_add(evener_rankfile *file, int64_t rank, const char *host, const char *slot,
                                   evener_error *error)
 {
-    evener_placement *ranks = reallocarray(file->ranks, file->count + 1, sizeof *ranks);
-
-    if (!ranks)
+    if (!evener_grow(file->ranks, file->count))
         return evener_no_memory(error);
-    file->ranks = ranks;
-    evener_placement *last = &ranks[file->count++];
+    evener_placement *last = &file->ranks[file->count++];
     *last = (evener_placement){rank, strdup(host), strdup(slot)};
     return last->host && last->slot ? EVENER_OK : evener_no_memory(error);
 }

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-#include "launch/words.h"
+#include "base/words.h"
+#include "platform/hosts.h"
 
 /* `names` has a space before and after each name. mpirun takes an option with one dash or two. */
 bool evener_option_is(const char *option, const char *names);
@@ -16,6 +17,9 @@ typedef struct {
     int64_t ranks;    /* 0 if there is no -np */
     const char *host; /* the value of -host; NULL if there is none */
 } evener_app;
+
+/* The value of -host is HOST[:SLOTS],... This reads its first item, and returns the rest, or NULL after the last. */
+const char *evener_listed_host(const char *list, evener_host_name *name, int64_t *slots);
 
 typedef struct {
     size_t count;

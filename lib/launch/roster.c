@@ -7,26 +7,17 @@
 
 enum { MOST_RANKS = 1000000 };
 
-/* The host of a line's rank `copy`. -host is HOST[:SLOTS],..., filled in order and then again from its start. */
+/* The host of a line's rank `copy`. The list is filled in order, and then again from its start. */
 static evener_host_name listed_host(const char *list, int64_t copy)
 {
     evener_host_name name;
-    int64_t round = 0;
+    int64_t round = 0, slots;
 
-    for (const char *item = list;;) {
-        int length = (int)strcspn(item, ":,");
-        round += item[length] == ':' ? evener_max(1, evener_min(MOST_RANKS, strtoll(item + length + 1, NULL, 10))) : 1;
-        if (copy < round) {
-            snprintf(name.text, sizeof name.text, "%.*s", length, item);
-            return name;
-        }
-        item += strcspn(item, ",");
-        if (!*item++) {
-            copy %= round;
-            round = 0;
-            item = list;
-        }
-    }
+    for (const char *rest = list; rest; round += slots)
+        rest = evener_listed_host(rest, &name, &slots);
+    for (copy %= round; copy >= 0 && list; copy -= slots)
+        list = evener_listed_host(list, &name, &slots);
+    return name;
 }
 
 static evener_status set_host(evener_seat *seat, const char *name, const evener_hosts *known, bool only_known,

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "launch/words.h"
+#include "base/words.h"
 #include "platform/allocation.h"
 
 /* A site's names. Each text may be NULL. */

@@ -1,13 +1,11 @@
-/* The partitioner gives the areas, and cuts across the longer side make blocks of them that are near to square, so that
- * little of A and B is read. partition/layout.h does not serve, since it tiles only squares. */
+/* The partitioner gives the areas, and the layout in columns makes blocks of them that need little of A and B. */
 #include "matrix/share.h"
-
-#include <math.h>
-#include <stdlib.h>
 
 #include <evener/partition.h>
 
+#include "base/array.h"
 #include "engine/engine.h"
+#include "partition/zones.h"
 
 evener_status evener_quote_of(evener_engine *engine, const evener_shape *whole, evener_quote *quote,
                               evener_error *error)
@@ -37,48 +35,32 @@ static evener_status fit(const evener_quote *quote, evener_curve **curve, evener
     return status;
 }
 
-static void bisect(evener_block block, const int64_t shares[], size_t count, evener_block blocks[])
-{
-    const size_t half = count / 2;
-    int64_t first = 0, all = 0;
-
-    if (count == 1) {
-        blocks[0] = block;
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        first += i < half ? shares[i] : 0;
-        all += shares[i];
-    }
-
-    const bool tall = block.rows.count >= block.columns.count;
-    evener_block rest = block;
-    evener_range *before = tall ? &block.rows : &block.columns, *after = tall ? &rest.rows : &rest.columns;
-    before->count = all ? llround((double)first / (double)all * (double)before->count) : 0;
-    *after = (evener_range){evener_range_end(*before), after->count - before->count};
-    bisect(block, shares, half, blocks);
-    bisect(rest, shares + half, count - half, blocks + half);
-}
-
 evener_status evener_share_blocks(evener_block whole, const evener_quote quotes[], size_t nodes, evener_block blocks[],
                                   evener_error *error)
 {
-    evener_curve **curves = calloc(nodes, sizeof(evener_curve *));
-    int64_t *shares = calloc(nodes, sizeof *shares);
-    const evener_problem problem = {evener_block_area(whole), nodes, (const evener_curve *const *)curves,
-                                    .limits = NULL};
-    evener_outcome outcome;
-    evener_status status = curves && shares ? EVENER_OK : evener_no_memory(error);
+    evener_pool pool = {0};
+    evener_curve **curves = evener_take(&pool, nodes, evener_curve *);
+    int64_t *shares = evener_take(&pool, nodes, int64_t);
+    double *areas = evener_take(&pool, nodes, double);
+    evener_zone *zones = evener_take(&pool, nodes, evener_zone);
+    const evener_problem problem = {evener_block_area(whole), nodes, .curves = (const evener_curve *const *)curves};
+    const evener_rectangle all = {whole.columns.first, whole.rows.first, whole.columns.count, whole.rows.count};
+    evener_status status = evener_pool_check(&pool, error);
 
     for (size_t i = 0; i < nodes && !status; i++)
         status = fit(&quotes[i], &curves[i], error);
-    if (!status && problem.units > 0)
-        status = evener_partition(&problem, NULL, shares, &outcome, error);
-    if (!status)
-        bisect(whole, shares, nodes, blocks);
+    if (!status && problem.units > 0 &&
+        !(status = evener_partition(&problem, NULL, shares, &(evener_outcome){0}, error))) {
+        for (size_t i = 0; i < nodes; i++)
+            areas[i] = (double)shares[i] / (double)problem.units;
+        status = evener_zones_in_columns(areas, nodes, all, zones, error);
+    }
+    for (size_t i = 0; i < nodes && !status; i++) {
+        const evener_rectangle r = zones[i].pieces[0];
+        blocks[i] = (evener_block){{r.y, r.h}, {r.x, r.w}};
+    }
     for (size_t i = 0; curves && i < nodes; i++)
         evener_curve_free(curves[i]);
-    free(curves);
-    free(shares);
+    evener_pool_free(&pool);
     return status;
 }

@@ -18,16 +18,22 @@ static size_t without_spikes(const double sorted[], size_t count)
     return count;
 }
 
+evener_point evener_mean(const double samples[], size_t count, double confidence)
+{
+    evener_point point = {.time = gsl_stats_mean(samples, 1, count)};
+
+    if (count > 1)
+        point.interval = gsl_cdf_tdist_Qinv((1 - confidence) / 2, (double)(count - 1)) *
+                         gsl_stats_sd_m(samples, 1, count, point.time) / sqrt((double)count);
+    return point;
+}
+
 evener_point evener_estimate(int64_t d, double samples[], size_t count, double confidence)
 {
     gsl_sort(samples, 1, count);
-    size_t kept = without_spikes(samples, count);
-    evener_point point = {.d = d, .time = gsl_stats_mean(samples, 1, kept), .repetitions = (int64_t)count};
 
-    if (kept > 1)
-        point.interval = gsl_cdf_tdist_Qinv((1 - confidence) / 2, (double)(kept - 1)) *
-                         gsl_stats_sd_m(samples, 1, kept, point.time) / sqrt((double)kept);
-    return point;
+    const evener_point mean = evener_mean(samples, without_spikes(samples, count), confidence);
+    return (evener_point){d, mean.time, mean.interval, (int64_t)count};
 }
 
 bool evener_enough(const evener_precision *precision, evener_point point, int64_t repetitions, double seconds)

@@ -16,8 +16,9 @@ typedef struct {
 #define EVENER_DEFAULT_PRECISION                                                                                       \
     ((evener_precision){.fewest = 3, .most = 30, .seconds = 1.5, .confidence = 0.95, .error = 0.025})
 
-/* The mean and its Student's t interval, without the spikes: samples far above the median. Sorts the samples, of which
- * there is at least one. `repetitions` counts them all; `interval` is 0 if only one is left. */
+/* The mean of one or more samples, with its Student's t interval, which is 0 for one. */
+evener_point evener_mean(const double samples[], size_t count, double confidence);
+/* The same without the spikes: samples far above the median. Sorts the samples. `repetitions` counts them all. */
 evener_point evener_estimate(int64_t d, double samples[], size_t count, double confidence);
 
 /* Whether to stop, after `repetitions` on each rank that have taken `seconds` and gave `point`. */

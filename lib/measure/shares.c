@@ -1,10 +1,9 @@
 /* Where each device's share can land, judged from what has been measured so far. */
 #include "measure/survey.h"
 
-#include <stdlib.h>
-
 #include <evener/partition.h>
 
+#include "base/array.h"
 #include "base/number.h"
 
 typedef struct {
@@ -58,17 +57,16 @@ evener_status evener_survey_shares(evener_survey surveys[], const int members[],
     if (!devices)
         return EVENER_OK;
 
-    platform all = {calloc(classes, sizeof(evener_curve *)), calloc(devices, sizeof(evener_curve *)),
-                    calloc(devices, sizeof *all.limits), calloc(devices, sizeof *all.shares)};
-    evener_status status = all.fitted && all.curves && all.limits && all.shares
-                               ? share_out(surveys, members, classes, &all, error)
-                               : evener_no_memory(error);
+    evener_pool pool = {0};
+    platform all = {evener_take(&pool, classes, evener_curve *), evener_take(&pool, devices, const evener_curve *),
+                    evener_take(&pool, devices, int64_t), evener_take(&pool, devices, int64_t)};
+    evener_status status = evener_pool_check(&pool, error);
+
+    if (!status)
+        status = share_out(surveys, members, classes, &all, error);
 
     for (size_t c = 0; all.fitted && c < classes; c++)
         evener_curve_free(all.fitted[c]);
-    free(all.fitted);
-    free(all.curves);
-    free(all.limits);
-    free(all.shares);
+    evener_pool_free(&pool);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <strings.h>
 
 static double chord(const evener_knot *left)
 {
@@ -141,4 +142,15 @@ void evener_curve_free(evener_curve *curve)
     if (curve)
         free(curve->slopes);
     free(curve);
+}
+
+evener_status evener_fit_parse(const char *name, evener_fit *fit, evener_error *error)
+{
+    static const char *const names[] = {
+        [EVENER_FIT_LINEAR] = "linear", [EVENER_FIT_AKIMA] = "akima", [EVENER_FIT_CONSTANT] = "constant"};
+
+    for (*fit = EVENER_FIT_LINEAR; *fit <= EVENER_FIT_CONSTANT; ++*fit)
+        if (strcasecmp(name, names[*fit]) == 0)
+            return EVENER_OK;
+    return evener_fail(error, EVENER_BAD_INPUT, "unknown fit '%s'; choose linear, akima or constant", name);
 }

@@ -1,4 +1,4 @@
-/* What the partitioning algorithms may know of a curve. */
+/* What the rest of Evener may know of a curve. */
 #ifndef EVENER_MODEL_CURVE_H
 #define EVENER_MODEL_CURVE_H
 
@@ -21,5 +21,8 @@ double evener_curve_piece_time(const evener_curve *curve, size_t piece, double d
 
 /* The same curve in other units, `factor` of which make one of its own. */
 evener_status evener_curve_scale(const evener_curve *curve, double factor, evener_curve **scaled, evener_error *error);
+
+/* linear, akima or constant. */
+evener_status evener_fit_parse(const char *name, evener_fit *fit, evener_error *error);
 
 #endif

@@ -86,26 +86,16 @@ static void gather(const evener_problem *problem, evener_ranked order[], int64_t
     }
 }
 
-evener_status evener_groups_find(const evener_problem *problem, evener_groups *groups, evener_error *error)
+evener_status evener_groups_find(const evener_problem *problem, evener_pool *pool, evener_groups *groups,
+                                 evener_error *error)
 {
-    evener_ranked *order = calloc(problem->devices, sizeof *order);
-    int64_t *wanted = calloc(problem->nodes + 1, sizeof *wanted);
+    evener_ranked *order = evener_take(pool, problem->devices, evener_ranked);
+    int64_t *wanted = evener_take(pool, problem->nodes, int64_t);
 
-    *groups = (evener_groups){.members = calloc(problem->devices, sizeof *groups->members),
-                              .starts = calloc(problem->devices + 1, sizeof *groups->starts),
-                              .limits = calloc(problem->devices, sizeof *groups->limits)};
-    evener_status status =
-        order && wanted && groups->members && groups->starts && groups->limits ? EVENER_OK : evener_no_memory(error);
-    if (!status)
+    *groups = (evener_groups){.members = evener_take(pool, problem->devices, size_t),
+                              .starts = evener_take(pool, problem->devices + 1, size_t),
+                              .limits = evener_take(pool, problem->devices, int64_t)};
+    if (!pool->incomplete)
         gather(problem, order, wanted, groups);
-    free(order);
-    free(wanted);
-    return status;
-}
-
-void evener_groups_free(evener_groups *groups)
-{
-    free(groups->members);
-    free(groups->starts);
-    free(groups->limits);
+    return evener_pool_check(pool, error);
 }

@@ -4,6 +4,8 @@
 
 #include <evener/partition.h>
 
+#include "base/array.h"
+
 /* A problem that has been checked, and whose units fit. */
 typedef struct {
     evener_problem problem; /* with a limit for every device, none above the units or its node's limit */
@@ -34,9 +36,9 @@ typedef struct {
     int64_t *limits;
 } evener_groups;
 
-/* The problem has a limit for every device. Free the groups after a failure too. */
-evener_status evener_groups_find(const evener_problem *problem, evener_groups *groups, evener_error *error);
-void evener_groups_free(evener_groups *groups);
+/* The problem has a limit for every device. The groups last as long as the pool. It checks the pool. */
+evener_status evener_groups_find(const evener_problem *problem, evener_pool *pool, evener_groups *groups,
+                                 evener_error *error);
 
 typedef struct {
     double key;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/options.h"
 #include "base/table.h"
@@ -53,11 +54,9 @@ static evener_status read_rectangle(const evener_row *row, int64_t side, evener_
     if (r.x + r.w > side || r.y + r.h > side)
         return evener_fail(error, EVENER_BAD_INPUT, "the rectangle reaches outside the matrix of side %" PRId64, side);
 
-    evener_rectangle *rectangles = reallocarray(part->rectangles, part->count + 1, sizeof *rectangles);
-    if (!rectangles)
+    if (!evener_grow(part->rectangles, part->count))
         return evener_no_memory(error);
-    part->rectangles = rectangles;
-    rectangles[part->count++] = r;
+    part->rectangles[part->count++] = r;
     return EVENER_OK;
 }
 

@@ -4,9 +4,9 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/number.h"
 #include "partition/columns.h"
 #include "partition/level.h"
@@ -243,26 +243,22 @@ evener_status evener_lay_out(const evener_layout *layout, evener_rectangle recta
                              evener_error *error)
 {
     size_t count = layout->devices;
+    evener_pool pool = {0};
     search s = {.layout = layout,
-                .areas = calloc(count, sizeof *s.areas),
-                .columns = {.members = calloc(count, sizeof(size_t)), .starts = calloc(count + 1, sizeof(size_t))},
-                .widths = calloc(count, sizeof *s.widths),
-                .heights = calloc(count, sizeof *s.heights),
-                .room = calloc(count, sizeof *s.room),
-                .trial = calloc(count, sizeof *s.trial),
-                .kept = calloc(count, sizeof *s.kept),
+                .areas = evener_take(&pool, count, double),
+                .columns = evener_columns_take(&pool, count),
+                .widths = evener_take(&pool, count, int64_t),
+                .heights = evener_take(&pool, count, int64_t),
+                .room = evener_take(&pool, count, int64_t),
+                .trial = evener_take(&pool, count, evener_rectangle),
+                .kept = evener_take(&pool, count, evener_rectangle),
                 .best = rectangles,
                 .best_score = INFINITY};
-    void *owned[] = {s.areas, s.columns.members, s.columns.starts, s.widths, s.heights, s.room, s.trial, s.kept};
-    evener_status status = EVENER_OK;
+    evener_status status = evener_pool_check(&pool, error);
 
     *spared = 0;
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        if (!owned[i])
-            status = evener_no_memory(error);
     if (!status)
         status = refine(&s, spared, error);
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        free(owned[i]);
+    evener_pool_free(&pool);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "partition/level.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -71,39 +70,33 @@ static void settle(const evener_problem *problem, const size_t members[], evener
     }
 }
 
-/* The caller frees the result, which is NULL when out of memory. */
-static int64_t *allocate(const evener_problem *problem, brackets *shares)
+static brackets take_brackets(const evener_problem *problem, evener_pool *pool)
 {
-    size_t count = problem->devices;
-    int64_t *memory = calloc(3 * count + problem->nodes, sizeof *memory);
-
-    if (memory)
-        *shares = (brackets){memory, memory + count, memory + 2 * count, memory + 3 * count};
-    return memory;
+    return (brackets){evener_take(pool, problem->devices, int64_t), evener_take(pool, problem->devices, int64_t),
+                      evener_take(pool, problem->devices, int64_t), evener_take(pool, problem->nodes, int64_t)};
 }
 
 evener_status evener_level_find(const evener_problem *problem, evener_pace pace, double *time, evener_error *error)
 {
-    brackets shares;
-    int64_t *memory = allocate(problem, &shares);
+    evener_pool pool = {0};
+    brackets shares = take_brackets(problem, &pool);
+    evener_status status = evener_pool_check(&pool, error);
 
-    if (!memory)
-        return evener_no_memory(error);
-    *time = narrow(problem, NULL, pace, &shares);
-    free(memory);
-    return EVENER_OK;
+    if (!status)
+        *time = narrow(problem, NULL, pace, &shares);
+    evener_pool_free(&pool);
+    return status;
 }
 
 /* A device never needs more than it has when its node is full, so those shares can stand in for the node's limit. */
 static evener_status limit_by_nodes(const evener_problem *problem, evener_pace pace, brackets *shares, int64_t limits[],
                                     evener_error *error)
 {
+    evener_pool pool = {0};
     evener_groups groups;
-    int64_t *own = calloc(problem->devices, sizeof *own);
-    evener_status status = evener_groups_find(problem, &groups, error);
+    int64_t *own = evener_take(&pool, problem->devices, int64_t);
+    evener_status status = evener_groups_find(problem, &pool, &groups, error);
 
-    if (!status && !own)
-        status = evener_no_memory(error);
     for (size_t g = 0; g < groups.count && !status; g++) {
         const size_t *members = &groups.members[groups.starts[g]];
         evener_problem node = {
@@ -114,17 +107,16 @@ static evener_status limit_by_nodes(const evener_problem *problem, evener_pace p
         for (size_t i = 0; i < node.devices; i++)
             limits[members[i]] = shares->low[i];
     }
-    evener_groups_free(&groups);
-    free(own);
+    evener_pool_free(&pool);
     return status;
 }
 
 evener_status evener_level_fill(const evener_problem *problem, evener_pace pace, int64_t shares[], evener_error *error)
 {
     evener_problem flat = {.units = problem->units, .devices = problem->devices, .limits = problem->limits};
-    brackets found;
-    int64_t *memory = allocate(problem, &found);
-    evener_status status = memory ? EVENER_OK : evener_no_memory(error);
+    evener_pool pool = {0};
+    brackets found = take_brackets(problem, &pool);
+    evener_status status = evener_pool_check(&pool, error);
 
     if (!status && problem->nodes) {
         status = limit_by_nodes(problem, pace, &found, shares, error);
@@ -134,6 +126,6 @@ evener_status evener_level_fill(const evener_problem *problem, evener_pace pace,
         settle(&flat, NULL, pace, &found);
         memcpy(shares, found.low, problem->devices * sizeof *shares);
     }
-    free(memory);
+    evener_pool_free(&pool);
     return status;
 }

@@ -221,22 +221,21 @@ static evener_status solve(search *s, const evener_task *task, int64_t shares[],
 static evener_status split(const evener_task *task, int64_t shares[], evener_outcome *outcome, evener_error *error)
 {
     size_t count = task->problem.devices;
-    evener_set *sets = calloc(4 * count, sizeof *sets);
-    int64_t *numbers = calloc(2 * count, sizeof *numbers);
-    search s = {.problem = task->problem, .sizes = sets, .chosen = numbers};
-    evener_status status = sets && numbers ? evener_groups_find(&s.problem, &s.groups, error) : evener_no_memory(error);
+    evener_pool pool = {0};
+    search s = {.problem = task->problem,
+                .effort.pairs =
+                    (double)count * (double)task->problem.units <= ALWAYS_EXACT ? SIZE_MAX / 2 : PAIRS / count,
+                .sizes = evener_take(&pool, count, evener_set),
+                .sums = evener_take(&pool, count, evener_set),
+                .totals = evener_take(&pool, count, evener_set),
+                .grand_sums = evener_take(&pool, count, evener_set),
+                .chosen = evener_take(&pool, count, int64_t),
+                .group_shares = evener_take(&pool, count, int64_t)};
+    evener_status status = evener_groups_find(&s.problem, &pool, &s.groups, error);
 
-    if (!status) {
-        s.effort.pairs = (double)count * (double)s.problem.units <= ALWAYS_EXACT ? SIZE_MAX / 2 : PAIRS / count;
-        s.sums = sets + count;
-        s.totals = sets + 2 * count;
-        s.grand_sums = sets + 3 * count;
-        s.group_shares = numbers + count;
+    if (!status)
         status = solve(&s, task, shares, outcome, error);
-    }
-    evener_groups_free(&s.groups);
-    free(sets);
-    free(numbers);
+    evener_pool_free(&pool);
     return status;
 }
 

@@ -78,19 +78,17 @@ static void place_columns(const double areas[], const evener_columns *columns, e
 evener_status evener_zones_in_columns(const double areas[], size_t count, evener_rectangle whole, evener_zone zones[],
                                       evener_error *error)
 {
-    evener_columns columns = {.members = calloc(count, sizeof(size_t)), .starts = calloc(count + 1, sizeof(size_t))};
-    evener_status status =
-        columns.members && columns.starts
-            ? evener_columns_arrange(areas, count, (double)whole.h / (double)whole.w, &columns, error)
-            : evener_no_memory(error);
+    evener_pool pool = {0};
+    evener_columns columns = evener_columns_take(&pool, count);
+    evener_status status = evener_pool_check(&pool, error);
 
-    if (!status) {
+    if (!status &&
+        !(status = evener_columns_arrange(areas, count, (double)whole.h / (double)whole.w, &columns, error))) {
         if (whole.w == whole.h)
             prefer_grid(areas, &columns);
         place_columns(areas, &columns, whole, zones);
     }
-    free(columns.members);
-    free(columns.starts);
+    evener_pool_free(&pool);
     return status;
 }
 

@@ -2,8 +2,8 @@
 #include "planner/cut.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/array.h"
 #include "base/number.h"
 #include "partition/algorithm.h"
 #include "partition/layout.h"
@@ -132,29 +132,25 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
 evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps)
 {
     const evener_fleet_node *own = &cut->pricer->request->fleet->nodes[node];
+    evener_pool pool = {0};
     cutter c = {.cut = cut,
                 .node = own,
                 .steps = steps,
-                .wanted = calloc(own->count, sizeof *c.wanted),
-                .shares = calloc(own->count, sizeof *c.shares),
-                .busy = calloc(own->count, sizeof *c.busy),
-                .paces = calloc(own->count, sizeof *c.paces),
-                .zones = calloc(own->count, sizeof *c.zones),
-                .limits = calloc(own->count, sizeof *c.limits),
-                .kinds = calloc(own->count, sizeof *c.kinds),
-                .order = calloc(own->count, sizeof *c.order),
-                .rectangles = calloc(own->count, sizeof *c.rectangles)};
-    void *owned[] = {c.wanted, c.shares, c.busy, c.paces, c.zones, c.limits, c.kinds, c.order, c.rectangles};
-    evener_status status = EVENER_OK;
+                .wanted = evener_take(&pool, own->count, double),
+                .shares = evener_take(&pool, own->count, double),
+                .busy = evener_take(&pool, own->count, double),
+                .paces = evener_take(&pool, own->count, double),
+                .zones = evener_take(&pool, own->count, evener_zone),
+                .limits = evener_take(&pool, own->count, int64_t),
+                .kinds = evener_take(&pool, own->count, size_t),
+                .order = evener_take(&pool, own->count, evener_ranked),
+                .rectangles = evener_take(&pool, own->count, evener_rectangle)};
+    evener_status status = evener_pool_check(&pool, cut->pricer->error);
 
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        if (!owned[i])
-            status = evener_no_memory(cut->pricer->error);
     if (!status)
         status = fill_zone(&c, zone);
     for (size_t i = 0; i < own->count && !status; i++)
         cut->parts[own->devices[i]] = c.zones[i];
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        free(owned[i]);
+    evener_pool_free(&pool);
     return status;
 }

@@ -3,13 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "device/device.h"
-
-/* The list with room for one more; NULL when out of memory. */
-static void *grown(void *items, size_t count, size_t size)
-{
-    return count & (count - 1) ? items : reallocarray(items, 2 * count + 1, size);
-}
 
 static evener_status find_kind(evener_fleet *fleet, const char *path, bool shared, size_t *found, evener_error *error)
 {
@@ -17,11 +12,11 @@ static evener_status find_kind(evener_fleet *fleet, const char *path, bool share
         if (strcmp(fleet->kinds[*found].path, path) == 0)
             return EVENER_OK;
 
-    evener_kind *kinds = grown(fleet->kinds, fleet->kind_count, sizeof *kinds);
-    if (!kinds)
+    if (!evener_grow(fleet->kinds, fleet->kind_count))
         return evener_no_memory(error);
-    fleet->kinds = kinds;
-    evener_kind *kind = &kinds[ *found = fleet->kind_count++];
+    *found = fleet->kind_count++;
+
+    evener_kind *kind = &fleet->kinds[*found];
     *kind = (evener_kind){.path = strdup(path)};
     evener_status status = kind->path ? evener_model_read(path, &kind->model, error) : evener_no_memory(error);
     const char *backend = evener_facts_get(&kind->model.facts, "backend");
@@ -40,13 +35,12 @@ static evener_status find_node(evener_fleet *fleet, size_t host, const evener_ru
         if (fleet->nodes[*found].host == host && fleet->nodes[*found].number == wanted.number)
             return EVENER_OK;
 
-    evener_fleet_node *nodes = grown(fleet->nodes, fleet->node_count, sizeof *nodes);
-    if (!nodes)
+    if (!evener_grow(fleet->nodes, fleet->node_count))
         return evener_no_memory(error);
     wanted.bandwidth = rank ? rank->bandwidth : 0;
     wanted.latency = rank ? rank->latency : 0;
-    fleet->nodes = nodes;
-    nodes[ *found = fleet->node_count++] = wanted;
+    *found = fleet->node_count++;
+    fleet->nodes[*found] = wanted;
     return EVENER_OK;
 }
 
@@ -61,14 +55,10 @@ evener_status evener_fleet_add_device(evener_fleet *fleet, size_t host, const ch
         return status;
 
     evener_fleet_node *node = &fleet->nodes[device.node];
-    size_t *members = grown(node->devices, node->count, sizeof *members);
-    evener_fleet_device *devices = grown(fleet->devices, fleet->count, sizeof *devices);
-    node->devices = members ? members : node->devices;
-    fleet->devices = devices ? devices : fleet->devices;
-    if (!members || !devices)
+    if (!evener_grow(node->devices, node->count) || !evener_grow(fleet->devices, fleet->count))
         return evener_no_memory(error);
-    members[node->count++] = fleet->count;
-    devices[fleet->count++] = device;
+    node->devices[node->count++] = fleet->count;
+    fleet->devices[fleet->count++] = device;
 
     double *memory = &fleet->hosts[host].memory;
     if (rank && rank->host_memory > 0 && (*memory == 0 || (double)rank->host_memory < *memory))
@@ -78,23 +68,18 @@ evener_status evener_fleet_add_device(evener_fleet *fleet, size_t host, const ch
 
 evener_status evener_fleet_add_host(evener_fleet *fleet, const char *name, const char *like, evener_error *error)
 {
-    evener_fleet_host *hosts = grown(fleet->hosts, fleet->host_count, sizeof *hosts);
-
-    if (!hosts)
+    if (!evener_grow(fleet->hosts, fleet->host_count))
         return evener_no_memory(error);
-    fleet->hosts = hosts;
-    hosts[fleet->host_count] = (evener_fleet_host){strdup(name), like, .first_node = fleet->node_count};
-    return hosts[fleet->host_count++].name ? EVENER_OK : evener_no_memory(error);
+    fleet->hosts[fleet->host_count] = (evener_fleet_host){strdup(name), like, .first_node = fleet->node_count};
+    return fleet->hosts[fleet->host_count++].name ? EVENER_OK : evener_no_memory(error);
 }
 
 evener_status evener_fleet_read_run(evener_fleet *fleet, const char *folder, evener_error *error)
 {
-    evener_run *runs = grown(fleet->runs, fleet->run_count, sizeof *runs);
-
-    if (!runs)
+    if (!evener_grow(fleet->runs, fleet->run_count))
         return evener_no_memory(error);
-    fleet->runs = runs;
-    evener_run *run = &runs[fleet->run_count++];
+
+    evener_run *runs = fleet->runs, *run = &runs[fleet->run_count++];
     evener_status status = evener_run_read(folder, run, error);
     if (!status && strcmp(run->routine, runs->routine) != 0)
         return evener_fail(error, EVENER_BAD_INPUT, "%s measured %s, but %s measured %s", run->folder, run->routine,
@@ -146,15 +131,4 @@ const char *evener_kind_name(const evener_kind *kind)
     const char *device = evener_facts_get(&kind->model.facts, "device");
 
     return device ? device : basename(kind->path);
-}
-
-evener_status evener_fit_parse(const char *name, evener_fit *fit, evener_error *error)
-{
-    static const char *const names[] = {
-        [EVENER_FIT_LINEAR] = "linear", [EVENER_FIT_AKIMA] = "akima", [EVENER_FIT_CONSTANT] = "constant"};
-
-    for (*fit = EVENER_FIT_LINEAR; *fit <= EVENER_FIT_CONSTANT; ++*fit)
-        if (strcasecmp(name, names[*fit]) == 0)
-            return EVENER_OK;
-    return evener_fail(error, EVENER_BAD_INPUT, "unknown fit '%s'; choose linear, akima or constant", name);
 }

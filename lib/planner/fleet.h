@@ -86,7 +86,4 @@ evener_status evener_fleet_fact(const evener_fleet *fleet, const char *key, cons
 /* A kind's hardware, or else its file's name. */
 const char *evener_kind_name(const evener_kind *kind);
 
-/* linear, akima or constant. */
-evener_status evener_fit_parse(const char *name, evener_fit *fit, evener_error *error);
-
 #endif

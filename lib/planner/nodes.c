@@ -3,8 +3,8 @@
 #include "planner/nodes.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/array.h"
 #include "base/number.h"
 #include "partition/layout.h"
 #include "partition/level.h"
@@ -302,31 +302,26 @@ evener_status evener_share_nodes(evener_pricer *pricer, const int64_t limits[], 
 {
     const evener_fleet *fleet = pricer->request->fleet;
     size_t count = fleet->node_count;
+    evener_pool pool = {0};
     search s = {.pricer = pricer,
                 .fleet = fleet,
                 .scheme = scheme,
-                .members = calloc(count, sizeof *s.members),
-                .areas = calloc(count, sizeof *s.areas),
-                .needs = calloc(fleet->host_count, sizeof *s.needs),
-                .zones = calloc(count, sizeof *s.zones),
-                .costs = calloc(count, sizeof *s.costs),
-                .order = calloc(count, sizeof *s.order),
-                .shares = calloc(2 * count + fleet->host_count, sizeof *s.shares),
-                .limits = calloc(count, sizeof *s.limits),
-                .host_limits = calloc(fleet->host_count, sizeof *s.host_limits),
-                .host_of = calloc(count, sizeof *s.host_of)};
-    void *owned[] = {s.members, s.areas,  s.needs,  s.zones,       s.costs,
-                     s.order,   s.shares, s.limits, s.host_limits, s.host_of};
-    evener_status status = EVENER_OK;
+                .members = evener_take(&pool, count, member),
+                .areas = evener_take(&pool, count, double),
+                .needs = evener_take(&pool, fleet->host_count, double),
+                .zones = evener_take(&pool, count, evener_zone),
+                .costs = evener_take(&pool, count, evener_node_cost),
+                .order = evener_take(&pool, count, evener_ranked),
+                .shares = evener_take(&pool, 2 * count + fleet->host_count, int64_t),
+                .limits = evener_take(&pool, count, int64_t),
+                .host_limits = evener_take(&pool, fleet->host_count, int64_t),
+                .host_of = evener_take(&pool, count, size_t)};
+    evener_status status = evener_pool_check(&pool, pricer->error);
 
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        if (!owned[i])
-            status = evener_no_memory(pricer->error);
     if (!status) {
         describe_nodes(&s, limits, speeds);
         status = prune(&s, areas, time, pricer->error);
     }
-    for (size_t i = 0; i < sizeof owned / sizeof *owned; i++)
-        free(owned[i]);
+    evener_pool_free(&pool);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "planner/plan.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "planner/cut.h"
 #include "planner/nodes.h"
@@ -21,10 +20,7 @@ typedef struct {
 
 void evener_layout_plan_free(evener_layout_plan *plan)
 {
-    free(plan->zones);
-    free(plan->costs);
-    free(plan->parts);
-    free(plan->times);
+    evener_pool_free(&plan->pool);
     *plan = (evener_layout_plan){0};
 }
 
@@ -75,12 +71,13 @@ static evener_status make_trial(planner *p, const evener_scheme *scheme, evener_
     evener_status status;
 
     evener_layout_plan_free(plan);
-    *plan = (evener_layout_plan){scheme, calloc(nodes, sizeof *plan->zones), calloc(nodes, sizeof *plan->costs),
-                                 calloc(p->fleet->count, sizeof *plan->parts),
-                                 .times = calloc(p->fleet->count, sizeof *plan->times)};
-    if (!plan->zones || !plan->costs || !plan->parts || !plan->times)
-        return evener_no_memory(error);
-    if ((status = evener_zones_draw(scheme, p->areas, nodes, request->side, plan->zones, error)) ||
+    plan->scheme = scheme;
+    plan->zones = evener_take(&plan->pool, nodes, evener_zone);
+    plan->costs = evener_take(&plan->pool, nodes, evener_node_cost);
+    plan->parts = evener_take(&plan->pool, p->fleet->count, evener_zone);
+    plan->times = evener_take(&plan->pool, p->fleet->count, double);
+    if ((status = evener_pool_check(&plan->pool, error)) ||
+        (status = evener_zones_draw(scheme, p->areas, nodes, request->side, plan->zones, error)) ||
         (status = evener_traffic_cost(request, plan->zones, (evener_step_timer){no_time, NULL, 1}, plan->costs, error)))
         return status;
 
@@ -226,21 +223,20 @@ evener_status evener_plan_layout(const evener_request *request, const int64_t li
                                  bool by_cost, evener_layout_plan *plan, evener_error *error)
 {
     const evener_fleet *fleet = request->fleet;
+    evener_pool pool = {0};
     planner p = {.fleet = fleet,
-                 .shares = calloc(fleet->count, sizeof *p.shares),
-                 .areas = calloc(fleet->node_count, sizeof *p.areas),
-                 .needs = calloc(fleet->host_count, sizeof *p.needs),
+                 .shares = evener_take(&pool, fleet->count, double),
+                 .areas = evener_take(&pool, fleet->node_count, double),
+                 .needs = evener_take(&pool, fleet->host_count, double),
                  .best = plan};
     evener_status status = evener_pricer_open(request, &p.pricer, error);
 
     *plan = (evener_layout_plan){0};
     p.cut = (evener_cut){&p.pricer, p.shares, limits, .by_cost = by_cost};
-    if (!status)
-        status = p.shares && p.areas && p.needs ? choose(&p, shares, error) : evener_no_memory(error);
+    if (!status && !(status = evener_pool_check(&pool, error)))
+        status = choose(&p, shares, error);
     evener_layout_plan_free(&p.trial);
     evener_pricer_close(&p.pricer);
-    free(p.shares);
-    free(p.areas);
-    free(p.needs);
+    evener_pool_free(&pool);
     return status;
 }

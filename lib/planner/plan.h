@@ -2,6 +2,7 @@
 #ifndef EVENER_PLANNER_PLAN_H
 #define EVENER_PLANNER_PLAN_H
 
+#include "base/array.h"
 #include "planner/traffic.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     /* The host whose memory is fullest, the bytes that it needs, and what part of its memory they are. */
     size_t fullest;
     double needs, fullness;
+
+    evener_pool pool;
 } evener_layout_plan;
 
 /* With `shares`, one for each device, the nodes keep to them, and the devices too unless `by_cost`. Without, all is

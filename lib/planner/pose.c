@@ -37,7 +37,7 @@ static evener_status make_curves(const evener_request *request, double scale, ev
     const evener_fleet *fleet = request->fleet;
     evener_status status = EVENER_OK;
 
-    if (!(posed->own = calloc(fleet->kind_count, sizeof(evener_curve *))))
+    if (!(posed->own = evener_take(&posed->pool, fleet->kind_count, evener_curve *)))
         return evener_no_memory(error);
     posed->own_count = fleet->kind_count;
     for (size_t kind = 0; kind < fleet->kind_count && !status; kind++) {
@@ -66,10 +66,11 @@ static int64_t whole_units(double units, const evener_problem *problem)
 }
 
 /* The problem's nodes are the fleet's hosts, since those own the memory. */
-static evener_status limit_hosts(const evener_fleet *fleet, double scale, evener_problem *problem, evener_error *error)
+static evener_status limit_hosts(const evener_fleet *fleet, double scale, evener_posed *posed, evener_error *error)
 {
-    size_t *host_of = calloc(fleet->count, sizeof *host_of);
-    int64_t *limits = calloc(fleet->host_count, sizeof *limits);
+    evener_problem *problem = &posed->problem;
+    size_t *host_of = evener_take(&posed->pool, fleet->count, size_t);
+    int64_t *limits = evener_take(&posed->pool, fleet->host_count, int64_t);
 
     problem->nodes = fleet->host_count;
     problem->node_of = host_of;
@@ -111,16 +112,18 @@ static evener_status check_room(const evener_fleet *fleet, double scale, const e
 evener_status evener_pose(const evener_request *request, int64_t units, evener_posed *posed, evener_error *error)
 {
     const evener_fleet *fleet = request->fleet;
-    const evener_curve **curves = calloc(fleet->count, sizeof(evener_curve *));
-    int64_t *limits = calloc(fleet->count, sizeof *limits);
+    evener_pool pool = {0};
+    const evener_curve **curves = evener_take(&pool, fleet->count, const evener_curve *);
+    int64_t *limits = evener_take(&pool, fleet->count, int64_t);
     double scale = scale_of(request, units);
-    evener_status status = curves && limits ? EVENER_OK : evener_no_memory(error);
+    evener_status status = evener_pool_check(&pool, error);
 
-    *posed = (evener_posed){.problem = {.units = units, .devices = fleet->count, .curves = curves, .limits = limits}};
+    *posed = (evener_posed){.problem = {.units = units, .devices = fleet->count, .curves = curves, .limits = limits},
+                            .pool = pool};
     for (size_t i = 0; i < fleet->count && !status; i++)
         limits[i] = whole_units(fact_of(fleet, i, "limit", INFINITY) * scale, &posed->problem);
     if (!status && fleet->run_count)
-        status = limit_hosts(fleet, scale, &posed->problem, error);
+        status = limit_hosts(fleet, scale, posed, error);
     return status ? status : check_room(fleet, scale, &posed->problem, error);
 }
 
@@ -142,10 +145,6 @@ void evener_posed_free(evener_posed *posed)
 {
     for (size_t i = 0; i < posed->own_count; i++)
         evener_curve_free(posed->own[i]);
-    free(posed->own);
-    free((void *)posed->problem.curves);
-    free((void *)posed->problem.limits);
-    free((void *)posed->problem.node_of);
-    free((void *)posed->problem.node_limits);
+    evener_pool_free(&posed->pool);
     *posed = (evener_posed){0};
 }

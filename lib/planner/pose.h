@@ -4,12 +4,14 @@
 
 #include <evener/partition.h>
 
+#include "base/array.h"
 #include "planner/request.h"
 
 typedef struct {
     evener_problem problem; /* with a limit for every device */
     size_t own_count;
     evener_curve **own; /* for each kind, unless the fleet's curves serve */
+    evener_pool pool;
 } evener_posed;
 
 /* Cuts the job into `units`, which without a layout are the request's. Refuses a job that does not fit in memory. Free

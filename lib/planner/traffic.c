@@ -1,9 +1,9 @@
 #include "planner/traffic.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "partition/algorithm.h"
 #include "planner/play.h"
 
@@ -108,10 +108,11 @@ evener_status evener_traffic_cost(const evener_request *request, const evener_zo
                                   evener_node_cost costs[], evener_error *error)
 {
     size_t count = request->fleet->node_count, edges = 2 * count * sizeof zones->pieces / sizeof *zones->pieces;
-    network net = {request, (double)evener_element_bytes(request->type), calloc(count, sizeof *net.regions),
-                   .players = calloc(count, sizeof *net.players)};
-    demand d = {.edges = calloc(edges, sizeof *d.edges), .sums = calloc(edges, sizeof *d.sums)};
-    evener_status status = net.regions && net.players && d.edges && d.sums ? EVENER_OK : evener_no_memory(error);
+    evener_pool pool = {0};
+    network net = {request, (double)evener_element_bytes(request->type), evener_take(&pool, count, evener_region),
+                   .players = evener_take(&pool, count, evener_player)};
+    demand d = {.edges = evener_take(&pool, edges, evener_ranked), .sums = evener_take(&pool, edges, double)};
+    evener_status status = evener_pool_check(&pool, error);
 
     memset(costs, 0, count * sizeof *costs);
     for (size_t node = 0; node < count && !status; node++)
@@ -125,10 +126,7 @@ evener_status evener_traffic_cost(const evener_request *request, const evener_zo
         evener_steps_free(&net.players[i].steps);
     for (size_t node = 0; node < count && net.regions; node++)
         evener_region_free(&net.regions[node]);
-    free(net.regions);
-    free(net.players);
-    free(d.edges);
-    free(d.sums);
+    evener_pool_free(&pool);
     return status;
 }
 

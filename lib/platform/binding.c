@@ -21,9 +21,7 @@ static bool is_launcher(const char *process)
     return false;
 }
 
-/* Open MPI binds ranks without regard to a mask that it was started under, but keeps that mask itself. Scripts may
- * stand between it and a rank. 0 if it did not start this process. */
-static pid_t launcher(void)
+pid_t evener_open_mpi_process(void)
 {
     for (pid_t pid = getppid(); pid > 0;) {
         char process[32];
@@ -46,13 +44,14 @@ evener_status evener_binding_wish_of(int threads, bool feeds_gpu, evener_binding
 {
     evener_machine machine;
     evener_status status = evener_machine_open(&machine, false, error);
-    pid_t mpirun = launcher();
+    pid_t mpirun = evener_open_mpi_process();
     const char *policy = getenv("EVENER_BIND");
 
     *wish = (evener_binding_wish){
         .threads = threads, .feeds_gpu = feeds_gpu, .keeps = policy && strcmp(policy, "keep") == 0};
     if (!status)
         status = list_cpus(machine.allowed, wish->cpus, error);
+    /* Open MPI binds ranks without regard to a mask that it was started under, but keeps that mask itself. */
     if (!status && mpirun && hwloc_get_proc_cpubind(machine.topology, mpirun, machine.allowed, 0) != 0)
         status = evener_file_error(error, "cannot read mpirun's CPU binding");
     if (!status)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "platform/machine.h"
 
@@ -22,6 +23,9 @@ typedef struct {
     char processor[128];           /* the CPU's name */
     bool crowded;                  /* it has fewer cores to itself than threads */
 } evener_binding;
+
+/* The mpirun or daemon of Open MPI that started this process, perhaps through scripts; 0 if there is none. */
+pid_t evener_open_mpi_process(void);
 
 evener_status evener_binding_wish_of(int threads, bool feeds_gpu, evener_binding_wish *wish, evener_error *error);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/number.h"
 
@@ -93,14 +94,8 @@ static bool append(evener_hosts *hosts, const char *name)
 {
     size_t at = hosts->count;
 
-    if ((at & (at - 1)) == 0) {
-        char **names = reallocarray(hosts->names, 2 * at + 1, sizeof *names);
-        hosts->names = names ? names : hosts->names;
-        evener_grant *grants = reallocarray(hosts->grants, 2 * at + 1, sizeof *grants);
-        hosts->grants = grants ? grants : hosts->grants;
-        if (!names || !grants)
-            return false;
-    }
+    if (!evener_grow(hosts->names, at) || !evener_grow(hosts->grants, at))
+        return false;
     hosts->grants[at] = (evener_grant){0};
     hosts->names[hosts->count++] = strdup(name);
 

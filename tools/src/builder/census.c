@@ -119,12 +119,11 @@ static evener_status classify(evener_facts *const all[KINDS], int ranks, builder
 
     census->run.routine = strdup(evener_facts_get(&all[FACTS][0], "routine"));
     census->run.ranks = calloc((size_t)ranks, sizeof *census->run.ranks);
-    census->class_of = calloc((size_t)ranks, sizeof *census->class_of);
-    census->leaders = calloc((size_t)ranks, sizeof *census->leaders);
-    census->members = calloc((size_t)ranks, sizeof *census->members);
-    census->facts = calloc((size_t)ranks, sizeof *census->facts);
-    if (!census->run.routine || !census->run.ranks || !census->class_of || !census->leaders || !census->members ||
-        !census->facts)
+    census->class_of = evener_take(&census->pool, (size_t)ranks, int);
+    census->leaders = evener_take(&census->pool, (size_t)ranks, int);
+    census->members = evener_take(&census->pool, (size_t)ranks, int);
+    census->facts = evener_take(&census->pool, (size_t)ranks, evener_facts);
+    if (!census->run.routine || !census->run.ranks || census->pool.incomplete)
         return evener_no_memory(error);
 
     census->run.count = (size_t)ranks;
@@ -222,9 +221,6 @@ void census_free(builder_census *census)
 {
     for (int class_id = 0; census->facts && class_id < census->classes; class_id++)
         evener_facts_free(&census->facts[class_id]);
-    free(census->facts);
-    free(census->members);
-    free(census->leaders);
-    free(census->class_of);
+    evener_pool_free(&census->pool);
     evener_run_free(&census->run);
 }

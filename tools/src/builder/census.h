@@ -2,6 +2,7 @@
 #ifndef EVENER_BUILDER_CENSUS_H
 #define EVENER_BUILDER_CENSUS_H
 
+#include "base/array.h"
 #include "builder/member.h"
 #include "model/run.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     int *class_of;          /* for each rank */
     int *leaders, *members; /* for each class */
     evener_facts *facts;    /* for each class, those of its model */
+    evener_pool pool;
 } builder_census;
 
 /* Collective, with agreed statuses. The first refuses ranks whose units of work differ. */

@@ -7,7 +7,7 @@
 
 #include <evener/facts.h>
 
-#include "launch/words.h"
+#include "base/words.h"
 #include "platform/machine.h"
 
 typedef struct {

@@ -6,13 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "common/mpirun.h"
 #include "common/program.h"
 #include "mpi/watch.h"
 
-#define TIMEOUT "EVENER_TIMEOUT"
-enum { USUAL_TIMEOUT = 20, LONGEST_TIMEOUT = 86400, ABORT_SECONDS = 3 };
+enum { ABORT_SECONDS = 3 };
 /* A large job, or one on a slow file system, takes long to start. */
 enum { START_TIMEOUTS = 15 };
 
@@ -34,31 +32,18 @@ static void host_is_silent(const evener_job *job, const char *message)
 {
     evener_error error;
 
-    evener_describe(&error, "%s; a host or its link is down, or else " TIMEOUT " is too short", message);
+    evener_describe(&error, "%s; a host or its link is down, or else " TIMEOUT_VARIABLE " is too short", message);
     launcher_end_if_stuck();
     mpi_program_abort(job, error.message);
-}
-
-/* The timeout in this rank's environment, or -1. */
-static evener_status read_timeout(int64_t *seconds, evener_error *error)
-{
-    const char *text = getenv(TIMEOUT);
-
-    *seconds = -1;
-    return text && *text ? evener_parse_integer(TIMEOUT, text, 0, LONGEST_TIMEOUT, seconds, error) : EVENER_OK;
-}
-
-static double or_usual(int64_t seconds)
-{
-    return seconds < 0 ? USUAL_TIMEOUT : (double)seconds;
 }
 
 /* Launchers do not all pass the environment on to other hosts, so the variable counts if any rank has it. */
 static evener_status start_watch(const evener_job *job, evener_error *error)
 {
     MPI_Allreduce(MPI_IN_PLACE, &timeout, 1, MPI_INT64_T, MPI_MAX, job->all);
-    evener_status status = evener_watch_start(job, or_usual(timeout), host_is_silent, &watch, error);
-    return status ? evener_fail(error, status, "%s; set " TIMEOUT "=0 to do without", error->message) : EVENER_OK;
+    evener_status status = evener_watch_start(job, (double)timeout_or_usual(timeout), host_is_silent, &watch, error);
+    return status ? evener_fail(error, status, "%s; set " TIMEOUT_VARIABLE "=0 to do without", error->message)
+                  : EVENER_OK;
 }
 
 /* argp reports a bad command line by exiting, so a child tries it first. */
@@ -98,10 +83,10 @@ void mpi_program_parse(const char *name, const struct argp *argp, int argc, char
 void mpi_program_start(evener_job *job)
 {
     evener_error error = usage;
-    evener_status status = *usage.message ? EVENER_BAD_INPUT : read_timeout(&timeout, &error);
+    evener_status status = *usage.message ? EVENER_BAD_INPUT : launcher_timeout(&timeout, &error);
     int level;
 
-    launcher_guard("start", START_TIMEOUTS * or_usual(status ? -1 : timeout));
+    launcher_guard("start", START_TIMEOUTS * (double)timeout_or_usual(status ? -1 : timeout));
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
     evener_job_open(MPI_COMM_WORLD, job);
     if (!(status = evener_agree(job->all, status, &error)))
@@ -117,7 +102,7 @@ int mpi_program_finish(evener_job *job, evener_status status, const evener_error
     bool failed = job->rank ? status != EVENER_OK : program_finish(status, error) != EXIT_SUCCESS;
 
     failed = evener_agree(job->all, failed ? EVENER_BAD_INPUT : EVENER_OK, &unused) != EVENER_OK;
-    launcher_guard("end", job->host_count > 1 ? START_TIMEOUTS * or_usual(timeout) : 0);
+    launcher_guard("end", job->host_count > 1 ? START_TIMEOUTS * (double)timeout_or_usual(timeout) : 0);
     evener_watch_stop(watch);
     evener_job_close(job);
     MPI_Finalize();

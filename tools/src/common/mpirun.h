@@ -3,6 +3,20 @@
 #ifndef EVENER_TOOLS_MPIRUN_H
 #define EVENER_TOOLS_MPIRUN_H
 
+#include <stdint.h>
+
+#include <evener/status.h>
+
+#define TIMEOUT_VARIABLE "EVENER_TIMEOUT"
+
+/* The seconds for which a host may be silent, by this process's environment; -1 if that gives none or a bad number. */
+evener_status launcher_timeout(int64_t *seconds, evener_error *error);
+
+static inline int64_t timeout_or_usual(int64_t seconds)
+{
+    return seconds < 0 ? 20 : seconds;
+}
+
 /* Leaves a shell behind that gives that process, unless it is 0, some seconds to end, and then ends it. */
 void launcher_end(long launcher);
 /* The same for the one that started this process. Does nothing under any other launcher. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/plugin.h"
@@ -30,18 +31,17 @@ evener_status lend_rank(const evener_run *from, size_t rank, size_t number, cons
                         evener_error *error)
 {
     const evener_run_rank *lent = &from->ranks[rank];
-    evener_run_rank *ranks = reallocarray(to->ranks, to->count + 1, sizeof *ranks);
+
     char model[PATH_MAX];
     evener_status status = number ? evener_path(model, error, "kind%zu-%s", number + 1, lent->model)
                                   : evener_path(model, error, "%s", lent->model);
 
-    if (!ranks)
-        return evener_no_memory(error);
-    to->ranks = ranks;
     if (status)
         return status;
+    if (!evener_grow(to->ranks, to->count))
+        return evener_no_memory(error);
 
-    evener_run_rank *added = &ranks[to->count++];
+    evener_run_rank *added = &to->ranks[to->count++];
     *added = (evener_run_rank){
         .host = strdup(place->host), .slot = strdup(place->slot), .host_memory = place->memory, .model = strdup(model)};
     if (!added->host || !added->slot || !added->model || !(to->routine || (to->routine = strdup(from->routine))))

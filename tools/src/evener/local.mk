@@ -8,7 +8,7 @@ tools_evener_SOURCES = tools/src/evener/cache.c tools/src/evener/cache.h tools/s
 	tools/src/evener/run.c tools/src/evener/scratch.c tools/src/evener/scratch.h tools/src/evener/script.c \
 	tools/src/evener/setup.c tools/src/evener/setup.h tools/src/evener/steps.c tools/src/evener/steps.h \
 	tools/src/evener/study.c tools/src/evener/study.h tools/src/evener/survey.c tools/src/evener/survey.h
-tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS) $(GSL_LIBS)
+tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS)
 
 COMMAND_TESTS += tests/allocations.bats tests/gridengine.bats tests/launch.bats tests/run.bats tests/slurm.bats
 EXTRA_DIST += tests/schedulers.bash

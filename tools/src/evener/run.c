@@ -9,12 +9,12 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/words.h"
 #include "common/program.h"
 #include "evener/commands.h"
 #include "evener/models.h"
 #include "evener/scratch.h"
 #include "evener/study.h"
-#include "launch/words.h"
 
 enum { KEEP = 256, REMEASURE, TIME_LIMIT, MODELS, STATIC, REPEAT, SEED, NO_CHECK, TRACE, JSON, CSV };
 

@@ -5,25 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_statistics_double.h>
-
 #include "base/number.h"
 #include "common/program.h"
+#include "measure/samples.h"
 
 #define CONFIDENCE 0.95
-
-/* Every run counts: a figure must not hide the slow ones. One run has no interval. */
-static json_t *summarise(const double times[], size_t count)
-{
-    double mean = gsl_stats_mean(times, 1, count);
-
-    if (count < 2)
-        return json_pack("{s:f, s:n, s:n}", "seconds", mean, "low", "high");
-    double half = gsl_cdf_tdist_Qinv((1 - CONFIDENCE) / 2, (double)(count - 1)) *
-                  gsl_stats_sd_m(times, 1, count, mean) / sqrt((double)count);
-    return json_pack("{s:f, s:f, s:f}", "seconds", mean, "low", fmax(mean - half, 0), "high", mean + half);
-}
 
 /* NULL if the report is not mxm_col's, or memory ran out. */
 static json_t *make_row(int64_t n, const char *algorithm, json_t *report)
@@ -37,19 +23,17 @@ static json_t *make_row(int64_t n, const char *algorithm, json_t *report)
     for (size_t i = 0; i < count; i++)
         times[i] = json_number_value(json_array_get(runs, i));
 
-    json_t *row = summarise(times, count);
+    /* Every run counts: a figure must not hide the slow ones. One run has no interval. */
+    const evener_point mean = evener_mean(times, count, CONFIDENCE);
     double gigaflop =
         json_number_value(json_object_get(report, "gflops")) * json_number_value(json_object_get(report, "seconds"));
-    json_t *rest = json_pack("{s:I, s:s, s:O, s:O, s:f, s:O}", "n", (json_int_t)n, "algorithm", algorithm, "runs", runs,
-                             "predicted", json_object_get(report, "predicted"), "gflops",
-                             gigaflop / gsl_stats_mean(times, 1, count), "check", json_object_get(report, "check"));
+
     free(times);
-    if (json_object_update(rest, row) != 0) {
-        json_decref(rest);
-        rest = NULL;
-    }
-    json_decref(row);
-    return rest;
+    return json_pack("{s:I, s:s, s:O, s:O, s:f, s:O, s:f, s:o?, s:o?}", "n", (json_int_t)n, "algorithm", algorithm,
+                     "runs", runs, "predicted", json_object_get(report, "predicted"), "gflops", gigaflop / mean.time,
+                     "check", json_object_get(report, "check"), "seconds", mean.time, "low",
+                     count > 1 ? json_real(fmax(mean.time - mean.interval, 0)) : NULL, "high",
+                     count > 1 ? json_real(mean.time + mean.interval) : NULL);
 }
 
 static evener_label number_of(const json_t *row, const char *key, bool csv)

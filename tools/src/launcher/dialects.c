@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/plugin.h"
+#include "common/mpirun.h"
 #include "launch/roster.h"
 #include "launch/script.h"
 
@@ -95,8 +96,8 @@ static void name_hosts(const evener_rankfile *places, evener_words *words)
  * EVENER_TIMEOUT is theirs to refuse. */
 static long keep_alive(bool five)
 {
-    const char *text = getenv("EVENER_TIMEOUT");
-    const long timeout = text && *text ? strtol(text, NULL, 10) : 20;
+    int64_t given;
+    const long timeout = launcher_timeout(&given, &(evener_error){0}) ? 0 : (long)timeout_or_usual(given);
     const struct {
         const char *name;
         long value;
@@ -108,12 +109,12 @@ static long keep_alive(bool five)
         snprintf(value, sizeof value, "%ld", settings[i].value);
         setenv(name, value, 0);
     }
-    return timeout > 0 ? timeout : 0;
+    return timeout;
 }
 
 static evener_status spell_open_mpi(const spelling *s, bool five, launch_command *command, evener_error *error)
 {
-    static char *const exported[] = {"EVENER_BIND", "EVENER_TIMEOUT", "LD_LIBRARY_PATH"};
+    static char *const exported[] = {"EVENER_BIND", TIMEOUT_VARIABLE, "LD_LIBRARY_PATH"};
     evener_words *words = &command->words;
     evener_status status = place_for_open_mpi(s->job, five, command, error);
 

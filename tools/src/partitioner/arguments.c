@@ -8,6 +8,7 @@
 #include "base/options.h"
 #include "base/table.h"
 #include "common/program.h"
+#include "model/curve.h"
 
 enum { FIT = 256, LIKE, NODES, LAYOUT, BANDWIDTH, SHARES, COMPARE, JSON };
 enum { MOST_COPIES = 10000 };

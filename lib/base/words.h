@@ -1,6 +1,6 @@
 /* The words of a command. */
-#ifndef EVENER_LAUNCH_WORDS_H
-#define EVENER_LAUNCH_WORDS_H
+#ifndef EVENER_BASE_WORDS_H
+#define EVENER_BASE_WORDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,7 +9,7 @@
 
 /* Starts zeroed. `items` ends in NULL once there is a word, as execvp wants. */
 typedef struct {
-    size_t count, room;
+    size_t count;
     char **items;
     bool incomplete; /* memory ran out, so a word is missing */
 } evener_words;

@@ -1,8 +1,10 @@
-#include "launch/words.h"
+#include "base/words.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/array.h"
 
 #define BLANKS " \t"
 
@@ -11,14 +13,9 @@ void evener_words_add(evener_words *words, const char *format, ...)
     va_list arguments;
     char *word;
 
-    if (words->count + 2 > words->room) {
-        char **items = reallocarray(words->items, 2 * words->room + 8, sizeof *items);
-        if (!items) {
-            words->incomplete = true;
-            return;
-        }
-        words->items = items;
-        words->room = 2 * words->room + 8;
+    if (!evener_grow(words->items, words->count + 1)) {
+        words->incomplete = true;
+        return;
     }
     va_start(arguments, format);
     if (vasprintf(&word, format, arguments) < 0)
