@@ -32,6 +32,28 @@ void evener_words_extend(evener_words *words, char *const more[])
         evener_words_add(words, "%s", *more);
 }
 
+void evener_words_append(evener_words *words, const evener_words *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        evener_words_add(words, "%s", more->items[i]);
+    words->incomplete |= more->incomplete;
+}
+
+void evener_words_add_values(evener_words *words, const evener_facts *facts)
+{
+    for (size_t i = 0; i < facts->count; i++)
+        evener_words_add(words, "%s", facts->items[i].value);
+}
+
+bool evener_words_equal(const evener_words *a, const evener_words *b)
+{
+    bool same = a->count == b->count;
+
+    for (size_t i = a->count; same && i-- > 0;)
+        same = strcmp(a->items[i], b->items[i]) == 0;
+    return same;
+}
+
 void evener_words_free(evener_words *words)
 {
     for (size_t i = 0; i < words->count; i++)

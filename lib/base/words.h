@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <evener/status.h>
+#include <evener/facts.h>
 
 /* Starts zeroed. `items` ends in NULL once there is a word, as execvp wants. */
 typedef struct {
@@ -18,6 +18,10 @@ typedef struct {
 __attribute__((format(printf, 2, 3))) void evener_words_add(evener_words *words, const char *format, ...);
 /* `more` is NULL or ends in NULL. */
 void evener_words_extend(evener_words *words, char *const more[]);
+void evener_words_append(evener_words *words, const evener_words *more);
+/* A routine gives its command as the values of facts. */
+void evener_words_add_values(evener_words *words, const evener_facts *facts);
+bool evener_words_equal(const evener_words *a, const evener_words *b);
 void evener_words_free(evener_words *words);
 
 /* Appends the words of a line, reading quotes, backslashes, # comments, $NAME, ${NAME} and ~ as a shell does. A

@@ -1,4 +1,5 @@
-#include "launch/compare.h"
+/* Whether a user's file launches the same job as the one that we would write. */
+#include "launch/files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static evener_status compare_placement(const evener_machine *machine, size_t ran
     return EVENER_OK;
 }
 
-evener_status evener_rankfile_compare(const char *path, const evener_launch_rank ranks[], size_t count,
+static evener_status compare_rankfile(const char *path, const evener_launch_rank ranks[], size_t count,
                                       evener_error *difference)
 {
     evener_rankfile file;
@@ -126,29 +127,26 @@ static bool lists_host(const char *list, const char *host)
 static evener_status compare_app(size_t rank, const evener_app *app, const evener_launch_rank *planned,
                                  evener_error *difference)
 {
-    evener_words command = {0};
+    const evener_words *command = &planned->command;
     evener_facts given = {0}, wanted = {0};
     const char *program = app->words.items[app->program];
     evener_status status;
 
-    for (size_t i = 0; i < planned->command->count; i++)
-        evener_words_add(&command, "%s", planned->command->items[i].value);
-    if (command.incomplete || !command.count)
+    if (command->incomplete || !command->count)
         status = evener_no_memory(difference);
     else if (app->host && !lists_host(app->host, planned->host))
         status = differs(difference, "it starts rank %zu on %s, not on %s", rank, app->host, planned->host);
-    else if (!same_program(program, command.items[0]))
-        status = differs(difference, "it starts %s as rank %zu, not %s", program, rank, command.items[0]);
+    else if (!same_program(program, command->items[0]))
+        status = differs(difference, "it starts %s as rank %zu, not %s", program, rank, command->items[0]);
     else if (!(status = find_suboptions(&app->words, app->program, &given, difference)) &&
-             !(status = find_suboptions(&command, 0, &wanted, difference)))
+             !(status = find_suboptions(command, 0, &wanted, difference)))
         status = compare_suboptions(rank, &given, &wanted, difference);
     evener_facts_free(&given);
     evener_facts_free(&wanted);
-    evener_words_free(&command);
     return status;
 }
 
-evener_status evener_appfile_compare(const char *path, const evener_launch_rank ranks[], size_t count,
+static evener_status compare_appfile(const char *path, const evener_launch_rank ranks[], size_t count,
                                      evener_error *difference)
 {
     evener_appfile file;
@@ -169,7 +167,7 @@ evener_status evener_appfile_compare(const char *path, const evener_launch_rank 
     return status;
 }
 
-evener_status evener_machinefile_compare(const char *path, const evener_launch_rank ranks[], size_t count,
+static evener_status compare_machinefile(const char *path, const evener_launch_rank ranks[], size_t count,
                                          evener_error *difference)
 {
     evener_hosts hosts;
@@ -180,4 +178,12 @@ evener_status evener_machinefile_compare(const char *path, const evener_launch_r
             status = differs(difference, "it does not list %s", ranks[rank].host);
     evener_hosts_free(&hosts);
     return status;
+}
+
+evener_status evener_launch_compare(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                    size_t count, evener_error *difference)
+{
+    if (kind == EVENER_MACHINEFILE)
+        return compare_machinefile(path, ranks, count, difference);
+    return (kind == EVENER_APPFILE ? compare_appfile : compare_rankfile)(path, ranks, count, difference);
 }

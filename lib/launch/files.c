@@ -6,14 +6,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "launch/compare.h"
 #include "platform/hosts.h"
 
 /* The line reader of Open MPI 5 takes 1023 bytes, the newline included. */
 enum { LONGEST_LINE = 1022 };
 
 typedef evener_status printer(FILE *stream, const evener_launch_rank ranks[], size_t count, evener_error *error);
-typedef evener_status comparer(const char *path, const evener_launch_rank ranks[], size_t count, evener_error *error);
 
 /* mpirun has no quoting, cuts a line at # and //, and takes : for the next program; `evener launch` expands the rest.
  */
@@ -65,11 +63,7 @@ static evener_status print_machinefile(FILE *stream, const evener_launch_rank ra
 
 static bool same_line(const evener_launch_rank *a, const evener_launch_rank *b)
 {
-    bool same = strcmp(a->host, b->host) == 0 && a->command->count == b->command->count;
-
-    for (size_t i = 0; same && i < a->command->count; i++)
-        same = strcmp(a->command->items[i].value, b->command->items[i].value) == 0;
-    return same;
+    return strcmp(a->host, b->host) == 0 && evener_words_equal(&a->command, &b->command);
 }
 
 /* With the host's slots on each line, mpirun needs no rankfile, even for more ranks than cores. */
@@ -79,11 +73,13 @@ static evener_status print_app(FILE *stream, const evener_launch_rank *rank, siz
     evener_status status = evener_host_check(rank->host, error);
     int length = fprintf(stream, "-host %s:%zu -np %zu", rank->host, slots, copies);
 
-    if (!rank->command->count)
+    if (rank->command.incomplete)
+        return evener_no_memory(error);
+    if (!rank->command.count)
         return evener_fail(error, EVENER_BAD_INPUT, "a rank on %s has no program to run", rank->host);
-    for (size_t i = 0; i < rank->command->count && !status; i++)
-        if (!(status = check_word(rank->command->items[i].value, error)))
-            length += fprintf(stream, " %s", rank->command->items[i].value);
+    for (size_t i = 0; i < rank->command.count && !status; i++)
+        if (!(status = check_word(rank->command.items[i], error)))
+            length += fprintf(stream, " %s", rank->command.items[i]);
     fputc('\n', stream);
     if (!status && length > LONGEST_LINE)
         return evener_fail(error, EVENER_BAD_INPUT,
@@ -132,10 +128,12 @@ static evener_status print_to(const char *path, printer *print, const evener_lau
     return evener_fail(error, status, "%s: %s", path, error->message);
 }
 
-static evener_status write_or_keep(const char *path, printer *print, comparer *compare,
-                                   const evener_launch_rank ranks[], size_t count, evener_error *warning,
-                                   evener_error *error)
+evener_status evener_launch_write(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                  size_t count, evener_error *warning, evener_error *error)
 {
+    printer *print = kind == EVENER_APPFILE    ? print_appfile
+                     : kind == EVENER_RANKFILE ? print_rankfile
+                                               : print_machinefile;
     char copy[PATH_MAX];
     const char *name = basename(path);
     evener_status status = evener_path(copy, error, "%.*s.%s.generated", (int)(name - path), path, name);
@@ -145,29 +143,11 @@ static evener_status write_or_keep(const char *path, printer *print, comparer *c
         return status;
     if (access(path, F_OK) == 0 && !same_contents(path, copy)) {
         evener_error difference;
-        if (compare(path, ranks, count, &difference))
+        if (evener_launch_compare(kind, path, ranks, count, &difference))
             evener_describe(warning, "kept your %s, but it does not match: %s; delete it to have it written", path,
                             difference.message);
         return EVENER_OK;
     }
     status = print_to(path, print, ranks, count, error);
     return status ? status : print_to(copy, print, ranks, count, error);
-}
-
-evener_status evener_rankfile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                    evener_error *warning, evener_error *error)
-{
-    return write_or_keep(path, print_rankfile, evener_rankfile_compare, ranks, count, warning, error);
-}
-
-evener_status evener_appfile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                   evener_error *warning, evener_error *error)
-{
-    return write_or_keep(path, print_appfile, evener_appfile_compare, ranks, count, warning, error);
-}
-
-evener_status evener_machinefile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                       evener_error *warning, evener_error *error)
-{
-    return write_or_keep(path, print_machinefile, evener_machinefile_compare, ranks, count, warning, error);
 }

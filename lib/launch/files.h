@@ -2,21 +2,23 @@
 #ifndef EVENER_LAUNCH_FILES_H
 #define EVENER_LAUNCH_FILES_H
 
-#include <evener/facts.h>
+#include "base/words.h"
+
+typedef enum { EVENER_APPFILE, EVENER_MACHINEFILE, EVENER_RANKFILE } evener_launch_file;
 
 typedef struct {
     const char *host, *slot;
-    const evener_facts *command; /* its values are the words */
+    evener_words command;
 } evener_launch_rank;
 
-/* Each writes `path` unless that holds a file which the user wrote or edited. Then the file stays, and `warning` says
- * how it differs from these ranks in what it launches; the warning is empty in every other case. A hidden
- * copy beside the file, .NAME.generated, tells ours from the user's, since Open MPI 5 takes no comments. */
-evener_status evener_rankfile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                    evener_error *warning, evener_error *error);
-evener_status evener_appfile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                   evener_error *warning, evener_error *error);
-evener_status evener_machinefile_write(const char *path, const evener_launch_rank ranks[], size_t count,
-                                       evener_error *warning, evener_error *error);
+/* Writes `path` unless that holds a file which the user wrote or edited. Then the file stays, and `warning` says how it
+ * differs from these ranks in what it launches; the warning is empty in every other case. A hidden copy beside the
+ * file, .NAME.generated, tells ours from the user's, since Open MPI 5 takes no comments. */
+evener_status evener_launch_write(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                  size_t count, evener_error *warning, evener_error *error);
+
+/* Fails with the first way in which the file launches another job, or with the reason why it cannot be read. */
+evener_status evener_launch_compare(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                    size_t count, evener_error *difference);
 
 #endif

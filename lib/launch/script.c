@@ -141,20 +141,11 @@ evener_status evener_job_script(const evener_site *site, const evener_needs *nee
     return fclose(stream) == 0 ? status : evener_no_memory(error);
 }
 
-static bool same_words(const evener_words *a, const evener_words *b)
-{
-    bool same = a->count == b->count;
-
-    for (size_t i = a->count; same && i-- > 0;)
-        same = strcmp(a->items[i], b->items[i]) == 0;
-    return same;
-}
-
 static void print_ranks(FILE *stream, const evener_words commands[], size_t count, size_t first, bool printed[])
 {
     for (size_t rank = first; rank < count; rank++) {
         size_t end = rank;
-        while (end < count && !printed[end] && same_words(&commands[first], &commands[end]))
+        while (end < count && !printed[end] && evener_words_equal(&commands[first], &commands[end]))
             printed[end++] = true;
         if (end > rank)
             fprintf(stream, "%s%zu", rank == first ? "" : ",", rank);

@@ -1,7 +1,6 @@
 #include "measure/timing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 
@@ -44,34 +43,4 @@ evener_status evener_work_time(const evener_routine *routine, const evener_work 
     }
     *seconds = elapsed / (double)executes / (double)work->steps;
     return EVENER_OK;
-}
-
-static evener_status repeat(const evener_routine *routine, const evener_work *work, const evener_precision *precision,
-                            double samples[], evener_point *point, evener_error *error)
-{
-    evener_status status = evener_work_time(routine, work, &samples[0], error);
-    double start = evener_now();
-
-    for (size_t count = 0; !status && !(status = evener_work_time(routine, work, &samples[count++], error));) {
-        *point = evener_estimate(point->d, samples, count, precision->confidence);
-        if (evener_enough(precision, *point, point->repetitions, evener_now() - start))
-            break;
-    }
-    return status;
-}
-
-evener_status evener_measure(const evener_routine *routine, void *device, int64_t d, const evener_precision *precision,
-                             evener_point *point, evener_error *error)
-{
-    evener_work work;
-    double *samples = calloc((size_t)precision->most, sizeof *samples);
-    evener_status status = samples ? evener_work_prepare(routine, device, d, &work, error) : evener_no_memory(error);
-
-    *point = (evener_point){.d = d};
-    if (!status) {
-        status = repeat(routine, &work, precision, samples, point, error);
-        evener_work_release(routine, &work);
-    }
-    free(samples);
-    return status;
 }

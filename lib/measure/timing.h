@@ -15,8 +15,4 @@ void evener_work_release(const evener_routine *routine, const evener_work *work)
 evener_status evener_work_time(const evener_routine *routine, const evener_work *work, double *seconds,
                                evener_error *error);
 
-/* Prepares d units, runs them once to warm up, repeats to the precision, and releases them. */
-evener_status evener_measure(const evener_routine *routine, void *device, int64_t d, const evener_precision *precision,
-                             evener_point *point, evener_error *error);
-
 #endif

@@ -50,18 +50,17 @@ static evener_status latest_of_both(const char *parent, entry *complete, entry *
     return status ? status : latest(parent, PARTIAL, partial, error);
 }
 
-static evener_status read_words(json_t *command, evener_facts *words, evener_error *error)
+static evener_status read_words(json_t *command, evener_words *words, evener_error *error)
 {
-    evener_status status = json_is_array(command) ? EVENER_OK : evener_fail(error, EVENER_BAD_INPUT, "no command list");
-
-    for (size_t i = 0; i < json_array_size(command) && !status; i++) {
+    if (!json_is_array(command))
+        return evener_fail(error, EVENER_BAD_INPUT, "no command list");
+    for (size_t i = 0; i < json_array_size(command); i++) {
         const char *word = json_string_value(json_array_get(command, i));
-        char key[24];
-        snprintf(key, sizeof key, "%zu", i);
-        status = word ? evener_facts_set(words, error, key, "%s", word)
-                      : evener_fail(error, EVENER_BAD_INPUT, "the command's words must be strings");
+        if (!word)
+            return evener_fail(error, EVENER_BAD_INPUT, "the command's words must be strings");
+        evener_words_add(words, "%s", word);
     }
-    return status;
+    return words->incomplete ? evener_no_memory(error) : EVENER_OK;
 }
 
 static evener_status read_options(json_t *object, evener_facts *options, evener_error *error)
@@ -182,7 +181,7 @@ void evener_run_free(evener_run *run)
         free(run->ranks[i].slot);
         free(run->ranks[i].model);
         evener_facts_free(&run->ranks[i].options);
-        evener_facts_free(&run->ranks[i].command);
+        evener_words_free(&run->ranks[i].command);
     }
     free(run->ranks);
     free(run->routine);
@@ -239,7 +238,7 @@ static json_t *rank_json(const evener_run_rank *rank)
     for (size_t i = 0; i < rank->options.count; i++)
         failed |= json_object_set_new(options, rank->options.items[i].key, json_string(rank->options.items[i].value));
     for (size_t i = 0; i < rank->command.count; i++)
-        failed |= json_array_append_new(command, json_string(rank->command.items[i].value));
+        failed |= json_array_append_new(command, json_string(rank->command.items[i]));
     return json_pack("{s:s, s:s, s:I, s:s, s:o, s:o, s:o*, s:o*}", "host", failed ? NULL : rank->host, "slot",
                      rank->slot, "host_memory", (json_int_t)rank->host_memory, "model", rank->model, "options", options,
                      "command", command, "bandwidth", if_known(rank->bandwidth), "latency", if_known(rank->latency));

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include <evener/facts.h>
+#include "base/words.h"
 
 typedef struct {
     char *host;
@@ -12,7 +12,7 @@ typedef struct {
     int64_t host_memory;  /* bytes that the job may use on that host */
     char *model;          /* a file in the run's folder */
     evener_facts options; /* the rank's suboptions, threads included */
-    evener_facts command; /* the words from the routine's command; may be empty */
+    evener_words command; /* from the routine's command; may be empty */
     /* Bytes/s and seconds between its node and the rest; 0 when unknown, or there is one node. */
     double bandwidth, latency;
 } evener_run_rank;

@@ -3,21 +3,19 @@
 #include <string.h>
 
 #include "input.h"
-#include "launch/compare.h"
 #include "launch/conf.h"
+#include "launch/files.h"
 #include "platform/allocation.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const evener_facts command = {3, (evener_fact[]){{"0", "/bin/x"}, {"1", "-k8"}, {"2", "-g0"}}};
-    const evener_launch_rank rank = {"localhost", "0-1", &command};
+    const evener_launch_rank rank = {"localhost", "0-1", {3, (char *[]){"/bin/x", "-k8", "-g0", NULL}, false}};
     const char *path = input_file(data, size);
     evener_error error;
 
     setenv("HWLOC_SYNTHETIC", "pack:2 core:2 pu:1", 0);
-    evener_machinefile_compare(path, &rank, 1, &error);
-    evener_rankfile_compare(path, &rank, 1, &error);
-    evener_appfile_compare(path, &rank, 1, &error);
+    for (evener_launch_file kind = EVENER_APPFILE; kind <= EVENER_RANKFILE; kind++)
+        evener_launch_compare(kind, path, &rank, 1, &error);
 
     evener_conf conf;
     evener_conf_read(path, &conf, &error);

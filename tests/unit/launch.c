@@ -7,11 +7,10 @@
 static evener_error error, warning;
 static evener_host_name host;
 static char gpu_program[PATH_MAX], cpu_program[PATH_MAX];
-static evener_fact gpu_words[] = {{"0", gpu_program}, {"1", "-k640"}, {"2", "-g0"}, {"3", "-o"}, {"4", "threads=1"}};
-static evener_fact cpu_words[] = {{"0", cpu_program}, {"1", "-k640"}, {"2", "-o"}, {"3", "threads=1"}};
-static const evener_facts on_gpu = {5, gpu_words}, on_cpu = {4, cpu_words};
+static char *on_gpu[] = {gpu_program, "-k640", "-g0", "-o", "threads=1", NULL};
+static char *on_cpu[] = {cpu_program, "-k640", "-o", "threads=1", NULL};
 static const evener_launch_rank ranks[] = {
-    {host.text, "0", &on_gpu}, {host.text, "1", &on_cpu}, {host.text, "2-3", &on_cpu}};
+    {host.text, "0", {5, on_gpu, false}}, {host.text, "1", {4, on_cpu, false}}, {host.text, "2-3", {4, on_cpu, false}}};
 
 static int prepare(void **state)
 {
@@ -75,29 +74,27 @@ static void bad_files_are_refused_by_line(void **state)
 
 static void generated_files_are_replaced_until_they_are_edited(void **state)
 {
-    const evener_facts a = {1, &(evener_fact){"0", "/a"}}, b = {1, &(evener_fact){"0", "/b"}};
-    const evener_launch_rank two_hosts[] = {{"n1", "0", &a}, {"n1", "1", &b}, {"n1", "2", &b}, {"n2", "0-3", &b}};
+    const evener_words a = {1, (char *[]){"/a", NULL}, false}, b = {1, (char *[]){"/b", NULL}, false};
+    const evener_launch_rank two_hosts[] = {{"n1", "0", a}, {"n1", "1", b}, {"n1", "2", b}, {"n2", "0-3", b}};
 
     (void)state;
-    assert_ok(evener_rankfile_write("rankfile", ranks, 3, &warning, &error));
-    assert_ok(evener_rankfile_write("rankfile", two_hosts, 4, &warning, &error));
+    assert_ok(evener_launch_write(EVENER_RANKFILE, "rankfile", ranks, 3, &warning, &error));
+    assert_ok(evener_launch_write(EVENER_RANKFILE, "rankfile", two_hosts, 4, &warning, &error));
     assert_holds("rankfile", "rank 0=n1 slot=0\nrank 1=n1 slot=1\nrank 2=n1 slot=2\nrank 3=n2 slot=0-3\n");
-    assert_ok(evener_machinefile_write("machinefile", two_hosts, 4, &warning, &error));
+    assert_ok(evener_launch_write(EVENER_MACHINEFILE, "machinefile", two_hosts, 4, &warning, &error));
     assert_holds("machinefile", "n1\nn2\n");
-    assert_ok(evener_appfile_write("app", two_hosts, 4, &warning, &error));
+    assert_ok(evener_launch_write(EVENER_APPFILE, "app", two_hosts, 4, &warning, &error));
     assert_holds("app", "-host n1:3 -np 1 /a\n-host n1:3 -np 2 /b\n-host n2:1 -np 1 /b\n");
     assert_string_equal(warning.message, "");
 
-    assert_ok(evener_appfile_write(put("app", "-np 1 /a --mine\n"), two_hosts, 4, &warning, &error));
+    assert_ok(evener_launch_write(EVENER_APPFILE, put("app", "-np 1 /a --mine\n"), two_hosts, 4, &warning, &error));
     assert_holds("app", "-np 1 /a --mine\n");
     assert_non_null(strstr(warning.message, "it starts 1 ranks, not 4"));
 }
 
-typedef evener_status writer(const char *, const evener_launch_rank[], size_t, evener_error *, evener_error *);
-
-static void assert_kept(writer *write_file, const char *text, const char *difference)
+static void assert_kept(evener_launch_file kind, const char *text, const char *difference)
 {
-    assert_ok(write_file(put("mine", text), ranks, 3, &warning, &error));
+    assert_ok(evener_launch_write(kind, put("mine", text), ranks, 3, &warning, &error));
     assert_holds("mine", text);
     if (*difference ? !strstr(warning.message, difference) : *warning.message)
         fail_msg("%s gave \"%s\", not \"%s\"", text, warning.message, difference);
@@ -121,7 +118,7 @@ static void a_users_appfile_warns_only_if_it_differs(void **state)
 
     (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_kept(evener_appfile_write, cases[i][0], cases[i][1]);
+        assert_kept(EVENER_APPFILE, cases[i][0], cases[i][1]);
 }
 
 #define TWO_RANKS "rank 1=localhost slot=0:1\nrank 0=localhost slot=0:0\n"
@@ -137,7 +134,7 @@ static void a_users_rankfile_warns_only_if_it_differs(void **state)
 
     (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_kept(evener_rankfile_write, cases[i][0], cases[i][1]);
+        assert_kept(EVENER_RANKFILE, cases[i][0], cases[i][1]);
 }
 
 static void words_that_mpirun_would_misread_are_refused(void **state)
@@ -148,8 +145,8 @@ static void words_that_mpirun_would_misread_are_refused(void **state)
     (void)state;
     memset(too_long, 'x', sizeof too_long - 1);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        const evener_launch_rank rank = {"n1", "0", &(evener_facts){1, &(evener_fact){"0", words[i]}}};
-        assert_refused(evener_appfile_write("refused", &rank, 1, &warning, &error), "mpirun");
+        const evener_launch_rank rank = {"n1", "0", {1, (char *[]){words[i], NULL}, false}};
+        assert_refused(evener_launch_write(EVENER_APPFILE, "refused", &rank, 1, &warning, &error), "mpirun");
         assert_int_not_equal(access("refused", F_OK), 0);
     }
 }

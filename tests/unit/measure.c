@@ -84,24 +84,24 @@ static void release(void *data)
     ((counter *)data)->releases++;
 }
 
-static void a_routine_is_warmed_repeated_and_released(void **state)
+static void a_routine_is_timed_by_the_step_and_released(void **state)
 {
     (void)state;
     const evener_routine routine = {.name = "count", .prepare = prepare, .execute = execute, .release = release};
-    const evener_precision precision = {.fewest = 4, .most = 4, .confidence = 0.95};
-    counter counts = {.steps = 1000000};
-    evener_point point;
-    assert_ok(evener_measure(&routine, &counts, 5, &precision, &point, &error));
-    assert_int_equal(counts.executes, 5);
-    assert_int_equal(point.repetitions, 4);
-    assert_true(point.time >= 1e-9 && point.time < 1e-4);
+    counter counts = {.steps = 1000000, .fails_at = 2};
+    evener_work work;
+    double seconds;
+    assert_ok(evener_work_prepare(&routine, &counts, 5, &work, &error));
+    assert_ok(evener_work_time(&routine, &work, &seconds, &error));
+    assert_int_equal(counts.executes, 1);
+    assert_true(seconds >= 1e-9 && seconds < 1e-4);
+    assert_refused(evener_work_time(&routine, &work, &seconds, &error), "broke");
+    evener_work_release(&routine, &work);
 
-    counts.fails_at = 8;
-    assert_refused(evener_measure(&routine, &counts, 5, &precision, &point, &error), "broke");
-    assert_refused(evener_measure(&routine, &counts, 101, &precision, &point, &error), "d = 101: too big");
+    assert_refused(evener_work_prepare(&routine, &counts, 101, &work, &error), "d = 101: too big");
     counts.steps = 0;
-    assert_refused(evener_measure(&routine, &counts, 5, &precision, &point, &error), "steps is 0");
-    assert_int_equal(counts.releases, 3);
+    assert_refused(evener_work_prepare(&routine, &counts, 5, &work, &error), "steps is 0");
+    assert_int_equal(counts.releases, 2);
 }
 
 int main(void)
@@ -111,7 +111,7 @@ int main(void)
         cmocka_unit_test(spikes_do_not_move_the_mean),
         cmocka_unit_test(the_interval_covers_the_true_mean_as_often_as_it_says),
         cmocka_unit_test(repetition_stops_at_the_first_bound_after_the_fewest),
-        cmocka_unit_test(a_routine_is_warmed_repeated_and_released),
+        cmocka_unit_test(a_routine_is_timed_by_the_step_and_released),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,7 +24,7 @@ static void assert_is_stored_run(const evener_run *run)
     assert_true(run->ranks[0].bandwidth == 0 && run->ranks[0].latency == 0);
     assert_int_equal(run->ranks[1].command.count, 0);
     assert_int_equal(run->ranks[0].command.count, 3);
-    assert_string_equal(run->ranks[0].command.items[2].value, "-g0");
+    assert_string_equal(run->ranks[0].command.items[2], "-g0");
 }
 
 static void the_latest_complete_run_is_read_as_it_was_written(void **state)

@@ -80,11 +80,11 @@ static evener_status enrol(evener_facts *const all[KINDS], int rank, builder_cen
     census->members[class_id]++;
 
     move(&entry->options, &all[OPTIONS][rank]);
-    move(&entry->command, &all[COMMAND][rank]);
+    evener_words_add_values(&entry->command, &all[COMMAND][rank]);
     entry->host = strdup(evener_facts_get(place, "host"));
     entry->slot = strdup(evener_facts_get(place, "slot"));
     entry->model = model_name(class_id, evener_facts_get(&census->facts[class_id], "device"));
-    if (!entry->host || !entry->slot || !entry->model)
+    if (!entry->host || !entry->slot || !entry->model || entry->command.incomplete)
         return evener_no_memory(error);
     return evener_facts_integer(place, "memory", 0, INT64_MAX, &entry->host_memory, error);
 }

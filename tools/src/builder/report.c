@@ -138,11 +138,11 @@ static json_t *result_json(const builder_census *census, const evener_survey sur
         const evener_facts *facts = &census->facts[class_id];
         json_t *sizes = json_array();
         for (size_t i = 0; i < surveys[class_id].count; i++)
-            json_array_append_new(sizes, json_integer(surveys[class_id].trials[i].point.d));
-        json_array_append_new(models,
-                              json_pack("{s:s, s:s, s:i, s:o, s:s?}", "file", model_file(census, class_id), "device",
-                                        evener_facts_get(facts, "device"), "ranks", census->members[class_id], "sizes",
-                                        sizes, "left_out", evener_facts_get(facts, "left-out")));
+            sizes = program_append(sizes, json_integer(surveys[class_id].trials[i].point.d));
+        models = program_append(models,
+                                json_pack("{s:s, s:s, s:i, s:o, s:s?}", "file", model_file(census, class_id), "device",
+                                          evener_facts_get(facts, "device"), "ranks", census->members[class_id],
+                                          "sizes", sizes, "left_out", evener_facts_get(facts, "left-out")));
     }
     return json_pack("{s:s, s:o}", "folder", census->run.folder, "models", models);
 }

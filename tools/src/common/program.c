@@ -50,6 +50,25 @@ void program_say(const char *format, ...)
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
 }
 
+evener_status program_write_launch_file(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                        size_t count, bool *differs, evener_error *error)
+{
+    evener_error warning;
+    evener_status status = evener_launch_write(kind, path, ranks, count, &warning, error);
+
+    if ((*differs = *warning.message))
+        program_say("warning: %s", warning.message);
+    return status;
+}
+
+json_t *program_append(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
 evener_status program_print_json(json_t *object, evener_error *error)
 {
     if (!object)

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include <evener/status.h>
+#include "launch/files.h"
 
 /* The limit of --repeat, in the programs that multiply and in those that start them. */
 enum { MOST_REPEATS = 1000 };
@@ -23,6 +23,12 @@ double program_real(struct argp_state *state, const char *flag, const char *text
 /* One line on standard error, after the program's name. */
 __attribute__((format(printf, 1, 2))) void program_say(const char *format, ...);
 
+/* evener_launch_write. If it keeps a file of the user's that differs, this warns and sets *differs. */
+evener_status program_write_launch_file(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],
+                                        size_t count, bool *differs, evener_error *error);
+
+/* Takes over both, and gives the list back. NULL, for either or as the result, stands for a failed allocation. */
+json_t *program_append(json_t *list, json_t *item);
 /* Prints `object` on standard output and releases it. NULL stands for a failed allocation. */
 evener_status program_print_json(json_t *object, evener_error *error);
 

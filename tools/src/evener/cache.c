@@ -28,14 +28,12 @@ uint64_t cache_key(const node *host, const evener_launch_rank ranks[])
 
     for (size_t i = 0; i < host->count; i++) {
         const evener_device_info *info = &host->ranks[i].device.info;
-        const char *const parts[] = {info->name,
-                                     info->library,
-                                     info->kernel,
-                                     info->file,
-                                     evener_facts_get(ranks[i].command, "program"),
-                                     evener_facts_get(ranks[i].command, "options")};
+        const char *const parts[] = {info->name, info->library, info->kernel, info->file};
         for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
             hash = mix(hash, parts[part]);
+        /* The sizes, from -U on, follow the memory that the job happens to have. */
+        for (char **word = ranks[i].command.items; *word && strncmp(*word, "-U", 2) != 0; word++)
+            hash = mix(hash, *word);
     }
     return hash;
 }

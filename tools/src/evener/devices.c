@@ -65,11 +65,8 @@ static json_t *node_json(const node *here, size_t first)
 {
     json_t *ranks = json_array();
 
-    for (size_t i = 0; i < here->count && ranks; i++)
-        if (json_array_append_new(ranks, rank_json(here, i, first + i)) != 0) {
-            json_decref(ranks);
-            ranks = NULL;
-        }
+    for (size_t i = 0; i < here->count; i++)
+        ranks = program_append(ranks, rank_json(here, i, first + i));
     return json_pack("{s:s, s:s, s:i, s:i, s:i, s:s, s:i, s:I, s:I, s:o}", "host", here->host.text, "processor",
                      here->processor, "sockets", here->sockets, "numa_nodes", here->numa_nodes, "cores", here->cores,
                      "usable_cores", here->usable, "granted_cores", here->granted, "memory",
@@ -83,10 +80,8 @@ static evener_status show(const cluster *hosts, bool json, evener_error *error)
     for (size_t i = 0, first = 0; i < hosts->count; first += hosts->nodes[i++].count)
         if (!json)
             print_table(&hosts->nodes[i], first);
-        else if (json_array_append_new(list, node_json(&hosts->nodes[i], first)) != 0) {
-            json_decref(list);
-            list = NULL;
-        }
+        else
+            list = program_append(list, node_json(&hosts->nodes[i], first));
     return json ? program_print_json(json_pack("{s:o}", "hosts", list), error) : EVENER_OK;
 }
 

@@ -44,12 +44,12 @@ evener_status lend_rank(const evener_run *from, size_t rank, size_t number, cons
     evener_run_rank *added = &to->ranks[to->count++];
     *added = (evener_run_rank){
         .host = strdup(place->host), .slot = strdup(place->slot), .host_memory = place->memory, .model = strdup(model)};
-    if (!added->host || !added->slot || !added->model || !(to->routine || (to->routine = strdup(from->routine))))
+    evener_words_append(&added->command, &lent->command);
+    if (!added->host || !added->slot || !added->model || added->command.incomplete ||
+        !(to->routine || (to->routine = strdup(from->routine))))
         return evener_no_memory(error);
-    if ((status = evener_facts_merge(&added->options, &lent->options, error)) ||
-        (status = evener_facts_merge(&added->command, &lent->command, error)))
-        return status;
-    return copy_model(from->folder, lent->model, to->folder, model, error);
+    status = evener_facts_merge(&added->options, &lent->options, error);
+    return status ? status : copy_model(from->folder, lent->model, to->folder, model, error);
 }
 
 /* What a host has not yet given to a rank. */
@@ -117,10 +117,16 @@ static evener_status lend_match(const evener_run *from, size_t rank, const node 
         return status;
 
     evener_run_rank *added = &to->ranks[to->count - 1];
-    evener_facts_free(&added->command);
+    evener_facts words = {0};
+
     if (found->gpu >= 0)
         status = evener_facts_set(&added->options, error, "g", "%d", found->gpu);
-    return status ? status : routine->command(&added->options, &added->command, error);
+    if (!status)
+        status = routine->command(&added->options, &words, error);
+    evener_words_free(&added->command);
+    evener_words_add_values(&added->command, &words);
+    evener_facts_free(&words);
+    return added->command.incomplete ? evener_no_memory(error) : status;
 }
 
 /* Matches the ranks of the measured node `name`, GPUs first, and appends them to `to` unless that is NULL. A GPU is

@@ -17,8 +17,7 @@ static evener_status measure(const workplace *place, const evener_launch_rank ra
 
     for (size_t i = 0; i < count && !status; i++) {
         evener_words command = {0};
-        for (size_t word = 0; word < ranks[i].command->count; word++)
-            evener_words_add(&command, "%s", ranks[i].command->items[word].value);
+        evener_words_append(&command, &ranks[i].command);
         evener_words_add(&command, "--time-limit=%g", seconds);
         status = launch_job_add(&job, ranks[i].host, ranks[i].slot, &command, error);
     }
@@ -140,7 +139,7 @@ evener_status models_gather(const workplace *place, const cluster *hosts, const 
     if (!(status = evener_run_begin(place->folder, &run, error))) {
         if (!(status = source->folder ? lend_to_hosts(source->folder, hosts, &run, error)
                                       : gather_cached(place, hosts, job, source, scratch, &run, error)) &&
-            !(status = measure_network(place, evener_facts_get(job->commands, "program"), scratch, &run, error)))
+            !(status = measure_network(place, job->ranks->command.items[0], scratch, &run, error)))
             status = evener_run_finish(&run, error);
         if (status)
             scratch_remove(run.folder);

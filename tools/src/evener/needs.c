@@ -1,5 +1,6 @@
 #include "evener/needs.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,9 +8,7 @@
 #include "base/number.h"
 #include "common/program.h"
 #include "evener/lend.h"
-#include "evener/scratch.h"
-#include "evener/steps.h"
-#include "gemm/product.h"
+#include "planner/solve.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
 
@@ -28,43 +27,36 @@ typedef struct {
     int64_t left, top, right, bottom; /* around its rectangles */
 } usage;
 
-static void enclose(usage *used, const json_t *rectangles)
+static void enclose(usage *used, const evener_zone *zone)
 {
-    for (size_t i = 0; i < json_array_size(rectangles); i++) {
-        json_int_t x = 0, y = 0, w = 0, h = 0;
-        json_unpack(json_array_get(rectangles, i), "{s:I, s:I, s:I, s:I}", "x", &x, "y", &y, "w", &w, "h", &h);
-        used->left = evener_min(used->left, x);
-        used->top = evener_min(used->top, y);
-        used->right = evener_max(used->right, x + w);
-        used->bottom = evener_max(used->bottom, y + h);
+    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count; r++) {
+        used->left = evener_min(used->left, r->x);
+        used->top = evener_min(used->top, r->y);
+        used->right = evener_max(used->right, r->x + r->w);
+        used->bottom = evener_max(used->bottom, r->y + r->h);
     }
 }
 
-/* Of the host of rank `first`. Marks its ranks as counted. */
-static evener_status use_of(const evener_fleet *fleet, const json_t *parts, size_t first, bool counted[], usage *used,
+static evener_status use_of(const evener_fleet *fleet, const evener_zone parts[], size_t host, usage *used,
                             plan_needs *plan, evener_error *error)
 {
-    const evener_run_rank *ranks = fleet->runs->ranks;
     evener_status status = EVENER_OK;
 
     *used = (usage){.left = INT64_MAX, .top = INT64_MAX};
-    for (size_t i = first; i < fleet->count && !status; i++) {
-        const json_t *rectangles = json_object_get(json_array_get(parts, i), "rectangles");
+    for (size_t i = 0; i < fleet->count && !status; i++) {
         const evener_kind *kind = evener_kind_of(fleet, i);
         int64_t threads = 1;
-        if (strcmp(ranks[i].host, ranks[first].host) != 0)
-            continue;
-        counted[i] = true;
-        if (!json_array_size(rectangles))
+        if (evener_host_of(fleet, i) != &fleet->hosts[host] || !parts[i].count)
             continue;
         if (kind->is_gpu)
             snprintf(plan->backend, sizeof plan->backend, "%s", evener_facts_get(&kind->model.facts, "backend"));
         else
-            status = evener_facts_integer(&ranks[i].options, "threads", 1, EVENER_MOST_CORES, &threads, error);
+            status = evener_facts_integer(&fleet->devices[i].rank->options, "threads", 1, EVENER_MOST_CORES, &threads,
+                                          error);
         used->cores += threads;
         used->gpus += kind->is_gpu;
         used->processes += kind->is_gpu ? GPU_PROCESS : CPU_PROCESS;
-        enclose(used, rectangles);
+        enclose(used, &parts[i]);
     }
     return status;
 }
@@ -81,49 +73,41 @@ static void add_host(const usage *used, int64_t element_bytes, plan_needs *plan)
     needs->bytes = evener_max(needs->bytes, matrices + panels + used->processes);
 }
 
-static evener_status add_up(const evener_fleet *fleet, const json_t *report, int64_t repeat, plan_needs *plan,
-                            evener_error *error)
+static evener_status add_up(const evener_request *request, const evener_layout_plan *layout, int64_t repeat,
+                            plan_needs *plan, evener_error *error)
 {
-    const json_t *parts = json_object_get(report, "parts");
-    evener_type type = EVENER_D;
-    bool *counted = calloc(fleet->count, sizeof *counted);
-    evener_status status =
-        counted ? evener_type_of(&fleet->runs->ranks[0].options, &type, error) : evener_no_memory(error);
+    evener_status status = EVENER_OK;
 
-    for (size_t i = 0; i < fleet->count && !status; i++) {
+    for (size_t host = 0; host < request->fleet->host_count && !status; host++) {
         usage used;
-        if (!counted[i] && !(status = use_of(fleet, parts, i, counted, &used, plan, error)) && used.cores)
-            add_host(&used, evener_element_bytes(type), plan);
+        if (!(status = use_of(request->fleet, layout->parts, host, &used, plan, error)) && used.cores)
+            add_host(&used, evener_element_bytes(request->type), plan);
     }
-    free(counted);
-    if (!status && !plan->needs.nodes)
-        return evener_fail(error, EVENER_SYSTEM, "cannot read what the partitioner printed");
 
-    double product = json_number_value(json_object_get(report, "time"));
-    double seconds = START + (double)plan->needs.bytes / FILL_RATE + 1.5 * product * (double)repeat;
+    double seconds = START + (double)plan->needs.bytes / FILL_RATE + 1.5 * layout->time * (double)repeat;
     plan->needs.seconds = 60 * (int64_t)ceil(seconds / 60);
     return status;
 }
 
 evener_status needs_find(const char *folder, int64_t n, int64_t repeat, plan_needs *plan, evener_error *error)
 {
-    char scratch[PATH_MAX], *text = NULL;
     evener_fleet fleet = {0};
+    evener_facts size = {0};
+    evener_request request;
+    evener_solution solution = {0};
     evener_status status = lend_open(folder, &fleet, error);
 
     *plan = (plan_needs){0};
     if (!status && !realpath(fleet.runs->folder, plan->models))
         status = evener_file_error(error, fleet.runs->folder);
-    if (!status && !(status = scratch_make(NULL, scratch, error))) {
-        status = step_plan(scratch, plan->models, n, "optimal", &text, error);
-        scratch_remove(scratch);
-    }
-    if (!status) {
-        json_t *report = json_loads(text, 0, NULL);
-        status = add_up(&fleet, report, repeat, plan, error);
-        json_decref(report);
-    }
-    free(text);
+    if (!status && !(status = evener_facts_set(&size, error, "n", "%" PRId64, n)) &&
+        !(status = evener_request_make(&fleet, NULL, &size, 0, &request, error)) &&
+        !(status = evener_solve(&request, "optimal", NULL, &solution, error)))
+        status = add_up(&request, &solution.plan, repeat, plan, error);
+    if (!status && *solution.outcome.note)
+        program_say("%s", solution.outcome.note);
+    evener_solution_free(&solution);
+    evener_facts_free(&size);
     evener_fleet_free(&fleet);
     return status;
 }

@@ -54,7 +54,7 @@ static evener_status rank_options(const recipe *all, const evener_facts *own, ev
 }
 
 static evener_status add_sizes(const recipe *all, const evener_facts *options, int64_t memory, setup *job,
-                               evener_facts *command, evener_error *error)
+                               evener_words *command, evener_error *error)
 {
     evener_type type = EVENER_D;
     int64_t k = DEFAULT_BLOCK, largest = all->largest;
@@ -65,28 +65,29 @@ static evener_status add_sizes(const recipe *all, const evener_facts *options, i
         job->element_bytes = evener_element_bytes(type);
         largest = largest ? largest : evener_divide_up(memory, 3 * job->element_bytes * k * k);
     }
-    if (status || !largest || (status = evener_facts_set(command, error, "-U", "-U%" PRId64, largest)))
-        return status;
-    return evener_facts_set(command, error, "-s", "-s%d", SIZES);
+    if (largest) {
+        evener_words_add(command, "-U%" PRId64, largest);
+        evener_words_add(command, "-s%d", SIZES);
+    }
+    return status;
 }
 
 static evener_status add_rank(const recipe *all, const char *host, const char *slot, const evener_facts *own,
                               int64_t memory, setup *job, evener_error *error)
 {
-    evener_facts options = {0}, *command = &job->commands[job->count];
+    evener_facts options = {0};
+    evener_launch_rank *rank = &job->ranks[job->count++];
     evener_status status = rank_options(all, own, &options, error);
     char *text = evener_options_text(&options);
-    const char *const words[][2] = {
-        {"program", all->builder}, {"-l", "-l"}, {"library", all->library}, {"-o", "-o"}, {"options", text}};
 
-    job->ranks[job->count++] = (evener_launch_rank){host, slot, command};
-    if (!status && !text)
-        status = evener_no_memory(error);
+    *rank = (evener_launch_rank){.host = host, .slot = slot};
     /* A launcher cannot pass on an empty list of suboptions. */
-    for (size_t i = 0; i < sizeof words / sizeof *words - (options.count ? 0 : 2) && !status; i++)
-        status = evener_facts_set(command, error, words[i][0], "%s", words[i][1]);
+    evener_words_extend(&rank->command, (char *[]){(char *)all->builder, "-l", (char *)all->library,
+                                                   options.count ? "-o" : NULL, text, NULL});
     if (!status)
-        status = add_sizes(all, &options, memory, job, command, error);
+        status = add_sizes(all, &options, memory, job, &rank->command, error);
+    if (!text || rank->command.incomplete)
+        status = evener_no_memory(error);
     free(text);
     evener_facts_free(&options);
     return status;
@@ -94,9 +95,8 @@ static evener_status add_rank(const recipe *all, const char *host, const char *s
 
 static evener_status begin(const char *library, size_t ranks, recipe *all, setup *job, evener_error *error)
 {
-    *job =
-        (setup){.ranks = calloc(ranks + 1, sizeof *job->ranks), .commands = calloc(ranks + 1, sizeof *job->commands)};
-    if (!job->ranks || !job->commands)
+    *job = (setup){.ranks = calloc(ranks + 1, sizeof *job->ranks)};
+    if (!job->ranks)
         return evener_no_memory(error);
 
     evener_status status = evener_routine_load(library, &all->routine, error);
@@ -151,31 +151,23 @@ evener_status setup_from_conf(const evener_conf *conf, const choices *chosen, co
 void setup_free(setup *job)
 {
     for (size_t i = 0; i < job->count; i++)
-        evener_facts_free(&job->commands[i]);
-    free(job->commands);
+        evener_words_free(&job->ranks[i].command);
     free(job->ranks);
 }
 
 evener_status setup_write(const setup *job, const char *folder, bool *own_rankfile, evener_error *error)
 {
-    static const struct {
-        const char *name;
-        evener_status (*write)(const char *, const evener_launch_rank[], size_t, evener_error *, evener_error *);
-    } files[] = {{"appfile_fpm", evener_appfile_write},
-                 {"machinefile", evener_machinefile_write},
-                 {"rankfile", evener_rankfile_write}};
+    static const char *const names[] = {
+        [EVENER_APPFILE] = "appfile_fpm", [EVENER_MACHINEFILE] = "machinefile", [EVENER_RANKFILE] = "rankfile"};
+    const evener_launch_file last = job->ranks[0].slot ? EVENER_RANKFILE : EVENER_MACHINEFILE;
     evener_status status = evener_make_folders(folder, error);
 
-    for (size_t i = 0; i < sizeof files / sizeof *files - !job->ranks[0].slot && !status; i++) {
+    for (evener_launch_file kind = EVENER_APPFILE; kind <= last && !status; kind++) {
         char path[PATH_MAX];
-        evener_error warning;
-        if ((status = evener_path(path, error, "%s/%s", folder, files[i].name)) ||
-            (status = files[i].write(path, job->ranks, job->count, &warning, error)))
-            break;
-        if (*warning.message)
-            program_say("warning: %s", warning.message);
-        if (files[i].write == evener_rankfile_write)
-            *own_rankfile = *warning.message;
+        bool differs = false;
+        if (!(status = evener_path(path, error, "%s/%s", folder, names[kind])))
+            status = program_write_launch_file(kind, path, job->ranks, job->count, &differs, error);
+        *own_rankfile = differs && kind == EVENER_RANKFILE;
     }
     return status;
 }

@@ -9,7 +9,6 @@
 typedef struct {
     size_t count;
     evener_launch_rank *ranks; /* they refer to the cluster or the conf_file, and keep its order */
-    evener_facts *commands;
     int64_t element_bytes;
 } setup;
 

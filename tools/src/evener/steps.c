@@ -20,28 +20,17 @@ evener_status step_build(const workplace *place, const launch_job *job, const ch
     return status;
 }
 
-evener_status step_plan(const char *folder, const char *models, int64_t n, const char *algorithm, char **json,
-                        evener_error *error)
+/* Its table is dropped: mxm_col prints the shares, beside those executed. */
+evener_status step_partition(const workplace *place, int64_t n, const char *algorithm, evener_error *error)
 {
     char program[PATH_MAX], size[32];
-    char *words[] = {program, "-l", "mxm", "-o", size, "-a", (char *)algorithm, "-f", (char *)models, "--json", NULL};
-    child_process child = {.name = "partitioner", .folder = folder, .output = CHILD_CAPTURED};
+    child_process child = {.name = "partitioner", .folder = place->folder, .output = CHILD_CAPTURED};
     evener_status status = evener_program_path("tools", "partitioner", program, error);
 
     snprintf(size, sizeof size, "n=%" PRId64, n);
     if (!status)
-        status = child_run(words, &child, error);
-    *json = child.text;
-    return status;
-}
-
-/* mxm_col prints the shares, beside those executed. */
-evener_status step_partition(const workplace *place, int64_t n, const char *algorithm, evener_error *error)
-{
-    char *json;
-    evener_status status = step_plan(place->folder, ".", n, algorithm, &json, error);
-
-    free(json);
+        status = child_run((char *[]){program, "-l", "mxm", "-o", size, "-a", (char *)algorithm, NULL}, &child, error);
+    free(child.text);
     return status;
 }
 

@@ -15,10 +15,7 @@ typedef struct {
 evener_status step_build(const workplace *place, const launch_job *job, const char *into, bool quiet, evener_run *run,
                          evener_error *error);
 
-/* Partitions, in `folder`, over the builder run in `models`. Free *json, its report, even after a failure. */
-evener_status step_plan(const char *folder, const char *models, int64_t n, const char *algorithm, char **json,
-                        evener_error *error);
-/* The same over the workplace's latest run. */
+/* Partitions over the workplace's latest run. */
 evener_status step_partition(const workplace *place, int64_t n, const char *algorithm, evener_error *error);
 
 /* Runs mxm_col with these further arguments, ending in NULL. It prints its results unless `text` is given; then they

@@ -31,9 +31,9 @@ static evener_status add_file(launch_command *command, int *file, evener_error *
 /* The program and its arguments, behind `evener rank` if that has anything to do. `more` holds its options. */
 static void add_program(const spelling *s, const evener_app *app, const evener_words *more, evener_words *words)
 {
-    if (more->count || s->own_gpus) {
+    if (more->count || more->incomplete || s->own_gpus) {
         evener_words_extend(words, (char *[]){(char *)s->evener, "rank", NULL});
-        evener_words_extend(words, more->items);
+        evener_words_append(words, more);
         if (s->own_gpus) {
             evener_words_add(words, "--home=%s", evener_this_host().text);
             evener_words_add(words, "--home-gpus=%s", s->own_gpus);
@@ -42,7 +42,6 @@ static void add_program(const spelling *s, const evener_app *app, const evener_w
     }
     evener_words_extend(words, app->words.items + app->program);
     evener_words_extend(words, s->arguments);
-    words->incomplete |= more->incomplete;
 }
 
 /* Ranks may outnumber slots and share cores: the files say where they go, and -host alone grants just one slot. */

@@ -21,8 +21,7 @@ evener_status launch_job_add(launch_job *job, const char *host, const char *slot
     evener_words line = {0};
 
     evener_words_extend(&line, (char *[]){"-host", (char *)host, "-np", "1", NULL});
-    evener_words_extend(&line, command->items);
-    line.incomplete |= command->incomplete;
+    evener_words_append(&line, command);
     evener_words_free(command);
 
     evener_status status = evener_appfile_add(&job->apps, &line, error);

@@ -5,55 +5,31 @@
 
 #include "base/file.h"
 #include "common/program.h"
-#include "launch/files.h"
-
-typedef evener_status launch_writer(const char *path, const evener_launch_rank ranks[], size_t count,
-                                    evener_error *warning, evener_error *error);
-
-static evener_status write_launch_file(launch_writer *writer, const char *path, const evener_launch_rank ranks[],
-                                       size_t count, evener_error *error)
-{
-    evener_error warning = {0};
-    evener_status status = writer(path, ranks, count, &warning, error);
-
-    if (!status && warning.message[0])
-        program_say("warning: %s", warning.message);
-    return status;
-}
-
-static evener_status make_command(const evener_run_rank *rank, const char *output, evener_facts *words,
-                                  evener_error *error)
-{
-    evener_status status = evener_facts_merge(words, &rank->command, error);
-
-    if (!status && output && !(status = evener_facts_set(words, error, "distribution flag", "-p")))
-        status = evener_facts_set(words, error, "distribution file", "%s", output);
-    return status;
-}
 
 static evener_status write_launch_files(const evener_fleet *fleet, const char *output, evener_error *error)
 {
     evener_launch_rank *ranks = calloc(fleet->count, sizeof *ranks);
-    evener_facts *commands = calloc(fleet->count, sizeof *commands);
     char appfile[PATH_MAX];
-    evener_status status =
-        ranks && commands ? evener_path(appfile, error, "appfile_%s", fleet->runs->routine) : evener_no_memory(error);
     bool has_commands = true;
 
-    for (size_t i = 0; i < fleet->count && !status; i++) {
+    if (!ranks)
+        return evener_no_memory(error);
+    for (size_t i = 0; i < fleet->count; i++) {
         const evener_run_rank *rank = fleet->devices[i].rank;
-        ranks[i] =
-            (evener_launch_rank){.host = evener_host_of(fleet, i)->name, .slot = rank->slot, .command = &commands[i]};
+        ranks[i] = (evener_launch_rank){.host = evener_host_of(fleet, i)->name, .slot = rank->slot};
         has_commands = has_commands && rank->command.count > 0;
-        status = make_command(rank, output, &commands[i], error);
+        evener_words_append(&ranks[i].command, &rank->command);
+        if (output)
+            evener_words_extend(&ranks[i].command, (char *[]){"-p", (char *)output, NULL});
     }
+
+    evener_status status = evener_path(appfile, error, "appfile_%s", fleet->runs->routine);
     if (!status)
-        status = write_launch_file(evener_rankfile_write, "rankfile", ranks, fleet->count, error);
+        status = program_write_launch_file(EVENER_RANKFILE, "rankfile", ranks, fleet->count, &(bool){false}, error);
     if (!status && has_commands)
-        status = write_launch_file(evener_appfile_write, appfile, ranks, fleet->count, error);
-    for (size_t i = 0; i < fleet->count && commands; i++)
-        evener_facts_free(&commands[i]);
-    free(commands);
+        status = program_write_launch_file(EVENER_APPFILE, appfile, ranks, fleet->count, &(bool){false}, error);
+    for (size_t i = 0; i < fleet->count; i++)
+        evener_words_free(&ranks[i].command);
     free(ranks);
     return status;
 }

@@ -23,8 +23,8 @@ static json_t *zone_json(const evener_zone *zone)
     json_t *rectangles = json_array();
 
     for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count; r++)
-        json_array_append_new(rectangles, json_pack("{sI sI sI sI}", "x", (json_int_t)r->x, "y", (json_int_t)r->y, "w",
-                                                    (json_int_t)r->w, "h", (json_int_t)r->h));
+        rectangles = program_append(rectangles, json_pack("{sI sI sI sI}", "x", (json_int_t)r->x, "y", (json_int_t)r->y,
+                                                          "w", (json_int_t)r->w, "h", (json_int_t)r->h));
     return rectangles;
 }
 
@@ -70,11 +70,11 @@ static json_t *comparison_json(const result *found)
     json_t *algorithms = json_array(), *layouts = found->layout_count ? json_array() : NULL, *alone = json_array();
 
     for (size_t i = 0; i < found->rival_count; i++)
-        json_array_append_new(algorithms, rival_json(found, "algorithm", &found->rivals[i]));
+        algorithms = program_append(algorithms, rival_json(found, "algorithm", &found->rivals[i]));
     for (size_t i = 0; i < found->layout_count; i++)
-        json_array_append_new(layouts, rival_json(found, "layout", &found->layouts[i]));
+        layouts = program_append(layouts, rival_json(found, "layout", &found->layouts[i]));
     for (size_t i = 0; i < found->fleet->count; i++)
-        json_array_append_new(alone, time_json(found->alone[i]));
+        alone = program_append(alone, time_json(found->alone[i]));
     return json_pack("{so so* so}", "algorithms", algorithms, "layouts", layouts, "alone", alone);
 }
 
@@ -82,11 +82,10 @@ static int add_list(json_t *object, const char *key, const result *found, json_t
                     size_t count)
 {
     json_t *list = json_array();
-    int failed = 0;
 
     for (size_t i = 0; i < count; i++)
-        failed |= json_array_append_new(list, item(found, i));
-    return failed | json_object_set_new(object, key, list);
+        list = program_append(list, item(found, i));
+    return json_object_set_new(object, key, list);
 }
 
 evener_status print_json(const result *found, evener_error *error)
