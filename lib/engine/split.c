@@ -59,7 +59,7 @@ static void cut_strips(evener_split *split, const evener_shape *shape, double sp
 
         const double seconds = price_of(split->workers[i], shape, split->parts[i]);
         split->seconds = fmax(split->seconds, seconds);
-        speeds[i] = seconds > 0 ? (double)strip.count / (double)side / seconds : speeds[i];
+        speeds[i] = isnormal(seconds) ? (double)strip.count / (double)side / seconds : speeds[i];
         first = end;
     }
 }

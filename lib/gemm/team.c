@@ -67,11 +67,13 @@ static glance look(const seat *at, double now)
     return (glance){at->free, ready, at->pace * evener_box_volume(at->free), lead, at->version, at->busy_until > 0};
 }
 
+/* Finite even without the memory for a plan, which is for the product itself to report. */
 static double cost(const evener_member *me, const evener_shape *shape, evener_box box)
 {
     const evener_shape part = evener_shape_part(shape, box);
+    const double price = evener_price(&me->worker->rates, &part);
 
-    return me->slowdown * evener_price(&me->worker->rates, &part);
+    return me->slowdown * (isfinite(price) ? price : evener_rates_seconds(&me->worker->rates, &part));
 }
 
 /* Cuts about `fraction` off the end of the longer side. A sliver goes with the other piece. */
