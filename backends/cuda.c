@@ -148,14 +148,23 @@ static evener_status open_device(int ordinal, int threads, void **device, evener
     return EVENER_OK;
 }
 
+/* Kernels are loaded on first use, when C may be half written. So a workspace must leave room for them, even if
+ * another program has taken memory since the GPU was opened. */
+enum { SPARE_BYTES = 64 << 20 };
+
 static evener_status reserve(void *device, int64_t bytes, evener_error *error)
 {
     card *gpu = device;
     void *workspace = NULL;
+    size_t left, total;
     const int callers = enter(gpu);
 
     cudaFree(gpu->workspace);
     evener_status status = check(cudaMalloc(&workspace, (size_t)bytes), "to allocate GPU memory", error);
+    if (!status && cudaMemGetInfo(&left, &total) == cudaSuccess && left < SPARE_BYTES) {
+        cudaFree(workspace);
+        status = evener_fail(error, EVENER_NO_ROOM, "the GPU's memory is full");
+    }
     gpu->workspace = status ? NULL : workspace;
     leave(gpu, callers);
     return status;
