@@ -200,8 +200,9 @@ static evener_status gpu_split(evener_engine *engine, const evener_product *prod
 
     if (!status) {
         *split = evener_split_choose(engine, &product->shape, evener_engine_staged(engine, product), first);
-        status =
-            split->count ? EVENER_OK : evener_fail(error, EVENER_NO_ROOM, "no GPU has the memory for this product");
+        status = split->count ? EVENER_OK
+                              : evener_fail(error, EVENER_NO_ROOM,
+                                            "no GPU has the memory for this product, or the host has none to plan it");
     }
     if (status || (split->count == 1 && split->workers[0] == &engine->slots[0].worker) ||
         split->seconds > most_seconds || (status = evener_split_prepare(split, &product->shape, error)))

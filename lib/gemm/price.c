@@ -174,6 +174,8 @@ evener_status evener_choose_strategy(const evener_rates *rates, const evener_sha
     vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 11, 16, 0}, first.sweep);
     evener_schedule_free(&s.scratch);
 
+    if (!isfinite(s.seconds) && (double)evener_plan_workspace(&s.sample.shape, &first) <= rates->memory)
+        return evener_no_memory(error);
     if (!isfinite(s.seconds))
         return evener_fail(error, EVENER_NO_ROOM,
                            "%s of GPU memory is too little for a %" PRId64 " x %" PRId64 " x %" PRId64
