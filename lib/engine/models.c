@@ -13,6 +13,9 @@
 
 static const double warming = 0.3; /* seconds */
 
+/* With less free or under a lower cap, a GPU is measured on products too small to describe it for later programs. */
+static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
+
 /* For a GPU that must be used without a model. They only steer its schedule. */
 static const evener_rates nominal = {
     .product = 1e13, .half_side = 64, .half_depth = 64, .latency = 5e-6, .upload = 2e10, .download = 2e10};
@@ -93,6 +96,10 @@ static evener_status keep(const evener_engine *engine, const evener_facts *ident
     char cache[PATH_MAX], path[PATH_MAX];
     unsigned long long name = 0;
 
+    if (evener_device_is_gpu(&worker->device) &&
+        (worker->device.info.memory < least_free || worker->device.memory < least_cap))
+        return evener_fail(error, EVENER_NO_ROOM, "the GPU was measured in only %s of memory",
+                           evener_bytes_label((double)worker->device.memory).text);
     for (size_t i = 0; i < identity->count; i++)
         for (const char *c = identity->items[i].value; *c; c++)
             name = (name + (unsigned char)*c) * 0x100000001b3;
