@@ -34,4 +34,5 @@ include python/local.mk
 include man/local.mk
 include doc/local.mk
 include bench/local.mk
+include tests/stress/local.mk
 include tests/local.mk

@@ -11,31 +11,6 @@
 #include "base/parallel.h"
 #include "engine/private.h"
 
-static evener_engine *engine_with(const char *backend, const char *more)
-{
-    char options[200];
-    evener_engine *engine = NULL;
-    snprintf(options, sizeof options, "backend=%s,%s", backend, more);
-    assert_ok(evener_engine_open(options, &engine, &error));
-    return engine;
-}
-
-/* By rows, the sample's memory is the transposed problem. */
-static evener_status call(evener_engine *engine, bool by_rows, const evener_product *p, evener_error *why)
-{
-    const evener_shape *s = &p->shape;
-    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
-#define ARGUMENTS(alpha, beta)                                                                                         \
-    engine, by_rows ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR, by_rows ? s->form_b : s->form_a,                         \
-        by_rows ? s->form_a : s->form_b, by_rows ? s->n : s->m, by_rows ? s->m : s->n, s->k, alpha,                    \
-        by_rows ? p->b : p->a, by_rows ? s->ldb : s->lda, by_rows ? p->a : p->b, by_rows ? s->lda : s->ldb, beta,      \
-        p->c, s->ldc, why
-    return s->type == EVENER_S   ? evener_sgemm(ARGUMENTS(alpha.single[0], beta.single[0]))
-           : s->type == EVENER_D ? evener_dgemm(ARGUMENTS(alpha.full[0], beta.full[0]))
-           : s->type == EVENER_C ? evener_cgemm(ARGUMENTS(&alpha, &beta))
-                                 : evener_zgemm(ARGUMENTS(&alpha, &beta));
-}
-
 static void the_textbook_product_by_rows(void **state)
 {
     (void)state;
@@ -201,6 +176,15 @@ static void models_are_measured_once_and_never_for_a_drop_in(void **state)
     bool done = true;
     assert_ok(evener_engine_offload(engine, &made.product, 1, &done, &error));
     assert_true(!done && engine->slots[1].rates[EVENER_S].product == 0);
+    evener_engine_close(engine);
+
+    /* What a GPU does in little memory is not kept. */
+    engine = engine_with("simulated", "gpus=0,mem=200K");
+    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+    evener_engine_close(engine);
+    engine = engine_with("simulated", "gpus=0,measure=no");
+    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+    assert_true(engine->slots[0].rates[EVENER_S].product > 0 && engine->slots[1].rates[EVENER_S].product == 0);
     evener_engine_close(engine);
 
     engine = engine_with("simulated", "gpus=0");

@@ -95,6 +95,31 @@ static inline evener_shape random_shape(unsigned *seed, int64_t least, int64_t s
     return s;
 }
 
+static inline evener_engine *engine_with(const char *backend, const char *more)
+{
+    char options[200];
+    evener_engine *engine = NULL;
+    snprintf(options, sizeof options, "backend=%s,%s", backend, more);
+    assert_ok(evener_engine_open(options, &engine, &error));
+    return engine;
+}
+
+/* By rows, the sample's memory is the transposed problem. */
+static inline evener_status call(evener_engine *engine, bool by_rows, const evener_product *p, evener_error *why)
+{
+    const evener_shape *s = &p->shape;
+    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
+#define ARGUMENTS(alpha, beta)                                                                                         \
+    engine, by_rows ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR, by_rows ? s->form_b : s->form_a,                         \
+        by_rows ? s->form_a : s->form_b, by_rows ? s->n : s->m, by_rows ? s->m : s->n, s->k, alpha,                    \
+        by_rows ? p->b : p->a, by_rows ? s->ldb : s->lda, by_rows ? p->a : p->b, by_rows ? s->lda : s->ldb, beta,      \
+        p->c, s->ldc, why
+    return s->type == EVENER_S   ? evener_sgemm(ARGUMENTS(alpha.single[0], beta.single[0]))
+           : s->type == EVENER_D ? evener_dgemm(ARGUMENTS(alpha.full[0], beta.full[0]))
+           : s->type == EVENER_C ? evener_cgemm(ARGUMENTS(&alpha, &beta))
+                                 : evener_zgemm(ARGUMENTS(&alpha, &beta));
+}
+
 static inline double complex entry(evener_type type, const void *matrix, evener_form form, int64_t ld, int64_t i,
                                    int64_t j)
 {

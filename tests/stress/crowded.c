@@ -1,0 +1,116 @@
+/* Another program holds most of the GPU's memory. On a card, that is a second copy of this one. */
+#include "stress.h"
+
+#include <err.h>
+#include <poll.h>
+#include <unistd.h>
+
+typedef enum { NEVER, BEFORE_OPENING, AFTER_OPENING, BETWEEN_CALLS, MOMENTS } moment;
+
+static const char *const moments[MOMENTS] = {"never", "before opening", "after opening", "between calls"};
+
+int64_t free_on_gpu(const bench *on)
+{
+    evener_device_info info = {0};
+    void *gpu;
+
+    if (on->unwrapped->open(0, 0, &gpu, &info, &error))
+        errx(1, "%s", error.message);
+    on->unwrapped->close(gpu);
+    return info.memory;
+}
+
+/* In ever smaller pieces, since a card does not give all that is free in one. */
+int hold_gpu(const bench *on, int64_t left)
+{
+    void *kept = NULL, *held;
+
+    free_on_gpu(on);
+    if (left > 0 && cudaMalloc(&kept, (size_t)left))
+        errx(1, "the GPU has less than %ld bytes free", (long)left);
+    for (size_t piece = (size_t)1 << 40; piece >= 1 << 20;)
+        if (cudaMalloc(&held, piece))
+            piece /= 2;
+    cudaFree(kept);
+    puts("holding");
+    fflush(stdout);
+    return poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, -1) < 0;
+}
+
+static FILE *start_holding(const bench *on, int64_t left)
+{
+    char text[128];
+
+    if (on->simulated) {
+        gpus_withhold(free_on_gpu(on) - left);
+        return NULL;
+    }
+    snprintf(text, sizeof text, "exec /proc/%d/exe --backend %s --hold %ld", getpid(), on->backend, (long)left);
+    FILE *holder = popen(text, "re");
+    assert_true(holder && fgets(text, sizeof text, holder));
+    return holder;
+}
+
+static void stop_holding(FILE *holder)
+{
+    gpus_withhold(0);
+    assert_true(!holder || pclose(holder) == 0);
+}
+
+/* Returns the bytes of workspace that the product got; 0 if it ran on the CPU. */
+static int64_t multiply(const bench *on, trial t, moment when, int64_t left)
+{
+    FILE *holder = when == BEFORE_OPENING ? start_holding(on, left) : NULL;
+
+    begin(on, "memory taken %s, but for %ld bytes", moments[when], (long)left);
+    /* A GPU that is named must open. */
+    t.engine = engine_with(on->backend, when == BEFORE_OPENING && left == 0 ? "offload=always,measure=no"
+                                                                            : "offload=always,measure=no,gpus=0");
+    if (when == BETWEEN_CALLS) {
+        const trial small = trial_of(t.engine, evener_plain_shape(EVENER_S, 9, 9, 9), 1, 0);
+        assert_ok(trial_run(&small, &error));
+        trial_free(small);
+    }
+    if (when > BEFORE_OPENING)
+        holder = start_holding(on, left);
+    rate_cpu(t.engine, &t.product.shape, 1e-3);
+
+    gpus_usage();
+    require(trial_run(&t, &error) == EVENER_OK, "%s", error.message);
+    const usage used = gpus_usage();
+    const int64_t workspace = used.used ? used.reserved : 0;
+    print_message("%s: right, in a workspace of %ld\n", doing, (long)workspace);
+    evener_engine_close(t.engine);
+    stop_holding(holder);
+    return workspace;
+}
+
+static trial square(int64_t side)
+{
+    return trial_of(NULL, evener_plain_shape(EVENER_D, side, side, side), 1, 0);
+}
+
+/* What is left is less than the product takes on a free card, and on a real one enough for cuBLAS to start. */
+void a_crowded_gpu_is_slower_not_wrong(void **state)
+{
+    const bench *on = *state;
+    const trial t = square(on->simulated ? 256 : 6144);
+    const int64_t ample = multiply(on, t, NEVER, 0);
+
+    for (moment when = BEFORE_OPENING; when < MOMENTS; when++)
+        assert_in_range(multiply(on, t, when, ample * 3 / 4), 1, ample - 1);
+    trial_free(t);
+}
+
+/* Run alone on a card, the first case leaves no room for even a context. */
+void a_full_gpu_leaves_the_cpu(void **state)
+{
+    const bench *on = *state;
+    const trial t = square(on->simulated ? 256 : 2048);
+
+    for (moment when = BEFORE_OPENING; when < MOMENTS; when++) {
+        const int64_t workspace = multiply(on, t, when, 0);
+        assert_true(workspace == 0 || when == BETWEEN_CALLS);
+    }
+    trial_free(t);
+}

@@ -1,0 +1,95 @@
+/* The C call under stress: random products with injected failures, many calls, and a GPU that is short of memory. */
+#include "../unit/scratch.h"
+
+#include "stress.h"
+
+#include <signal.h>
+
+#include "common/program.h"
+
+enum { PATIENCE = 240 }; /* seconds */
+
+char doing[512];
+
+typedef struct {
+    bench on;
+    const char *only;
+    int64_t left;
+} wishes;
+
+void begin(const bench *on, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(doing, sizeof doing, format, arguments);
+    va_end(arguments);
+    if (on->verbose)
+        program_say("%s", doing);
+    alarm(PATIENCE);
+}
+
+static void give_up(int signal)
+{
+    (void)signal;
+    _exit(write(STDERR_FILENO, doing, strlen(doing)) > 0 && write(STDERR_FILENO, ": it hangs\n", 11) > 0 ? 1 : 2);
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    wishes *w = state->input;
+
+    if (key == 'b')
+        w->on.backend = text;
+    else if (key == 'c')
+        w->on.count = (unsigned)program_integer(state, "--count", text, 1, INT_MAX);
+    else if (key == 's')
+        w->on.first = (unsigned)program_integer(state, "--seed", text, 0, INT_MAX);
+    else if (key == 'v')
+        w->on.verbose = true;
+    else if (key == 'H')
+        w->left = program_integer(state, "--hold", text, 0, INT64_MAX);
+    else if (key == ARGP_KEY_ARG && !w->only)
+        w->only = text;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static int use_an_empty_cache(void **state)
+{
+    return enter_scratch(state) || setenv("XDG_CACHE_HOME", scratch, 1);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"backend", 'b', "NAME", 0, "cuda or simulated (default: GPU_BACKEND, else simulated)", 0},
+        {"count", 'c', "COUNT", 0, "random products (default: 2000 simulated, 300 on a card)", 0},
+        {"seed", 's', "SEED", 0, "that of the first (default 0)", 0},
+        {"verbose", 'v', NULL, 0, "name each case before it runs", 0},
+        {"hold", 'H', "BYTES", OPTION_HIDDEN, "be the other program, and leave so much", 0},
+        {0}};
+    static const struct argp argp = {flags, parse, .args_doc = "[products|leaks|crowded|full]",
+                                     .doc = "Stress tests of the C call. All but products need a card to themselves, "
+                                            "so on one they run only when named."};
+    wishes w = {.on.backend = gpu_backend(), .left = -1};
+
+    program_parse("stress", &argp, 0, argc, argv, &w);
+    w.on.simulated = strcmp(w.on.backend, "simulated") == 0;
+    w.on.count = w.on.count ? w.on.count : w.on.simulated ? 2000 : 300;
+    w.on.unwrapped = gpus_wrap(w.on.backend);
+    if (w.left >= 0)
+        return hold_gpu(&w.on, w.left);
+
+    const struct CMUnitTest tests[] = {{"full", a_full_gpu_leaves_the_cpu, .initial_state = &w.on},
+                                       {"crowded", a_crowded_gpu_is_slower_not_wrong, .initial_state = &w.on},
+                                       {"products", random_products, .initial_state = &w.on},
+                                       {"leaks", many_calls_leak_nothing, .initial_state = &w.on}};
+    signal(SIGALRM, give_up);
+    cmocka_set_test_filter(w.only ? w.only : w.on.simulated ? "*" : "products");
+    const int failed = cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);
+    if (!*doing)
+        program_say("there is no test '%s'", w.only);
+    return failed || !*doing;
+}
