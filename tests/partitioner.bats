@@ -50,6 +50,18 @@ make_run() {
     gives 'all(.parts[]; .share > 0)' -o N=100 ./*.model
 }
 
+@test "equal CPUs in separate files work or stay idle together" {
+    printf '# routine: mxm\n# k: 64\n1 1e-6\n' >gpu
+    for i in {0..7}; do printf '# routine: mxm\n# k: 64\n1 2.0%de-4\n' "$i" >"cpu$i"; done
+    gives 'all(.parts[]; .share > 0)' -o N=100 gpu cpu[0-7]
+    gives '[.parts[].share] == [1, 0, 0, 0]' -o N=100 gpu cpu[0-2]
+}
+
+@test "many GPUs in separate files end together" {
+    for i in {10..21}; do cp "$SOURCE/models/h200-xeon/0-nvidia-h200.model" "gpu$i"; done
+    gives '([.parts[].time] | min) > 0.97 * .time' -o N=100 gpu*
+}
+
 @test "--compare shows each algorithm and each device alone" {
     printf '10 1\n20 2\n50 45\n' >cliff.model
     printf '# limit: 90\n10 1\n' >small.model

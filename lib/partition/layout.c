@@ -15,6 +15,8 @@ enum { MOST_ARRANGEMENTS = 3, MOST_ROUNDS = 8, ALIGNMENT = 8 };
 
 /* The fraction of the time that is worth neither more search nor edges that are out of alignment. */
 #define SLIGHT 1e-3
+/* Devices within this factor in speed stay or go together, since models of equal devices differ too. */
+#define ALIKE 1.25
 
 typedef struct {
     const evener_layout *layout;
@@ -174,22 +176,21 @@ static void try_alone(search *s)
         memcpy(s->best, s->trial, s->layout->devices * sizeof *s->best);
 }
 
-/* Takes the areas from the best layout, less those of its slowest kind. Returns how many devices that leaves out, or 0
- * if it has only one kind. */
+/* Takes the areas from the best layout, less those of its slowest devices. Returns how many that leaves out, or 0 if
+ * all are alike. */
 static size_t omit_slowest(search *s)
 {
     const evener_layout *layout = s->layout;
-    size_t slowest = 0, omitted = 0;
-    double longest = -1, total = 0;
+    size_t omitted = 0;
+    double longest = 0, total = 0;
 
+    for (size_t i = 0; i < layout->devices; i++)
+        if (s->best[i].w)
+            longest = fmax(longest, layout->cost(layout->context, i, layout->width, layout->height));
     for (size_t i = 0; i < layout->devices; i++) {
-        double alone = s->best[i].w ? layout->cost(layout->context, i, layout->width, layout->height) : -1;
-        slowest = alone > longest ? layout->kinds[i] : slowest;
-        longest = fmax(longest, alone);
-    }
-    for (size_t i = 0; i < layout->devices; i++) {
-        omitted += s->best[i].w && layout->kinds[i] == slowest;
-        total += s->areas[i] = layout->kinds[i] == slowest ? 0 : (double)evener_area(s->best[i]);
+        bool slow = s->best[i].w && ALIKE * layout->cost(layout->context, i, layout->width, layout->height) >= longest;
+        omitted += slow;
+        total += s->areas[i] = slow ? 0 : (double)evener_area(s->best[i]);
     }
     for (size_t i = 0; i < layout->devices && total > 0; i++)
         s->areas[i] /= total;

@@ -19,8 +19,7 @@ typedef struct {
      * it, the areas keep to the shares as closely as whole elements allow. */
     double (*cost)(void *context, size_t device, int64_t width, int64_t height);
     void *context;
-    const size_t *kinds; /* with a cost: a number for each device, equal for those of one kind */
-    /* With a cost: the slowest kinds stay idle if together they save less than both of these. */
+    /* With a cost: the slowest devices stay idle if together they save less than both of these. */
     double least_fraction, least_seconds;
 } evener_layout;
 

@@ -8,11 +8,14 @@
 #include "partition/algorithm.h"
 #include "partition/layout.h"
 
+/* Each kind takes up to a second to search with exact prices. Past this many, the search interpolates them. */
+enum { FEW_GPU_KINDS = 8 };
+
 /* The lists have an entry for each device of the node. */
 typedef struct {
     evener_cut *cut;
     const evener_fleet_node *node;
-    size_t steps;
+    size_t steps, gpu_kinds;
     double *wanted, *shares, *busy; /* in elements, still and in the piece at hand; seconds on the other piece */
     double *paces;                  /* a GPU's seconds for an element, once known */
     evener_zone *zones;
@@ -31,6 +34,10 @@ static double cost(void *context, size_t member, int64_t width, int64_t height)
 
     if (c->paces[member] > 0)
         return c->busy[member] + c->paces[member] * (double)(width * height);
+    if (c->gpu_kinds > FEW_GPU_KINDS)
+        return c->busy[member] + (double)c->steps * evener_price_part(pricer, c->kinds[member],
+                                                                      &(evener_zone){1, {{0, 0, width, height}}}, 1,
+                                                                      mean);
     return c->busy[member] + (double)c->steps * evener_price_rectangle(pricer, c->kinds[member], width, height, mean);
 }
 
@@ -71,7 +78,7 @@ static evener_status fill_piece(cutter *c, evener_rectangle piece, const double 
                             .limits = c->limits,
                             .cost = by_cost ? cost : NULL,
                             .context = c,
-                            .kinds = c->kinds,
+
                             .least_fraction = evener_request_predicts(pricer->request) ? EVENER_LEAST_FRACTION : 0,
                             .least_seconds = EVENER_LEAST_SECONDS};
     size_t spared;
@@ -115,6 +122,7 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
         total += c->cut->shares[devices[i]];
         c->limits[i] = c->cut->limits[devices[i]];
         c->kinds[i] = request->fleet->devices[devices[i]].kind;
+        c->gpu_kinds += request->fleet->kinds[c->kinds[i]].is_gpu && (i == 0 || c->kinds[i] != c->kinds[i - 1]);
         alike &= c->kinds[i] == c->kinds[0] && c->limits[i] >= evener_zone_area(zone);
     }
     for (size_t i = 0; i < c->node->count; i++) {

@@ -14,7 +14,6 @@ typedef struct {
     double start[MOST], edge[MOST], element[MOST];
     double shares[MOST];
     int64_t limits[MOST];
-    size_t kinds[MOST];
     evener_rectangle rectangles[MOST];
 } platform;
 
@@ -36,14 +35,13 @@ static bool overlap(evener_rectangle a, evener_rectangle b)
 /* Checks that the rectangles tile the square, and returns the longest time. A limit of 0 stands for none. */
 static double lay_out(platform *p, size_t devices, int64_t side, bool priced)
 {
-    evener_layout layout = {side, side, devices, p->shares, p->limits, priced ? cost : NULL, p, p->kinds, 0, 0};
+    evener_layout layout = {side, side, devices, p->shares, p->limits, priced ? cost : NULL, p, 0, 0};
     size_t spared;
     int64_t area = 0;
     double longest = 0;
 
     for (size_t i = 0; i < devices; i++) {
         p->limits[i] = p->limits[i] ? p->limits[i] : side * side;
-        p->kinds[i] = i;
     }
     assert_ok(evener_lay_out(&layout, p->rectangles, &spared, &error));
     for (size_t i = 0; i < devices; i++) {
