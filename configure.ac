@@ -6,6 +6,9 @@ AC_CONFIG_SRCDIR([include/evener/evener.h])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AS_IF([test "`echo builder | sed "$program_transform_name"`" != builder],
+    [AC_MSG_ERROR([the programs start each other by name, and cannot be renamed; choose another --prefix instead])])
+
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([dlopen disable-static])
@@ -36,9 +39,10 @@ AM_COND_IF([HAVE_PAGES], [pages=yes], [pages="no: they need help2man"])
 AC_CONFIG_FILES([Makefile lib/evener.pc lib/evener-mpi.pc])
 AC_OUTPUT
 
-cat <<END
+cat >conftest.summary <<END
 
 Evener $VERSION
+  options           `./config.status --config`
   prefix            $prefix
   compiler          $CC $CFLAGS
   MPI               $mpi_summary
@@ -54,3 +58,8 @@ Evener $VERSION
   tests             $tests
 
 END
+cat conftest.summary
+
+# Much of this is built into the programs, and make would not see it change.
+AS_IF([test -f config.summary && ! cmp -s conftest.summary config.summary], [${MAKE-make} -s -o Makefile mostlyclean])
+mv conftest.summary config.summary

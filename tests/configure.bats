@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The errors of configure.
+# What configure refuses, and what it does to an earlier build.
 load common
 
 configure() {
@@ -25,4 +25,18 @@ configure() {
 @test "an unknown back end lists the known ones" {
     run configure --with-cblas=atlas
     refused "openblas, mkl, blis, acml, gsl or cuda"
+}
+
+@test "programs cannot be renamed" {
+    run configure --program-prefix=evener-
+    refused "cannot be renamed"
+}
+
+@test "a build is cleaned when the prefix changes, and only then" {
+    printf 'mostlyclean:\n\ttouch cleaned\n' >Makefile
+    configure --no-create
+    ./config.status --recheck
+    [ ! -e cleaned ]
+    configure --no-create --prefix="$PWD/elsewhere"
+    [ -e cleaned ]
 }

@@ -2,8 +2,6 @@ noinst_LTLIBRARIES += tools/libcommon.la
 tools_libcommon_la_SOURCES = tools/src/common/choices.c tools/src/common/choices.h tools/src/common/mpirun.c \
 	tools/src/common/mpirun.h tools/src/common/program.c tools/src/common/program.h
 TOOL_LIBS = tools/libcommon.la lib/libevener.la $(JANSSON_LIBS) -lm
-# The version is built in.
-$(tools_libcommon_la_OBJECTS): config.status
 
 noinst_LTLIBRARIES += tools/libcommon_mpi.la
 tools_libcommon_mpi_la_SOURCES = tools/src/common/mpi_program.c tools/src/common/mpi_program.h
