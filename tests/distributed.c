@@ -245,6 +245,26 @@ static void offloads_need_a_gain(void **state)
     evener_distributed_close(handle);
 }
 
+/* Rank 1 is to take over others' columns, but its GPU has no room for any product. */
+static void a_failed_engine_fails_the_call_on_all_ranks(void **state)
+{
+    enum { SIDE = 100, WIDTH = SIDE / RANKS };
+    static double factor[SIDE * WIDTH], result[SIDE * WIDTH];
+    const evener_range rows = {0, SIDE}, columns = {(int64_t)me * WIDTH, WIDTH};
+    const evener_part a = {&rows, &columns, 1, 1, factor, SIDE}, c = {&rows, &columns, 1, 1, result, SIDE};
+    evener_distributed *handle = open_with(me == 1, me == 1 ? "buffers=30K,sharers=1000000000" : "");
+
+    (void)state;
+    handle->price = unequal_price;
+    handle->least_flops = 0;
+    assert_int_not_equal(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, SIDE,
+                                                 SIDE, SIDE, &(double){1}, &a, &a, &(double){1}, &c, &error),
+                         EVENER_OK);
+    assert_non_null(strstr(error.message, "rank 1 on"));
+    assert_true(me != 1 || evener_distributed_last(handle)->steps == 1);
+    evener_distributed_close(handle);
+}
+
 static void ranks_may_hold_nothing(void **state)
 {
     (void)state;
@@ -312,6 +332,7 @@ int main(void)
                                        cmocka_unit_test(fast_ranks_take_over_any_layout),
                                        cmocka_unit_test(shares_stay_unless_moving_pays),
                                        cmocka_unit_test(offloads_need_a_gain),
+                                       cmocka_unit_test(a_failed_engine_fails_the_call_on_all_ranks),
                                        cmocka_unit_test(ranks_may_hold_nothing),
                                        cmocka_unit_test(all_ranks_learn_of_bad_arguments),
                                        cmocka_unit_test(ranks_divide_a_gpu)};

@@ -6,6 +6,7 @@
 #ifndef EVENER_GEMM_NODE_H
 #define EVENER_GEMM_NODE_H
 
+#include "gemm/pace.h"
 #include "gemm/steps.h"
 #include "gemm/team.h"
 
@@ -24,7 +25,9 @@ typedef struct {
 /* Sets bytes and the sizes from the first four fields. */
 void evener_node_lay_out(evener_node *node);
 
-/* Where a block of the region lies. */
+evener_pace evener_node_pace(const evener_node *node);
+/* The start of a matrix, and where a block of the region lies in it. */
+char *evener_node_frame(const evener_node *node, evener_matrix matrix);
 evener_view evener_node_own(const evener_node *node, evener_matrix matrix, evener_block block);
 /* Where a piece of A or B that this step needs belongs. */
 evener_view evener_node_landing(const evener_node *node, size_t step, evener_matrix matrix, evener_block piece);
@@ -34,18 +37,14 @@ typedef struct {
     evener_member member;
     const evener_block *blocks;
     size_t count;
-    bool fixed; /* nobody takes over; the same for all seats */
+    bool fixed;              /* nobody takes over; the same for all seats */
+    const evener_node *node; /* set by evener_node_begin */
 } evener_duty;
 
 /* Every seat calls this before any calls evener_node_work, and nothing has arrived then. */
 void evener_node_begin(const evener_node *node, evener_duty *duty);
 /* Returns when this worker has done its last step, or another has failed. */
-evener_status evener_node_work(const evener_node *node, evener_duty *duty, evener_error *error);
-
-/* For whoever fetches: tells the workers that the first `steps` steps have all they need; asks how many all have done.
- */
-void evener_node_supply(const evener_node *node, size_t steps);
-size_t evener_node_progress(const evener_node *node);
+evener_status evener_node_work(evener_duty *duty, evener_error *error);
 
 /* What one step does to a block of C. */
 evener_product evener_node_product(const evener_node *node, size_t step, evener_block block);

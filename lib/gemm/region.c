@@ -5,6 +5,25 @@
 
 #include "base/number.h"
 
+void evener_shadow_append(evener_shadow *list, evener_range range)
+{
+    if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)
+        list->ranges[list->count - 1].count += range.count;
+    else if (range.count > 0)
+        list->ranges[list->count++] = range;
+    list->size += range.count;
+}
+
+bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b)
+{
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        if (evener_range_common(a->ranges[i], b->ranges[j]).count > 0)
+            return true;
+        ++*(a->ranges[i].first < b->ranges[j].first ? &i : &j);
+    }
+    return false;
+}
+
 evener_status evener_region_add(evener_region *region, evener_block block, evener_error *error)
 {
     evener_block *blocks = reallocarray(region->blocks, region->count + 1, sizeof *blocks);
@@ -57,15 +76,12 @@ static evener_status cast_shadow(const evener_region *region, bool rows, evener_
         ranges[i] = *side_of(&region->blocks[i], rows);
     qsort(ranges, region->count, sizeof *ranges, by_first);
 
+    int64_t end = 0;
     for (size_t i = 0; i < region->count; i++) {
-        evener_range *last = shadow->count ? &ranges[shadow->count - 1] : NULL;
-        if (last && ranges[i].first <= evener_range_end(*last))
-            last->count = evener_max(last->count, evener_range_end(ranges[i]) - last->first);
-        else
-            ranges[shadow->count++] = ranges[i];
+        const evener_range fresh = evener_range_common(ranges[i], (evener_range){end, INT64_MAX - end});
+        evener_shadow_append(shadow, fresh);
+        end = evener_range_end(fresh);
     }
-    for (size_t i = 0; i < shadow->count; i++)
-        shadow->size += ranges[i].count;
     return EVENER_OK;
 }
 
@@ -95,30 +111,29 @@ int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index)
     return -1;
 }
 
-int64_t evener_region_overlap(const evener_region *region, evener_block block)
+evener_block evener_region_place(const evener_region *region, evener_block block)
+{
+    return (evener_block){{evener_shadow_index(&region->rows, block.rows.first), block.rows.count},
+                          {evener_shadow_index(&region->columns, block.columns.first), block.columns.count}};
+}
+
+int64_t evener_region_area(const evener_region *region)
 {
     int64_t elements = 0;
 
     for (size_t i = 0; i < region->count; i++)
-        elements += evener_block_area(evener_block_common(region->blocks[i], block));
+        elements += evener_block_area(region->blocks[i]);
     return elements;
 }
 
 double evener_region_allowance(const evener_region *region, evener_type type)
 {
-    const double size = 3 * (double)evener_element_bytes(type),
-                 frame = (double)region->rows.size * (double)region->columns.size;
-    double area = 0;
+    const double size = 3 * (double)evener_element_bytes(type), area = (double)evener_region_area(region);
 
-    for (size_t i = 0; i < region->count; i++)
-        area += (double)evener_block_area(region->blocks[i]);
-    return fmax(0.15 * size * area, 256e6) - size * (frame - area);
+    return fmax(0.15 * size * area, 256e6) - size * ((double)region->rows.size * (double)region->columns.size - area);
 }
 
 double evener_region_needs(const evener_region *region, int64_t side)
 {
-    const evener_range all = {0, side};
-
-    return (double)side * (double)(region->rows.size + region->columns.size) -
-           2 * (double)evener_region_overlap(region, (evener_block){all, all});
+    return (double)side * (double)(region->rows.size + region->columns.size) - 2 * (double)evener_region_area(region);
 }

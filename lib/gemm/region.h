@@ -11,6 +11,12 @@ typedef struct {
     int64_t size;
 } evener_shadow;
 
+/* Adds a range, unless it is empty, at the end of a list that has room for it. */
+void evener_shadow_append(evener_shadow *list, evener_range range);
+bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b);
+/* Where a row or column lies once the gaps are closed; -1 if it is in a gap. */
+int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index);
+
 /* Starts zeroed. */
 typedef struct {
     size_t count;
@@ -24,11 +30,9 @@ evener_status evener_region_add(evener_region *region, evener_block block, evene
 evener_status evener_region_finish(evener_region *region, evener_error *error);
 void evener_region_free(evener_region *region);
 
-/* Where a row or column lies once the gaps are closed; -1 if it is in a gap. */
-int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index);
-
-/* The elements of a block that lie in the region. */
-int64_t evener_region_overlap(const evener_region *region, evener_block block);
+/* Where a block of the region lies once the gaps are closed. */
+evener_block evener_region_place(const evener_region *region, evener_block block);
+int64_t evener_region_area(const evener_region *region);
 
 /* The bytes that a node may take for buffers. With its frame's holes they stay within 15% of its part of the three
  * matrices or 256 MB, whichever is more. Negative if the holes alone take more. */

@@ -5,11 +5,21 @@
 
 #include "base/number.h"
 
-/* Terms. A CPU's first panel is thin, since nothing hides its journey. */
-enum { THINNEST_PANEL = 64, FIRST_PANEL = 192, CPU_PANEL = 768, GPU_PANEL = 8192 };
+/* Terms. A node's first panel is thinner, since nothing hides its journey. */
+enum { THINNEST_PANEL = 64, FIRST_CPU_PANEL = 192, CPU_PANEL = 768, FIRST_GPU_PANEL = 8192, GPU_PANEL = 12288 };
 
 /* Of a node's allowance, what is left for its messages' buffers and for padding. */
 static const double reserved_bytes = 96e6, reserved_part = 0.05;
+
+int64_t evener_deepest_step(bool has_gpu, double affordable)
+{
+    return (int64_t)fmax(fmin(affordable, has_gpu ? GPU_PANEL : CPU_PANEL), 1);
+}
+
+int64_t evener_step_depth(int64_t left, int64_t most)
+{
+    return left <= most ? left : evener_min(most, evener_round_up(evener_divide_up(left, 2), 16));
+}
 
 void evener_steps_pieces(const evener_region *user, evener_range terms, const evener_region *owner,
                          evener_piece_visitor *visit, void *context)
@@ -78,7 +88,8 @@ typedef struct {
     const evener_region *region;
     evener_steps *steps;
     double slot; /* the elements that one step's buffers may have */
-    int64_t done, first, deepest;
+    bool has_gpu;
+    int64_t done;
     size_t room; /* in the list of steps */
     bool failed;
 } maker;
@@ -104,13 +115,12 @@ static void add_panels(maker *m, evener_range rest)
 {
     const kind own = kind_of(m->region, rest.first);
     const int64_t width = (own.in_columns ? 0 : m->region->rows.size) + (own.in_rows ? 0 : m->region->columns.size);
-    const int64_t affordable = (int64_t)fmin(m->slot / (double)evener_max(width, 1), (double)m->deepest);
+    const int64_t affordable = evener_deepest_step(m->has_gpu, m->slot / (double)evener_max(width, 1));
     const int64_t deepest = evener_max(affordable / THINNEST_PANEL, 1) * THINNEST_PANEL;
+    const int64_t first = m->has_gpu ? FIRST_GPU_PANEL : FIRST_CPU_PANEL;
 
     while (rest.count > 0) {
-        const int64_t most = evener_min(evener_max(m->done, m->first), deepest);
-        /* The last two share what is left, so that neither is a sliver. */
-        const int64_t depth = rest.count <= most ? rest.count : evener_min(most, evener_round_up(rest.count / 2, 16));
+        const int64_t depth = evener_step_depth(rest.count, evener_min(evener_max(m->done, first), deepest));
         add(m, (evener_range){rest.first, depth});
         rest = (evener_range){rest.first + depth, rest.count - depth};
     }
@@ -131,8 +141,7 @@ evener_status evener_steps_make(const evener_region *region, int64_t side, evene
 {
     const double ring =
         (1 - reserved_part) * fmax(evener_region_allowance(region, type), 1.5 * reserved_bytes) - reserved_bytes;
-    maker m = {region, steps, ring / EVENER_RING / (double)evener_element_bytes(type),
-               .first = has_gpu ? GPU_PANEL : FIRST_PANEL, .deepest = has_gpu ? GPU_PANEL : CPU_PANEL};
+    maker m = {region, steps, ring / EVENER_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
 
     *steps = (evener_steps){0};
     if (region->count == 0)

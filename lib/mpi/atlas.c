@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "mpi/job.h"
-#include "mpi/piece.h"
 
 static const char *const axis_names[] = {"row", "column"};
 

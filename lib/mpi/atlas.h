@@ -4,13 +4,13 @@
 
 #include <evener/distributed.h>
 
-#include "gemm/steps.h"
+#include "mpi/piece.h"
 
 enum { EVENER_ROWS, EVENER_COLUMNS };
 
 typedef struct {
     evener_shadow axes[3][2]; /* by evener_matrix, then rows and columns as stored */
-} evener_holding;
+} evener_lot;
 
 typedef struct {
     MPI_Comm comm;
@@ -18,9 +18,9 @@ typedef struct {
     evener_shape shape;   /* without leading dimensions; k is 0 if alpha is */
     evener_part parts[3]; /* this rank's */
 
-    evener_holding *holdings; /* by rank */
-    evener_range *ranges;     /* all of theirs */
-    size_t longest;           /* of their lists */
+    evener_lot *holdings; /* by rank */
+    evener_range *ranges; /* all of theirs */
+    size_t longest;       /* of their lists */
 } evener_atlas;
 
 /* Collective, with an agreed status. Checks the fields up to `parts` and fills in the rest. `status` is that of the
@@ -33,6 +33,11 @@ static inline int evener_term_axis(const evener_shape *shape, evener_matrix matr
 {
     return (matrix == EVENER_A ? shape->form_a == EVENER_PLAIN : shape->form_b != EVENER_PLAIN) ? EVENER_COLUMNS
                                                                                                 : EVENER_ROWS;
+}
+
+static inline evener_array evener_held(const evener_atlas *atlas, evener_matrix matrix)
+{
+    return (evener_array){atlas->parts[matrix].data, atlas->parts[matrix].ld, EVENER_HELD};
 }
 
 static inline int64_t evener_held_entries(const evener_atlas *atlas, int rank, evener_matrix matrix)

@@ -1,258 +1,160 @@
-#include "mpi/courier.h"
-
-#include <stdlib.h>
+/* Moving the listed pieces in messages. */
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "mpi/job.h"
+#include "mpi/channel.h"
 
-/* The messages under way in each role, and the streaks of one along each axis. */
-enum { WINDOW = 8, MOST_STREAKS = 1024, REQUEST_TAG = 0 };
-
-typedef struct {
-    int matrix, writing, tag;
-    size_t counts[2];
-    int64_t sizes[2];
-    evener_streak streaks[2 * MOST_STREAKS]; /* of the rows, then of the columns */
-} request;
-
-typedef struct {
-    request request;
-    MPI_Request pending[2]; /* the data, and the request if this rank made it */
-    bool busy, unpacks;
-    int peer;
-    char *landing; /* of data that is to come, until its receive is posted */
-    evener_array array;
-    char buffer[EVENER_LARGEST_MESSAGE]; /* touched only if a piece is scattered */
-} transfer;
-
-struct evener_courier {
-    int64_t largest;
-    int threads;
-    bool eager;
-    unsigned turn;
-    const evener_atlas *atlas;
-    const _Atomic int *backlog;
-    evener_distributed_report *report;
-    double nap;
-    transfer asked[WINDOW], served[WINDOW];
-};
-
-evener_courier *evener_courier_open(int64_t largest, int threads, bool eager)
+/* Between the parcel's array and the message's buffer or, if there is none, this rank's own matrix. */
+static void copy(evener_courier *c, const message *m, bool inwards)
 {
-    evener_courier *c = calloc(1, sizeof *c);
-
-    if (c) {
-        c->largest = largest;
-        c->threads = threads;
-        c->eager = eager;
-    }
-    return c;
-}
-
-void evener_courier_close(evener_courier *c)
-{
-    free(c);
-}
-
-void evener_courier_begin(evener_courier *c, const evener_atlas *atlas, const _Atomic int *backlog,
-                          evener_distributed_report *report)
-{
-    c->atlas = atlas;
-    c->backlog = backlog;
-    c->report = report;
-}
-
-static evener_piece piece_of(const evener_courier *c, request *r)
-{
-    return (evener_piece){
-        {{r->streaks, r->counts[0], r->sizes[0]}, {r->streaks + r->counts[0], r->counts[1], r->sizes[1]}},
-        evener_element_bytes(c->atlas->shape.type)};
-}
-
-static evener_array packed(transfer *t)
-{
-    return (evener_array){t->buffer, t->request.sizes[0], EVENER_PACKED};
-}
-
-static evener_array held(const evener_courier *c, int matrix)
-{
-    return (evener_array){c->atlas->parts[matrix].data, c->atlas->parts[matrix].ld, EVENER_HELD};
-}
-
-static void copy(evener_courier *c, const evener_piece *piece, evener_array to, evener_array from)
-{
+    const evener_route *route = &m->parcel->route;
+    const evener_array other =
+        m->buffer ? (evener_array){m->buffer, m->part.rows.count, EVENER_PACKED} : c->held[route->matrix];
     const double began = evener_now();
 
-    evener_piece_copy(piece, to, from, c->threads);
-    c->report->copying += evener_now() - began;
+    evener_piece_copy(&m->parcel->piece, m->part, inwards ? route->mine : other, inwards ? other : route->mine,
+                      c->threads);
+    c->tally.copying += evener_now() - began;
 }
 
-/* A piece that lies in one stretch of memory travels from or to there, and any other through the buffer. */
-static void start(evener_courier *c, transfer *t, evener_array array, int peer, bool sending)
+static bool receives(const channel *ch)
 {
-    const evener_piece piece = piece_of(c, &t->request);
-    const bool dense = piece.axes[0].size == array.ld || piece.axes[1].size == 1;
-    char *direct = dense ? evener_piece_rectangle(&piece, array) : NULL, *data = direct ? direct : t->buffer;
-
-    t->busy = true;
-    t->unpacks = !direct && !sending;
-    t->peer = peer;
-    t->array = array;
-    t->landing = sending ? NULL : data;
-    if (!direct && sending)
-        copy(c, &piece, packed(t), array);
-    /* All sends are synchronous, so a tag is free again when its transfer has ended, and nothing is on its way when all
-     * ranks have. */
-    if (sending)
-        MPI_Issend(data, (int)evener_piece_bytes(&piece), MPI_BYTE, peer, t->request.tag, c->atlas->comm,
-                   &t->pending[0]);
-}
-
-/* Within a host, MPI copies at once all the messages that it can match, and the rank serves nobody meanwhile. So a
- * receive is posted only when its message is there, and one in each poll. */
-static bool receive_one(evener_courier *c)
-{
-    int found = 0;
-
-    for (int i = 0; i < 2 * WINDOW && !found; i++, c->turn++) {
-        transfer *t = &(c->turn % 2 ? c->served : c->asked)[c->turn / 2 % WINDOW];
-        if (t->landing)
-            MPI_Iprobe(t->peer, t->request.tag, c->atlas->comm, &found, MPI_STATUS_IGNORE);
-        if (found) {
-            const evener_piece piece = piece_of(c, &t->request);
-            MPI_Irecv(t->landing, (int)evener_piece_bytes(&piece), MPI_BYTE, t->peer, t->request.tag, c->atlas->comm,
-                      &t->pending[0]);
-            t->landing = NULL;
-        }
-    }
-    return found;
-}
-
-/* Tells whether the transfer has just ended. */
-static bool advance(evener_courier *c, transfer *t)
-{
-    int done = 0;
-
-    if (t->busy && !t->landing)
-        MPI_Testall(2, t->pending, &done, MPI_STATUSES_IGNORE);
-    if (done && t->unpacks) {
-        const evener_piece piece = piece_of(c, &t->request);
-        copy(c, &piece, t->array, packed(t));
-    }
-    t->busy &= !done;
-    return done;
-}
-
-static bool answer(evener_courier *c, transfer *t)
-{
-    MPI_Status status;
-    int found;
-
-    MPI_Iprobe(MPI_ANY_SOURCE, REQUEST_TAG, c->atlas->comm, &found, &status);
-    if (found) {
-        MPI_Recv(&t->request, sizeof t->request, MPI_BYTE, status.MPI_SOURCE, REQUEST_TAG, c->atlas->comm,
-                 MPI_STATUS_IGNORE);
-        t->pending[1] = MPI_REQUEST_NULL;
-        start(c, t, held(c, t->request.matrix), status.MPI_SOURCE, !t->request.writing);
-    }
-    return found;
-}
-
-static transfer *first_with(transfer window[], bool busy)
-{
-    for (int i = 0; i < WINDOW; i++)
-        if (window[i].busy == busy)
-            return &window[i];
-    return NULL;
-}
-
-static bool poll_once(evener_courier *c)
-{
-    const double began = evener_now(), copying = c->report->copying;
-    bool moved = receive_one(c);
-
-    for (int i = 0; i < WINDOW; i++) {
-        moved |= advance(c, &c->asked[i]);
-        moved |= advance(c, &c->served[i]);
-    }
-    for (transfer *t; (t = first_with(c->served, false)) && answer(c, t);)
-        moved = true;
-    c->report->messaging += evener_now() - began - (c->report->copying - copying);
-    return moved;
-}
-
-void evener_courier_serve(evener_courier *c)
-{
-    const double began = evener_now();
-    const bool moved = poll_once(c), busy = first_with(c->asked, true) || first_with(c->served, true);
-
-    /* With nothing under way, a long poll only means that MPI yielded the core. */
-    evener_pause(&c->nap, busy ? began : evener_now(), moved, busy && (c->eager || *c->backlog == 0));
+    return ch->role == FETCH || ch->role == COLLECT;
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it cannot follow a request from one call to the next */
-/* Asks for these rows of as many columns as fit in a message, and takes those off the list. */
-static void ask(evener_courier *c, int holder, evener_matrix matrix, bool writing, const evener_streaks *rows,
-                evener_streaks *columns, evener_array mine)
+static void start_next(evener_courier *c, channel *ch)
 {
-    const int64_t column_bytes = rows->size * evener_element_bytes(c->atlas->shape.type);
-    transfer *t;
+    const parcel *p = ch->next;
+    const size_t slot = ch->started++ % WINDOW;
+    message *m = &ch->window[slot];
 
-    while (!(t = first_with(c->asked, false)))
-        evener_courier_serve(c);
-    request *r = &t->request;
-    evener_streaks taken = {.streaks = r->streaks + rows->count};
+    *m = (message){p, .request = MPI_REQUEST_NULL};
+    if (!evener_piece_part(&p->piece, ch->most, ch->index++, &m->part)) {
+        ch->next = p->next;
+        ch->index = 0;
+    }
+    if (ch->peer == c->rank) {
+        copy(c, m, receives(ch));
+        return;
+    }
 
-    memcpy(r->streaks, rows->streaks, rows->count * sizeof *r->streaks);
-    evener_streaks_take(columns, evener_max(c->largest / column_bytes, 1), MOST_STREAKS, &taken);
-    r->matrix = (int)matrix;
-    r->writing = writing;
-    r->tag = REQUEST_TAG + 1 + 2 * (int)(t - c->asked) + writing;
-    memcpy(r->counts, (size_t[]){rows->count, taken.count}, sizeof r->counts);
-    memcpy(r->sizes, (int64_t[]){rows->size, taken.size}, sizeof r->sizes);
-    start(c, t, mine, holder, writing);
-    MPI_Issend(r, (int)((char *)(taken.streaks + taken.count) - (char *)r), MPI_BYTE, holder, REQUEST_TAG,
-               c->atlas->comm, &t->pending[1]);
-    c->report->bytes_moved += column_bytes * taken.size;
+    const int bytes = (int)(evener_block_area(m->part) * c->element);
+    char *data = evener_piece_stretch(&p->piece, m->part, p->route.mine);
+    if (!data)
+        data = m->buffer = ch->buffers + (int64_t)slot * c->affordable;
+    c->tally.routed += ch->role < SERVE ? bytes : 0;
+    if (receives(ch)) {
+        MPI_Irecv(data, bytes, MPI_BYTE, ch->peer, (int)ch->role % 2, c->comm, &m->request);
+        return;
+    }
+    if (m->buffer)
+        copy(c, m, false);
+    /* Synchronous, so that small messages do not pile up at a receiver that is not ready for them. */
+    MPI_Issend(data, bytes, MPI_BYTE, ch->peer, (int)ch->role % 2, c->comm, &m->request);
+    c->tally.sent += bytes;
+}
+
+/* What is collected may still be on its way out, until it is seen to come back. */
+static bool may_start(const evener_courier *c, const channel *ch, size_t done)
+{
+    int may = ch->role == SERVE || ch->next->route.step < done + ch->next->route.ring;
+
+    if (ch->role == COLLECT)
+        MPI_Iprobe(ch->peer, COLLECT % 2, c->comm, &may, MPI_STATUS_IGNORE);
+    return may;
+}
+
+/* Starts one message at most: within a host MPI copies at once all that it can match, and serves nobody meanwhile. True
+ * if one started or ended. */
+static bool advance(evener_courier *c, channel *ch, size_t done)
+{
+    const size_t before = ch->started + ch->ended;
+
+    if (ch->next && ch->started < ch->ended + WINDOW && may_start(c, ch, done))
+        start_next(c, ch);
+    for (int over = 1; over && ch->ended < ch->started; ch->ended += (size_t)over) {
+        message *m = &ch->window[ch->ended % WINDOW];
+        MPI_Test(&m->request, &over, MPI_STATUS_IGNORE);
+        if (over && m->buffer && receives(ch))
+            copy(c, m, true);
+    }
+    return ch->started + ch->ended != before;
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-/* A large copy within the rank goes in slices, so that others are served meanwhile. */
-void evener_courier_move(evener_courier *c, int holder, evener_matrix matrix, bool writing, const evener_piece *piece,
-                         evener_array mine)
+/* Polls take time from the workers, so they back off while nothing moves. MPI does not tell of a message's progress
+ * over TCP, but a poll that moved data takes longer. Yielding to a worker would cost its whole time slice, so that is
+ * only for when they are all waiting. */
+static void deliver(evener_courier *c, evener_pace pace)
 {
-    const bool own = holder == c->atlas->rank;
-    const int64_t most = evener_max((own ? (int64_t)4 * EVENER_LARGEST_MESSAGE : c->largest) / piece->element, 1);
-    evener_streak streaks[2][MOST_STREAKS];
-    evener_piece slice = {{{.streaks = streaks[0]}, {.streaks = streaks[1]}}, piece->element};
+    const double shortest_nap = 5e-5, longest_nap = 1e-3, busy_poll = 5e-5;
+    double nap = 0;
 
-    for (evener_streaks rows = piece->axes[0]; rows.size > 0;) {
-        evener_streaks_take(&rows, most, MOST_STREAKS, &slice.axes[0]);
-        for (evener_streaks columns = piece->axes[1]; columns.size > 0;) {
-            if (!own) {
-                ask(c, holder, matrix, writing, &slice.axes[0], &columns, mine);
-                continue;
-            }
-            evener_streaks_take(&columns, most / slice.axes[0].size, MOST_STREAKS, &slice.axes[1]);
-            copy(c, &slice, writing ? held(c, (int)matrix) : mine, writing ? mine : held(c, (int)matrix));
-            poll_once(c);
+    for (size_t i = 0; i < c->count; i++)
+        c->channels[i].next = (const parcel *)c->channels[i].list;
+    for (;;) {
+        const size_t done = evener_pace_done(pace);
+        const double began = evener_now();
+        size_t supplied = pace.steps;
+        bool moved = false, pending = false;
+
+        for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
+            moved |= advance(c, ch, done);
+            const parcel *oldest = ch->ended < ch->started ? ch->window[ch->ended % WINDOW].parcel : ch->next;
+            pending |= oldest != NULL;
+            if (oldest && ch->role < SERVE && oldest->route.step < supplied)
+                supplied = oldest->route.step;
         }
+        evener_pace_supply(pace, supplied);
+        c->tally.messaging += evener_now() - began;
+        if (!pending)
+            return;
+        if (moved || evener_now() - began > busy_poll)
+            nap = 0;
+        else if (supplied <= done)
+            sched_yield();
+        else
+            evener_sleep(nap = fmin(fmax(2 * nap, shortest_nap), longest_nap));
     }
 }
 
-void evener_courier_flush(evener_courier *c)
+typedef struct {
+    evener_status (*work)(void *context, evener_error *error);
+    void *context;
+    evener_error *error;
+    evener_status status;
+} task;
+
+static void *perform(void *context)
 {
-    while (first_with(c->asked, true))
-        evener_courier_serve(c);
+    task *t = context;
+
+    t->status = t->work(t->context, t->error);
+    return NULL;
 }
 
-void evener_courier_end(evener_courier *c)
+evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_status (*work)(void *, evener_error *),
+                                 void *context, evener_tally *tally, evener_error *error)
 {
-    MPI_Request barrier;
-    int done = 0;
+    task t = {work, context, .error = error};
+    pthread_t worker;
+    const int refusal = c->count > 0 ? pthread_create(&worker, NULL, perform, &t) : 0;
 
-    MPI_Ibarrier(c->atlas->comm, &barrier);
-    while (MPI_Test(&barrier, &done, MPI_STATUS_IGNORE), !done || first_with(c->served, true))
-        evener_courier_serve(c);
+    if (refusal)
+        evener_pace_reset(pace, 0, true);
+    c->tally = (evener_tally){0};
+    deliver(c, pace);
+    *tally = c->tally;
+    tally->messaging -= tally->copying;
+    if (refusal)
+        return evener_fail(error, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal));
+    if (c->count > 0)
+        pthread_join(worker, NULL);
+    else
+        perform(&t);
+    return t.status;
 }

@@ -1,38 +1,54 @@
-/* Reading and writing pieces of other ranks' parts, while serving their requests.
+/* Moving pieces of matrices between ranks while their workers multiply.
  *
- * A request names the piece, so no rank needs another's plan, and it is sent only once there is room for the answer,
- * so a few small buffers cannot deadlock. MPI's own one-sided calls would have the program's memory registered on
- * every call, and would pack on one thread. */
+ * Each rank lists what its steps need, and the holders get those lists beforehand: a later request would queue behind
+ * the data on a slow link. MPI's one-sided calls would have the program's memory registered on every call. A scattered
+ * piece is packed, because Open MPI moves a strided message in small fragments and only while both ends are polling,
+ * which starves a rank whose one core also multiplies. */
 #ifndef EVENER_MPI_COURIER_H
 #define EVENER_MPI_COURIER_H
 
-#include "mpi/atlas.h"
+#include <mpi.h>
+
+#include "gemm/pace.h"
 #include "mpi/piece.h"
 
-enum { EVENER_LARGEST_MESSAGE = 4 << 20 };
+/* A piece's journey from the holder's matrix to `mine` or, if `returning`, back. The holder may be this rank. */
+typedef struct {
+    int holder;
+    evener_matrix matrix;
+    evener_array mine;
+    size_t step, ring; /* that step waits for the piece, and the piece until step - ring is done */
+    bool returning;
+} evener_route;
+
+typedef struct {
+    double copying, messaging; /* seconds */
+    int64_t sent, routed;      /* bytes: all that left this rank; those of its own routes to others */
+} evener_tally;
 
 typedef struct evener_courier evener_courier;
 
-/* No message that this rank asks for has more than `largest` bytes, at most EVENER_LARGEST_MESSAGE, or one element.
- * An `eager` one never naps while messages travel, for an engine that leaves a core free. NULL when out of memory. */
-evener_courier *evener_courier_open(int64_t largest, int threads, bool eager);
+/* No message has more than `largest` bytes, or one element. `threads` copy. NULL when out of memory. */
+evener_courier *evener_courier_open(int64_t largest, int threads);
+/* Takes NULL. */
 void evener_courier_close(evener_courier *courier);
 
-/* Starts a call. Until evener_courier_end, other ranks wait while this one is outside these functions. While *backlog
- * is positive the engine has work, and polling spares its cores. */
-void evener_courier_begin(evener_courier *courier, const evener_atlas *atlas, const _Atomic int *backlog,
-                          evener_distributed_report *report);
+/* Starts an empty list. `held` is what this rank offers, by evener_matrix. */
+void evener_courier_begin(evener_courier *courier, MPI_Comm comm, evener_type type, const evener_array held[3]);
+/* In the order of the steps. The piece is copied. A lack of memory is told by evener_courier_seal. */
+void evener_courier_add(evener_courier *courier, evener_route route, const evener_piece *piece);
+/* The same for a block of the holder's array, which starts at the corner of route.mine. */
+void evener_courier_add_block(evener_courier *courier, evener_route route, evener_block held);
+/* Collective, with an agreed status. Tells the holders. `status` is that of the caller's planning. */
+evener_status evener_courier_seal(evener_courier *courier, evener_status status, evener_error *error);
+/* The bytes of buffers that the sealed lists may touch, at most 64 MiB. */
+int64_t evener_courier_buffer_bytes(const evener_courier *courier);
 
-/* Starts to fill `mine` with a piece of the holder's part or, if `writing`, the reverse. The holder may be this rank.
- * The piece may be reused at once, and `mine` after evener_courier_flush. */
-void evener_courier_move(evener_courier *courier, int holder, evener_matrix matrix, bool writing,
-                         const evener_piece *piece, evener_array mine);
-void evener_courier_flush(evener_courier *courier);
-
-/* Serves for a moment, for a caller that waits for something else. */
-void evener_courier_serve(evener_courier *courier);
-
-/* Collective. Serves until all ranks have come here. */
-void evener_courier_end(evener_courier *courier);
+/* Collective, and may be repeated. Supplies the pace's steps, and returns when all pieces have travelled and `work`,
+ * which follows the pace in seat 0, has returned. That gets a thread of its own if there are pieces, since only the
+ * caller's may use MPI, and Open MPI moves data only while it is called. After a failure the pieces still travel. */
+evener_status evener_courier_run(evener_courier *courier, evener_pace pace,
+                                 evener_status (*work)(void *context, evener_error *error), void *context,
+                                 evener_tally *tally, evener_error *error);
 
 #endif

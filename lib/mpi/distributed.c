@@ -1,7 +1,6 @@
 #include "mpi/distributed.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "engine/engine.h"
@@ -16,6 +15,10 @@ typedef struct {
     evener_atlas atlas;
     evener_workload work;
     double began;
+
+    atomic_ullong words[EVENER_PACE_WORDS + 1];
+    evener_pace pace;
+    size_t tile, panel; /* of the next step */
 } call;
 
 /* The buffers stay between calls, since new memory is slow to touch and to pin. Those that are larger than this call
@@ -59,15 +62,25 @@ static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_
     return status;
 }
 
-/* Collective. */
+/* Collective, with an agreed status. */
 static evener_status plan(call *c, evener_error *error)
 {
+    evener_distributed *h = c->handle;
+    const evener_atlas *atlas = &c->atlas;
+    const evener_array held[] = {evener_held(atlas, EVENER_A), evener_held(atlas, EVENER_B),
+                                 evener_held(atlas, EVENER_RESULT)};
     int64_t needs[EVENER_DISTRIBUTED_BUFFERS] = {0};
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; !status && i < c->work.count; i++)
-        status = evener_tile_plan(c->handle, &c->atlas, &c->work.tiles[i], needs, error);
-    return evener_agree(c->atlas.comm, status ? status : provide(c->handle, needs, error), error);
+        status = evener_tile_plan(h, atlas, &c->work.tiles[i], needs, error);
+    if (!status)
+        status = provide(h, needs, error);
+    c->pace = (evener_pace){c->words, .seats = 1};
+    evener_courier_begin(h->courier, atlas->comm, atlas->shape.type, held);
+    for (size_t i = 0; !status && i < c->work.count; c->pace.steps += c->work.tiles[i++].panels.count + 1)
+        evener_tile_list(h, atlas, &c->work.tiles[i], c->pace.steps);
+    return evener_courier_seal(h->courier, status, error);
 }
 
 static void scale(const evener_atlas *atlas)
@@ -82,24 +95,53 @@ static void scale(const evener_atlas *atlas)
         evener_product_scale(&product);
 }
 
+static evener_status take_step(void *context, size_t step, evener_error *error)
+{
+    call *c = context;
+    const evener_tile *tile = &c->work.tiles[c->tile];
+    evener_distributed_report *report = &c->handle->report;
+
+    (void)step;
+    if (c->panel == tile->panels.count) {
+        report->entries += tile->block[EVENER_ROWS].size * tile->columns.count;
+        c->tile++;
+        c->panel = 0;
+        return EVENER_OK;
+    }
+    const evener_product product = evener_tile_product(c->handle, &c->atlas, tile, c->panel++);
+    const double began = evener_now();
+    const evener_status status = evener_engine_multiply(c->handle->engine, &product, error);
+    report->multiplying += evener_now() - began;
+    report->steps++;
+    return status;
+}
+
+static evener_status work(void *context, evener_error *error)
+{
+    call *c = context;
+    evener_distributed_report *report = &c->handle->report;
+
+    if (c->atlas.shape.k == 0)
+        scale(&c->atlas);
+    const evener_status status = evener_pace_follow(c->pace, (evener_stepper){.take = take_step, c}, error);
+    report->waiting = evener_now() - c->began - report->planning - report->multiplying;
+    return status;
+}
+
 /* Collective. A rank whose engine fails still serves the others. */
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
-    evener_status status = EVENER_OK;
-    _Atomic int backlog = 0;
+    evener_tally tally;
 
     report->planning = evener_now() - c->began;
-    evener_courier_begin(c->handle->courier, &c->atlas, &backlog, report);
-    if (c->atlas.shape.k == 0)
-        scale(&c->atlas);
-    for (size_t i = 0; !status && i < c->work.count; i++)
-        status = evener_tile_run(c->handle, &c->atlas, &c->work.tiles[i], &backlog, error);
-    report->waiting = evener_now() - c->began - report->planning - report->multiplying;
-    evener_courier_end(c->handle->courier);
+    evener_status status = evener_courier_run(c->handle->courier, c->pace, work, c, &tally, error);
     status = evener_agree(c->atlas.comm, status, error);
     report->seconds = evener_now() - c->began;
     report->finishing = report->seconds - report->planning - report->multiplying - report->waiting;
+    report->copying = tally.copying;
+    report->messaging = tally.messaging;
+    report->bytes_moved = tally.routed;
     return status;
 }
 

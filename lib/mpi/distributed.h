@@ -2,6 +2,7 @@
 #ifndef EVENER_MPI_DISTRIBUTED_H
 #define EVENER_MPI_DISTRIBUTED_H
 
+#include "mpi/atlas.h"
 #include "mpi/courier.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 } evener_buffer;
 
 /* Two panels each of A and of B, so that one fills while the other is multiplied, and a block of another rank's C. */
-enum { EVENER_GUEST_BUFFER = 4, EVENER_DISTRIBUTED_BUFFERS };
+enum { EVENER_TILE_RING = 2, EVENER_GUEST_BUFFER = 2 * EVENER_TILE_RING, EVENER_DISTRIBUTED_BUFFERS };
 
 struct evener_distributed {
     evener_engine *engine;

@@ -15,6 +15,8 @@
 #include "platform/machine.h"
 #include "platform/memory.h"
 
+enum { LARGEST_MESSAGE = 4 << 20 };
+
 /* Below this, pricing would take longer than it could save. */
 static const double least_flops = 1e9;
 
@@ -99,7 +101,7 @@ static evener_status share_gpus(evener_distributed *h, evener_range place, evene
 static evener_status fill(evener_distributed *h, const evener_job *job, evener_range place, int64_t threads,
                           evener_facts *options, evener_error *error)
 {
-    int64_t message = EVENER_LARGEST_MESSAGE, bandwidth = (int64_t)2 << 30;
+    int64_t message = LARGEST_MESSAGE, bandwidth = (int64_t)2 << 30;
     evener_status status;
 
     *h = (evener_distributed){.leads = job->node_rank == 0,
@@ -120,8 +122,7 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
     free(text);
     if (status)
         return status;
-    h->courier = evener_courier_open(evener_min(message, EVENER_LARGEST_MESSAGE), (int)threads,
-                                     threads > 1 && evener_engine_gpus(h->engine) > 0);
+    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads);
     return h->courier ? EVENER_OK : evener_no_memory(error);
 }
 

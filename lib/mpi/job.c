@@ -1,8 +1,6 @@
 #include "mpi/job.h"
 
 #include <limits.h>
-#include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -80,22 +78,6 @@ evener_status evener_job_find_file(const evener_job *job, const char *path, even
                              "share, or copy the file to each",
                              path, first.host, getcwd(folder, sizeof folder) ? folder : "a folder that is gone");
     return evener_agree(job->all, status, error);
-}
-
-/* MPI does not tell of a message's progress over TCP, but a poll that moved data takes longer. Yielding to a worker
- * would cost its whole time slice, so that is only for when they are all waiting. */
-void evener_pause(double *nap, double polled, bool moved, bool urgent)
-{
-    const double shortest_nap = 5e-5, longest_nap = 1e-3, busy_poll = 5e-5;
-
-    if (moved || evener_now() - polled > busy_poll) {
-        *nap = 0;
-    } else if (urgent) {
-        sched_yield();
-    } else {
-        *nap = fmin(fmax(2 * *nap, shortest_nap), longest_nap);
-        evener_sleep(*nap);
-    }
 }
 
 evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_error *error)

@@ -28,10 +28,6 @@ evener_status evener_agree(MPI_Comm comm, evener_status mine, evener_error *erro
  * and another host does not. A rank without one gives NULL. */
 evener_status evener_job_find_file(const evener_job *job, const char *path, evener_error *error);
 
-/* Call it between polls of MPI, which take time from the workers: it backs off while nothing has `moved`, unless the
- * matter is `urgent`. *nap starts at 0, and `polled` is when the last poll began. */
-void evener_pause(double *nap, double polled, bool moved, bool urgent);
-
 /* Collective. Agrees on *status, and tells whether it is EVENER_OK. */
 static inline bool evener_all_fine(MPI_Comm comm, evener_status *status, evener_error *error)
 {

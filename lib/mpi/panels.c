@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-#include "mpi/piece.h"
+#include "gemm/steps.h"
+
+/* Terms with different holders share a panel up to this depth. */
+enum { MOST_JOINED = 4096 };
 
 /* Terms between which no rank's part of A or B begins or ends. */
 typedef struct {
@@ -104,21 +107,20 @@ static size_t first_held(const survey *s, const group groups[], size_t count, ev
     return 0;
 }
 
-/* Cuts the group into equal panels. One that is small may join the last. */
-static void add_group(evener_panels *p, const group *g, evener_depths depths)
+/* Cuts the group into panels. One that is small may join the last. */
+static void add_group(evener_panels *p, const group *g, int64_t deepest)
 {
-    const int64_t cuts = evener_divide_up(g->size, depths.most);
     const segment *at = g->first;
     evener_range rest = at->terms;
 
-    for (int64_t cut = 0; cut < cuts; cut++) {
-        int64_t depth = evener_range_slice((evener_range){0, g->size}, cut, cuts).count;
+    for (int64_t left = g->size; left > 0;) {
+        int64_t depth = evener_step_depth(left, deepest);
         const evener_shadow *last = p->count > 0 ? &p->terms[p->count - 1] : NULL;
 
-        if (!last || last->size + depth > depths.joined)
+        if (!last || last->size + depth > evener_min(deepest, MOST_JOINED))
             p->terms[p->count++] = (evener_shadow){.ranges = last ? last->ranges + last->count : p->ranges};
         evener_shadow *panel = &p->terms[p->count - 1];
-        while (depth > 0) {
+        for (left -= depth; depth > 0;) {
             rest = rest.count > 0 ? rest : (++at)->terms;
             const int64_t taken = evener_min(rest.count, depth);
             evener_shadow_append(panel, (evener_range){rest.first, taken});
@@ -129,12 +131,12 @@ static void add_group(evener_panels *p, const group *g, evener_depths depths)
     }
 }
 
-evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow block[2], evener_depths depths,
+evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow block[2], int64_t deepest,
                                  evener_panels *panels, evener_error *error)
 {
     survey s = {.atlas = atlas, .block = block};
     const bool cut = cut_segments(&s);
-    const size_t room = s.count + (size_t)(atlas->shape.k / depths.most) + 1;
+    const size_t room = s.count + (size_t)(atlas->shape.k / deepest) + 1;
     group *groups = calloc(s.count + 1, sizeof *groups);
 
     *panels = (evener_panels){.terms = calloc(room, sizeof *panels->terms), calloc(room, sizeof *panels->ranges)};
@@ -148,7 +150,7 @@ evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow 
         for (size_t i = 0; i < 2 * count; i++) {
             const group *g = &groups[(start + i) % count];
             if (g->size > 0 && g->first->local == (i < count))
-                add_group(panels, g, depths);
+                add_group(panels, g, deepest);
         }
     }
     free(groups);

@@ -12,15 +12,10 @@ typedef struct {
     size_t longest;       /* of their lists */
 } evener_panels;
 
-/* In terms. */
-typedef struct {
-    int64_t most;   /* of a panel */
-    int64_t joined; /* up to which terms with different holders share a panel */
-} evener_depths;
-
-/* For the block of C with these rows and columns. First come the terms that need nothing from others. The rest start
- * at a different place for each rank (Cannon 1969), so that not all ask one holder at once. Free it in any case. */
-evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow block[2], evener_depths depths,
+/* For the block of C with these rows and columns. First come the terms that need nothing from others. The rest
+ * start at a different place for each rank (Cannon 1969), so that not all ask one holder at once. Free it in any case.
+ */
+evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow block[2], int64_t deepest,
                                  evener_panels *panels, evener_error *error);
 void evener_panels_free(evener_panels *panels);
 

@@ -7,25 +7,6 @@
 /* Less is not worth starting a thread for. */
 enum { THREAD_BYTES = 1 << 20 };
 
-void evener_shadow_append(evener_shadow *list, evener_range range)
-{
-    if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)
-        list->ranges[list->count - 1].count += range.count;
-    else if (range.count > 0)
-        list->ranges[list->count++] = range;
-    list->size += range.count;
-}
-
-bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b)
-{
-    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
-        if (evener_range_common(a->ranges[i], b->ranges[j]).count > 0)
-            return true;
-        ++*(a->ranges[i].first < b->ranges[j].first ? &i : &j);
-    }
-    return false;
-}
-
 static bool follows(const evener_streak *before, const evener_streak *next, evener_side side)
 {
     return before->at[side] + before->count == next->at[side];
@@ -63,30 +44,21 @@ void evener_streaks_find(const evener_shadow *wanted, const evener_shadow *held,
     }
 }
 
-/* `from` keeps its streaks as they are: its smaller size tells how much of the first has gone. */
-void evener_streaks_take(evener_streaks *from, int64_t most, size_t room, evener_streaks *taken)
+bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, evener_block *part)
 {
-    const evener_streak *last = &from->streaks[from->count - 1];
+    const evener_range rows = {0, piece->axes[0].size}, columns = {0, piece->axes[1].size};
+    const int64_t down = evener_divide_up(rows.count, most);
+    const int64_t across = evener_divide_up(columns.count, most / evener_divide_up(rows.count, down));
 
-    *taken = (evener_streaks){.streaks = taken->streaks};
-    while (from->size > 0 && taken->size < most && taken->count < room) {
-        const evener_streak *first = from->streaks;
-        const int64_t gone = last->at[EVENER_PACKED] + last->count - from->size - first->at[EVENER_PACKED];
-        const int64_t count = evener_min(first->count - gone, most - taken->size);
-
-        append(taken, count, first->at[EVENER_WANTED] + gone, first->at[EVENER_HELD] + gone);
-        from->size -= count;
-        if (gone + count == first->count) {
-            from->streaks++;
-            from->count--;
-        }
-    }
+    *part =
+        (evener_block){evener_range_slice(rows, index % down, down), evener_range_slice(columns, index / down, across)};
+    return index + 1 < down * across;
 }
 
-static char *address(const evener_piece *piece, evener_array array, const evener_streak *row,
-                     const evener_streak *column, int64_t beyond)
+/* Where a streak's row or column lies in the array, from its number in the piece. A message starts at `first`. */
+static int64_t place_of(const evener_streak *streak, int64_t number, evener_side side, int64_t first)
 {
-    return array.data + piece->element * (row->at[array.side] + (column->at[array.side] + beyond) * array.ld);
+    return side == EVENER_PACKED ? number - first : streak->at[side] + number - streak->at[EVENER_PACKED];
 }
 
 char *evener_piece_rectangle(const evener_piece *piece, evener_array array)
@@ -95,34 +67,62 @@ char *evener_piece_rectangle(const evener_piece *piece, evener_array array)
         for (size_t i = 1; i < axis->count; i++)
             if (!follows(&axis->streaks[i - 1], &axis->streaks[i], array.side))
                 return NULL;
-    return address(piece, array, piece->axes[0].streaks, piece->axes[1].streaks, 0);
+    return array.data + piece->element * (piece->axes[0].streaks->at[array.side] +
+                                          piece->axes[1].streaks->at[array.side] * array.ld);
+}
+
+char *evener_piece_stretch(const evener_piece *piece, evener_block part, evener_array array)
+{
+    char *corner = part.rows.count == array.ld || part.columns.count == 1 ? evener_piece_rectangle(piece, array) : NULL;
+
+    return corner ? corner + piece->element * (part.rows.first + part.columns.first * array.ld) : NULL;
 }
 
 typedef struct {
     const evener_piece *piece;
+    evener_block part;
     evener_array to, from;
     int threads;
 } copier;
 
-static void copy_slice(void *context, int index)
+static evener_range numbers_in(const evener_streak *streak, evener_range range)
 {
-    const copier *c = context;
-    const evener_streaks *rows = &c->piece->axes[0], *columns = &c->piece->axes[1];
-    const evener_range slice = evener_range_slice((evener_range){0, columns->size}, index, c->threads);
+    return evener_range_common((evener_range){streak->at[EVENER_PACKED], streak->count}, range);
+}
 
-    for (const evener_streak *column = columns->streaks; column < columns->streaks + columns->count; column++) {
-        const evener_range mine = evener_range_common(
-            (evener_range){slice.first - column->at[EVENER_PACKED], slice.count}, (evener_range){0, column->count});
-        for (int64_t j = mine.first; j < evener_range_end(mine); j++)
-            for (const evener_streak *row = rows->streaks; row < rows->streaks + rows->count; row++)
-                memcpy(address(c->piece, c->to, row, column, j), address(c->piece, c->from, row, column, j),
-                       (size_t)(row->count * c->piece->element));
+static void copy_column(const copier *c, const evener_streak *column, int64_t j)
+{
+    const evener_streaks *rows = &c->piece->axes[0];
+    const evener_block part = c->part;
+    const int64_t size = c->piece->element;
+    char *to = c->to.data + size * c->to.ld * place_of(column, j, c->to.side, part.columns.first);
+    const char *from = c->from.data + size * c->from.ld * place_of(column, j, c->from.side, part.columns.first);
+
+    for (const evener_streak *row = rows->streaks; row < rows->streaks + rows->count; row++) {
+        const evener_range i = numbers_in(row, part.rows);
+        if (i.count > 0)
+            memcpy(to + size * place_of(row, i.first, c->to.side, part.rows.first),
+                   from + size * place_of(row, i.first, c->from.side, part.rows.first), (size_t)(size * i.count));
     }
 }
 
-void evener_piece_copy(const evener_piece *piece, evener_array to, evener_array from, int threads)
+static void copy_slice(void *context, int index)
 {
-    copier c = {piece, to, from, (int)evener_min(threads, evener_piece_bytes(piece) / THREAD_BYTES + 1)};
+    const copier *c = context;
+    const evener_streaks *columns = &c->piece->axes[1];
+    const evener_range slice = evener_range_slice(c->part.columns, index, c->threads);
+
+    for (const evener_streak *column = columns->streaks; column < columns->streaks + columns->count; column++) {
+        const evener_range mine = numbers_in(column, slice);
+        for (int64_t j = mine.first; j < evener_range_end(mine); j++)
+            copy_column(c, column, j);
+    }
+}
+
+void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads)
+{
+    const int64_t bytes = evener_block_area(part) * piece->element;
+    copier c = {piece, part, to, from, (int)evener_min(threads, bytes / THREAD_BYTES + 1)};
 
     evener_parallel(c.threads, copy_slice, &c);
 }

@@ -29,14 +29,8 @@ typedef struct {
     evener_side side;
 } evener_array;
 
-/* Adds a range, unless it is empty, at the end of a list that has room for it. */
-void evener_shadow_append(evener_shadow *list, evener_range range);
-bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b);
-
 /* Finds what `held`, which rises, has of `wanted`, which need not. `found` has room for the two lists together. */
 void evener_streaks_find(const evener_shadow *wanted, const evener_shadow *held, evener_streaks *found);
-/* Takes the first `most` rows or columns off `from`, or as many as `room` streaks hold. */
-void evener_streaks_take(evener_streaks *from, int64_t most, size_t room, evener_streaks *taken);
 
 static inline int64_t evener_piece_bytes(const evener_piece *piece)
 {
@@ -45,6 +39,12 @@ static inline int64_t evener_piece_bytes(const evener_piece *piece)
 
 /* Its start, if the piece is one rectangle of the array, in the same order; otherwise NULL. It must not be empty. */
 char *evener_piece_rectangle(const evener_piece *piece, evener_array array);
-void evener_piece_copy(const evener_piece *piece, evener_array to, evener_array from, int threads);
+
+/* Cuts the piece into parts of at most `most` elements, counted with its gaps closed. False if this is the last. */
+bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, evener_block *part);
+/* The part's start, if it is one stretch of the array's memory; otherwise NULL. */
+char *evener_piece_stretch(const evener_piece *piece, evener_block part, evener_array array);
+/* A packed array holds only the part. */
+void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads);
 
 #endif

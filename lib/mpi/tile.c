@@ -1,25 +1,21 @@
 #include "mpi/tile.h"
 
-#include <errno.h>
 #include <math.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "engine/engine.h"
+#include "gemm/steps.h"
 
-/* Terms. C crosses a GPU's link in every step, so its panels are deep. */
-enum { CPU_PANEL = 768, GPU_PANEL = 12288, GPU_JOINED = 4096 };
+static bool reads_c(const evener_shape *shape)
+{
+    return shape->beta[0] != 0 || shape->beta[1] != 0;
+}
 
 /* Two thirds of the budget are for the panels. */
-static evener_depths depths_for(const evener_distributed *h, const evener_shape *shape, int64_t rows, int64_t columns)
+static int64_t deepest_for(const evener_distributed *h, const evener_shape *shape, int64_t rows, int64_t columns)
 {
-    const int64_t affordable = evener_max(h->budget / 3 / evener_element_bytes(shape->type) / (rows + columns), 1);
-    const int64_t most = evener_min(affordable, evener_engine_gpus(h->engine) > 0 ? GPU_PANEL : CPU_PANEL);
-
-    return (evener_depths){most, evener_min(most, GPU_JOINED)};
+    return evener_deepest_step(evener_engine_gpus(h->engine) > 0,
+                               (double)h->budget / 3 / (double)(evener_element_bytes(shape->type) * (rows + columns)));
 }
 
 int64_t evener_tile_widest(const evener_distributed *h, const evener_atlas *atlas, int64_t rows)
@@ -34,11 +30,10 @@ double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas,
 
     if (rows == 0 || columns == 0)
         return 0;
-    const int64_t steps = evener_divide_up(s->k, depths_for(h, s, rows, columns).most);
+    const int64_t steps = evener_divide_up(s->k, deepest_for(h, s, rows, columns));
     evener_shape step = evener_plain_shape(s->type, rows, columns, evener_divide_up(s->k, steps));
-    const bool reads_c = s->beta[0] != 0 || s->beta[1] != 0;
 
-    step.beta[0] = steps > 1 || reads_c;
+    step.beta[0] = steps > 1 || reads_c(s);
     const int64_t at_hand = evener_min(evener_held_entries(atlas, atlas->rank, EVENER_A), rows * s->k) +
                             evener_min(evener_held_entries(atlas, atlas->rank, EVENER_B), columns * s->k);
     const double each = (double)evener_element_bytes(s->type) / h->bandwidth;
@@ -47,21 +42,21 @@ double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas,
 
     /* The first panel travels alone, and so does another rank's C. */
     return fmax(fetching, multiplying) + fmin(fetching, multiplying) / (double)steps +
-           each * (double)(rows * columns * guest * (1 + reads_c));
+           each * (double)(rows * columns * guest * (1 + reads_c(s)));
 }
 
 /* Finds what a rank holds of one panel of A or B, and tells whether that is anything. */
 static bool find_piece(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix, int rank,
                        evener_piece *piece)
 {
-    const evener_shadow *held = atlas->holdings[rank].axes[matrix];
+    const evener_shadow *axes = atlas->holdings[rank].axes[matrix];
     const int along = evener_term_axis(&atlas->shape, matrix);
 
     *piece = (evener_piece){{{.streaks = tile->scratch[0]}, {.streaks = tile->scratch[1]}},
                             evener_element_bytes(atlas->shape.type)};
-    evener_streaks_find(&tile->panels.terms[panel], &held[along], &piece->axes[along]);
+    evener_streaks_find(&tile->panels.terms[panel], &axes[along], &piece->axes[along]);
     if (piece->axes[along].size > 0)
-        evener_streaks_find(&tile->block[matrix], &held[!along], &piece->axes[!along]);
+        evener_streaks_find(&tile->block[matrix], &axes[!along], &piece->axes[!along]);
     return evener_piece_bytes(piece) > 0;
 }
 
@@ -73,18 +68,17 @@ static int64_t panel_bytes(const evener_atlas *atlas, const evener_tile *tile, s
 /* Where the panel lies in this rank's own array, if it does so as the engine needs it; otherwise NULL. */
 static char *in_place(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix)
 {
-    const evener_part *part = &atlas->parts[matrix];
     evener_piece piece;
 
     find_piece(atlas, tile, panel, matrix, atlas->rank, &piece);
     return evener_piece_bytes(&piece) == panel_bytes(atlas, tile, panel, matrix)
-               ? evener_piece_rectangle(&piece, (evener_array){part->data, part->ld, EVENER_HELD})
+               ? evener_piece_rectangle(&piece, evener_held(atlas, matrix))
                : NULL;
 }
 
 static size_t buffer_of(size_t panel, evener_matrix matrix)
 {
-    return panel % 2 * 2 + matrix;
+    return panel % EVENER_TILE_RING * 2 + matrix;
 }
 
 /* The columns of C that lie at these places in a rank's array. */
@@ -107,7 +101,7 @@ evener_status evener_tile_plan(const evener_distributed *h, const evener_atlas *
         return evener_no_memory(error);
     select_columns(&home[EVENER_COLUMNS], tile->columns, &tile->block[EVENER_COLUMNS]);
     const evener_status status =
-        evener_panels_make(atlas, tile->block, depths_for(h, &atlas->shape, rows, columns), &tile->panels, error);
+        evener_panels_make(atlas, tile->block, deepest_for(h, &atlas->shape, rows, columns), &tile->panels, error);
     if (status)
         return status;
     for (int axis = 0; axis < 2; axis++)
@@ -134,122 +128,64 @@ void evener_tile_free(evener_tile *tile)
     free(tile->scratch[1]);
 }
 
-/* The calling thread fetches, as only it may call MPI, and another multiplies. */
-typedef struct {
-    evener_distributed *handle;
-    const evener_atlas *atlas;
-    const evener_tile *tile;
-    evener_array c;
-
-    evener_product products[2];
-    sem_t ready;
-    _Atomic int *backlog;
-    evener_status status;
-    evener_error *error;
-} pipeline;
-
-static void *multiply_panels(void *context)
+/* Where the engine finds the tile's C. */
+static evener_array result_array(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile)
 {
-    pipeline *p = context;
+    evener_array own = evener_held(atlas, EVENER_RESULT);
 
-    for (size_t panel = 0; panel < p->tile->panels.count; panel++) {
-        while (sem_wait(&p->ready) != 0 && errno == EINTR)
-            ;
-        const double began = evener_now();
-        if (!p->status)
-            p->status = evener_engine_multiply(p->handle->engine, &p->products[panel % 2], p->error);
-        p->handle->report.multiplying += evener_now() - began;
-        --*p->backlog;
-    }
-    return NULL;
+    if (tile->home != atlas->rank)
+        return (evener_array){h->buffers[EVENER_GUEST_BUFFER].data, tile->block[EVENER_ROWS].size, EVENER_WANTED};
+    own.data += tile->columns.first * own.ld * evener_element_bytes(atlas->shape.type);
+    return own;
 }
 
-/* The rank's own piece comes last, and is copied while the others' travel. */
-static evener_array fetch(const pipeline *p, size_t panel, evener_matrix matrix)
+static evener_array panel_array(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile,
+                                size_t panel, evener_matrix matrix)
 {
-    const evener_atlas *atlas = p->atlas;
-    char *own = in_place(atlas, p->tile, panel, matrix);
+    char *own = in_place(atlas, tile, panel, matrix);
     const bool terms_down = evener_term_axis(&atlas->shape, matrix) == EVENER_ROWS;
-    const evener_array buffer = {p->handle->buffers[buffer_of(panel, matrix)].data,
-                                 terms_down ? p->tile->panels.terms[panel].size : p->tile->block[matrix].size,
-                                 EVENER_WANTED};
-    evener_piece piece;
 
     if (own)
         return (evener_array){own, atlas->parts[matrix].ld, EVENER_HELD};
-    for (int i = 1; i <= atlas->ranks; i++) {
-        const int holder = (atlas->rank + i) % atlas->ranks;
-        if (find_piece(atlas, p->tile, panel, matrix, holder, &piece))
-            evener_courier_move(p->handle->courier, holder, matrix, false, &piece, buffer);
-    }
-    return buffer;
+    return (evener_array){h->buffers[buffer_of(panel, matrix)].data,
+                          terms_down ? tile->panels.terms[panel].size : tile->block[matrix].size, EVENER_WANTED};
 }
 
-static void supply(pipeline *p, size_t panel)
+void evener_tile_list(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile, size_t first)
 {
-    const evener_array a = fetch(p, panel, EVENER_A), b = fetch(p, panel, EVENER_B);
-    const evener_box box = {{0, p->tile->block[EVENER_ROWS].size},
-                            {0, p->tile->block[EVENER_COLUMNS].size},
-                            {(int64_t)panel, p->tile->panels.terms[panel].size}};
-    evener_shape shape = evener_shape_part(&p->atlas->shape, box);
+    const bool guest = tile->home != atlas->rank;
+    const evener_block block = {{0, tile->block[EVENER_ROWS].size}, tile->columns};
+    evener_route c = {tile->home, EVENER_RESULT, result_array(h, atlas, tile), first, .ring = 1};
+    evener_piece piece;
+
+    if (guest && reads_c(&atlas->shape))
+        evener_courier_add_block(h->courier, c, block);
+    for (size_t panel = 0; panel < tile->panels.count; panel++)
+        for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
+            evener_route to = {0, matrix, panel_array(h, atlas, tile, panel, matrix), first + panel,
+                               .ring = EVENER_TILE_RING};
+            for (; to.mine.side != EVENER_HELD && to.holder < atlas->ranks; to.holder++)
+                if (find_piece(atlas, tile, panel, matrix, to.holder, &piece))
+                    evener_courier_add(h->courier, to, &piece);
+        }
+    c.step += tile->panels.count;
+    c.returning = true;
+    if (guest)
+        evener_courier_add_block(h->courier, c, block);
+}
+
+evener_product evener_tile_product(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile,
+                                   size_t panel)
+{
+    const evener_array a = panel_array(h, atlas, tile, panel, EVENER_A),
+                       b = panel_array(h, atlas, tile, panel, EVENER_B);
+    const evener_array c = result_array(h, atlas, tile);
+    const evener_box box = {
+        {0, tile->block[EVENER_ROWS].size}, tile->columns, {(int64_t)panel, tile->panels.terms[panel].size}};
+    evener_shape shape = evener_shape_part(&atlas->shape, box);
 
     shape.lda = a.ld;
     shape.ldb = b.ld;
-    shape.ldc = p->c.ld;
-    p->products[panel % 2] = (evener_product){shape, a.data, b.data, p->c.data};
-    evener_courier_flush(p->handle->courier);
-    ++*p->backlog;
-    sem_post(&p->ready);
-}
-
-static void move_c(const pipeline *p, bool writing)
-{
-    const int64_t rows = p->tile->block[EVENER_ROWS].size;
-    const evener_range columns = p->tile->columns;
-    evener_streak down = {.count = rows}, across = {columns.count, {[EVENER_HELD] = columns.first}};
-    const evener_piece piece = {{{&down, 1, rows}, {&across, 1, columns.count}},
-                                evener_element_bytes(p->atlas->shape.type)};
-
-    evener_courier_move(p->handle->courier, p->tile->home, EVENER_RESULT, writing, &piece, p->c);
-}
-
-static void await_backlog(const pipeline *p, int most)
-{
-    while (*p->backlog > most)
-        evener_courier_serve(p->handle->courier);
-}
-
-evener_status evener_tile_run(evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile,
-                              _Atomic int *backlog, evener_error *error)
-{
-    const evener_part *own = &atlas->parts[EVENER_RESULT];
-    const bool guest = tile->home != atlas->rank;
-    pipeline p = {h, atlas, tile, .backlog = backlog, .error = error};
-    pthread_t worker;
-
-    if (guest)
-        p.c = (evener_array){h->buffers[EVENER_GUEST_BUFFER].data, tile->block[EVENER_ROWS].size, EVENER_WANTED};
-    else
-        p.c =
-            (evener_array){(char *)own->data + tile->columns.first * own->ld * evener_element_bytes(atlas->shape.type),
-                           own->ld, EVENER_HELD};
-    sem_init(&p.ready, 0, 0);
-    const int refusal = pthread_create(&worker, NULL, multiply_panels, &p);
-    if (!refusal) {
-        if (guest && (atlas->shape.beta[0] != 0 || atlas->shape.beta[1] != 0))
-            move_c(&p, false);
-        for (size_t panel = 0; panel < tile->panels.count; panel++) {
-            await_backlog(&p, 1);
-            supply(&p, panel);
-        }
-        await_backlog(&p, 0);
-        pthread_join(worker, NULL);
-        if (guest && !p.status)
-            move_c(&p, true);
-        evener_courier_flush(h->courier);
-    }
-    sem_destroy(&p.ready);
-    h->report.steps += (int64_t)tile->panels.count;
-    h->report.entries += tile->block[EVENER_ROWS].size * tile->columns.count;
-    return refusal ? evener_fail(error, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal)) : p.status;
+    shape.ldc = c.ld;
+    return (evener_product){shape, a.data, b.data, c.data};
 }

@@ -24,9 +24,12 @@ int64_t evener_tile_widest(const evener_distributed *handle, const evener_atlas 
 /* Plans the tile, and raises `needs` to the bytes that each of the handle's buffers must have. */
 evener_status evener_tile_plan(const evener_distributed *handle, const evener_atlas *atlas, evener_tile *tile,
                                int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error);
-/* Between evener_courier_begin, with this backlog, and evener_courier_end. */
-evener_status evener_tile_run(evener_distributed *handle, const evener_atlas *atlas, const evener_tile *tile,
-                              _Atomic int *backlog, evener_error *error);
+/* Lists the planned tile's pieces for the courier. It has a step for each panel, from `first` on, and then one in which
+ * another rank's C goes home. */
+void evener_tile_list(const evener_distributed *handle, const evener_atlas *atlas, const evener_tile *tile,
+                      size_t first);
+evener_product evener_tile_product(const evener_distributed *handle, const evener_atlas *atlas, const evener_tile *tile,
+                                   size_t panel);
 void evener_tile_free(evener_tile *tile);
 
 #endif

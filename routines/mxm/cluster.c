@@ -1,4 +1,4 @@
-/* From the ranks' rectangles to nodes and their steps. */
+/* From the ranks' rectangles to nodes, this one's steps and the pieces that they need. */
 #include "mxm_col.h"
 
 #include <inttypes.h>
@@ -7,10 +7,7 @@
 
 #include "platform/memory.h"
 
-static evener_block block_of(evener_rectangle r)
-{
-    return (evener_block){{r.y, r.h}, {r.x, r.w}};
-}
+enum { LARGEST_MESSAGE = 2 << 20 };
 
 static void group_ranks(multiplication *m, int group)
 {
@@ -28,61 +25,52 @@ static void group_ranks(multiplication *m, int group)
     MPI_Bcast(place, 2, MPI_INT, 0, c->ranks);
     c->index = place[0];
     c->count = place[1];
-    c->node = (evener_node){.type = m->shape.type, .seats = (size_t)seats};
+    c->node = (evener_node){.type = m->shape.type, .steps = &c->steps, .seats = (size_t)seats};
 }
 
-typedef struct {
-    int node, uses_gpu;
-} membership;
-
-static evener_status plan_node(multiplication *m, const membership members[], int node, evener_error *error)
+static evener_status gather_regions(multiplication *m, int nodes[], evener_error *error)
 {
-    evener_region *region = &m->cluster.regions[node];
+    cluster *c = &m->cluster;
     evener_status status = EVENER_OK;
-    bool has_gpu = false;
 
+    MPI_Allgather(&c->index, 1, MPI_INT, nodes, 1, MPI_INT, m->job.all);
     for (int rank = 0; rank < m->job.size; rank++) {
         const evener_rank_part *part = &m->distribution.parts[rank];
-        for (size_t i = 0; members[rank].node == node && i < part->count && !status; i++) {
-            status = evener_region_add(region, block_of(part->rectangles[i]), error);
-            has_gpu |= members[rank].uses_gpu;
+        for (size_t i = 0; i < part->count && !status; i++) {
+            const evener_rectangle r = part->rectangles[i];
+            const evener_block block = {{r.y, r.h}, {r.x, r.w}};
+            status = evener_region_add(&c->regions[nodes[rank]], block, error);
+            if (rank == m->job.rank)
+                c->blocks[i] = block;
         }
     }
-    if (status || (status = evener_region_finish(region, error)))
-        return status;
-    return evener_steps_make(region, m->shape.k, m->shape.type, has_gpu, &m->cluster.steps[node], error);
+    for (int node = 0; node < c->count && !status; node++)
+        status = evener_region_finish(&c->regions[node], error);
+    return status;
 }
 
 static evener_status plan(multiplication *m, evener_error *error)
 {
     cluster *c = &m->cluster;
-    const evener_rank_part *part = &m->distribution.parts[m->job.rank];
-    const membership mine = {c->index,
-                             evener_backend_is_gpu(evener_backend_chosen(&m->arguments.options, DEFAULT_BACKEND))};
-    membership *members = calloc((size_t)m->job.size, sizeof *members);
+    const size_t count = m->distribution.parts[m->job.rank].count;
+    int has_gpu = count > 0 && evener_backend_is_gpu(evener_backend_chosen(&m->arguments.options, DEFAULT_BACKEND));
+    int *nodes = calloc((size_t)m->job.size, sizeof *nodes);
 
+    MPI_Allreduce(MPI_IN_PLACE, &has_gpu, 1, MPI_INT, MPI_LOR, c->ranks);
     c->regions = calloc((size_t)c->count, sizeof *c->regions);
-    c->steps = calloc((size_t)c->count, sizeof *c->steps);
-    c->blocks = calloc(part->count + 1, sizeof *c->blocks);
-    const bool allocated = members && c->regions && c->steps && c->blocks;
-    evener_status status = evener_agree(m->job.all, allocated ? EVENER_OK : evener_no_memory(error), error);
+    c->blocks = calloc(count + 1, sizeof *c->blocks);
+    evener_status status = nodes && c->regions && c->blocks ? EVENER_OK : evener_no_memory(error);
 
-    if (allocated && !status) {
-        MPI_Allgather(&mine, 2, MPI_INT, members, 2, MPI_INT, m->job.all);
-        for (int node = 0; node < c->count && !status; node++)
-            status = plan_node(m, members, node, error);
-        for (size_t i = 0; i < part->count; i++)
-            c->blocks[i] = block_of(part->rectangles[i]);
+    if (evener_all_fine(m->job.all, &status, error) && !(status = gather_regions(m, nodes, error))) {
         c->node.region = &c->regions[c->index];
-        c->node.steps = &c->steps[c->index];
-        m->duty = (evener_duty){.member = {.seat = (size_t)c->seat, .worker = &m->worker, .slowdown = 1},
-                                .blocks = c->blocks,
-                                .count = part->count,
-                                .fixed = m->arguments.settings.fixed};
-        status = evener_agree(m->job.all, status, error);
+        status = evener_steps_make(c->node.region, m->shape.k, m->shape.type, has_gpu, &c->steps, error);
     }
-    free(members);
-    return status;
+    m->duty = (evener_duty){.member = {.seat = (size_t)c->seat, .worker = &m->worker, .slowdown = 1},
+                            .blocks = c->blocks,
+                            .count = count,
+                            .fixed = m->arguments.settings.fixed};
+    free(nodes);
+    return evener_agree(m->job.all, status, error);
 }
 
 /* Page tables and the libraries' buffers take a few percent more. */
@@ -113,18 +101,48 @@ evener_status cluster_form(multiplication *m, evener_error *error)
     return evener_agree(m->job.all, admit(m, error), error);
 }
 
+typedef struct {
+    const cluster *cluster;
+    size_t step;
+    int owner;
+} source;
+
+static void list_piece(void *context, evener_matrix matrix, evener_block piece)
+{
+    const source *from = context;
+    const cluster *c = from->cluster;
+    const evener_view to = evener_node_landing(&c->node, from->step, matrix, piece);
+    const evener_route route = {from->owner, matrix, {to.data, to.ld, EVENER_WANTED}, from->step, .ring = EVENER_RING};
+
+    evener_courier_add_block(c->courier, route, evener_region_place(&c->regions[from->owner], piece));
+}
+
+evener_status cluster_list_pieces(multiplication *m, evener_error *error)
+{
+    cluster *c = &m->cluster;
+    const evener_array held[3] = {{evener_node_frame(&c->node, EVENER_A), c->node.ld, EVENER_HELD},
+                                  {evener_node_frame(&c->node, EVENER_B), c->node.ld, EVENER_HELD}};
+    evener_status status = (c->courier = evener_courier_open(LARGEST_MESSAGE, 1)) ? EVENER_OK : evener_no_memory(error);
+
+    if (!evener_all_fine(c->leaders, &status, error))
+        return status;
+    evener_courier_begin(c->courier, c->leaders, m->shape.type, held);
+    for (source from = {.cluster = c}; from.owner < c->count; from.owner++)
+        for (from.step = 0; from.owner != c->index && from.step < c->steps.count; from.step++)
+            evener_steps_pieces(c->node.region, c->steps.terms[from.step], &c->regions[from.owner], list_piece, &from);
+    return evener_courier_seal(c->courier, EVENER_OK, error);
+}
+
 void cluster_free(cluster *c)
 {
     if (c->count == 0)
         return;
-    for (int node = 0; node < c->count && c->regions && c->steps; node++) {
+    for (int node = 0; node < c->count && c->regions; node++)
         evener_region_free(&c->regions[node]);
-        evener_steps_free(&c->steps[node]);
-    }
     free(c->regions);
-    free(c->steps);
     free(c->blocks);
-    evener_exchange_free(&c->exchange);
+    evener_steps_free(&c->steps);
+    evener_courier_close(c->courier);
     if (c->seat == 0)
         MPI_Comm_free(&c->leaders);
     MPI_Comm_free(&c->ranks);

@@ -35,18 +35,6 @@ static void populate(void *context, int thread)
     evener_shared_populate(&m->shared, (int)m->crew.own.first + thread, m->crew.all);
 }
 
-static double buffer_bytes(const multiplication *m)
-{
-    const evener_range all = {0, m->shape.n};
-    const evener_exchange *exchange = &m->cluster.exchange;
-    int64_t bytes = m->shared.key.bytes - 3 * evener_element_bytes(m->shape.type) *
-                                              evener_region_overlap(m->cluster.node.region, (evener_block){all, all});
-
-    for (size_t i = 0; i < exchange->count; i++)
-        bytes += EVENER_WINDOW_MESSAGES * exchange->channels[i].largest;
-    return (double)bytes;
-}
-
 evener_status matrices_allocate(multiplication *m, evener_error *error)
 {
     cluster *c = &m->cluster;
@@ -59,12 +47,12 @@ evener_status matrices_allocate(multiplication *m, evener_error *error)
     MPI_Bcast(&key, sizeof key, MPI_BYTE, 0, c->ranks);
     status = leads ? EVENER_OK : evener_shared_attach(key, &m->shared, error);
     c->node.memory = m->shared.memory;
-    if (leads)
-        status = evener_exchange_plan(c->leaders, &c->node, c->regions, c->steps, &c->exchange, error);
+    if (leads && !(status = cluster_list_pieces(m, error)))
+        m->outcome.buffer_bytes =
+            (double)(key.bytes + evener_courier_buffer_bytes(c->courier) -
+                     3 * evener_element_bytes(m->shape.type) * evener_region_area(c->node.region));
     if ((status = evener_agree(m->job.all, status, error)))
         return status;
-    if (leads)
-        m->outcome.buffer_bytes = buffer_bytes(m);
     form_crew(m);
     return all_threads_do(m, populate, error);
 }

@@ -6,7 +6,8 @@
 #include "base/shared.h"
 #include "common/program.h"
 #include "gemm/check.h"
-#include "mpi/exchange.h"
+#include "gemm/node.h"
+#include "mpi/courier.h"
 #include "mpi/job.h"
 #include "partition/distribution.h"
 
@@ -37,10 +38,10 @@ typedef struct {
     MPI_Comm ranks, leaders; /* only a node's first rank is among the leaders */
     int seat, index, count;  /* this rank in its node; the node among the nodes; the nodes */
     evener_region *regions;  /* for each node */
-    evener_steps *steps;
+    evener_steps steps;
     evener_block *blocks; /* this rank's */
     evener_node node;
-    evener_exchange exchange; /* a leader's */
+    evener_courier *courier; /* a leader's */
 } cluster;
 
 typedef struct {
@@ -70,6 +71,9 @@ evener_status assignment_take(multiplication *m, evener_error *error);
 
 /* Groups the ranks into nodes and plans their steps. Refuses matrices that will not fit, but does not allocate them. */
 evener_status cluster_form(multiplication *m, evener_error *error);
+/* A leader's, once the node has its memory: lists the pieces that it needs. Collective over the leaders.
+ */
+evener_status cluster_list_pieces(multiplication *m, evener_error *error);
 void cluster_free(cluster *c);
 
 /* From A and B in the nodes' memory to C there, in seconds. A failure ends the job at once. */

@@ -1,7 +1,5 @@
 #include "mxm_col.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
 #include "common/mpi_program.h"
 
@@ -11,46 +9,33 @@ static const double brief = 0.5; /* seconds */
 enum { CORNER = 512 };
 
 /* The other nodes would learn of a failure only when they had finished, so it ends the job. */
-static void *work(void *context)
+static evener_status work(void *context, evener_error *error)
 {
     multiplication *m = context;
-    evener_error error;
 
-    if (evener_node_work(&m->cluster.node, &m->duty, &error))
-        mpi_program_abort(&m->job, error.message);
-    return NULL;
-}
-
-static void lead(multiplication *m)
-{
-    pthread_t worker;
-
-    if (m->cluster.exchange.count == 0) {
-        evener_node_supply(&m->cluster.node, m->cluster.node.steps->count);
-        work(m);
-    } else if (pthread_create(&worker, NULL, work, m) == 0) {
-        evener_exchange_run(&m->cluster.exchange);
-        pthread_join(worker, NULL);
-    } else {
-        mpi_program_abort(&m->job, "cannot start a thread");
-    }
+    if (evener_node_work(&m->duty, error))
+        mpi_program_abort(&m->job, error->message);
+    return EVENER_OK;
 }
 
 double run_once(multiplication *m)
 {
-    evener_error none;
+    const cluster *c = &m->cluster;
+    evener_tally tally = {0};
+    evener_error error;
 
-    evener_node_begin(&m->cluster.node, &m->duty);
+    evener_node_begin(&c->node, &m->duty);
     MPI_Barrier(m->job.all);
     const double start = m->duty.member.ended = evener_now();
-    if (m->cluster.seat == 0)
-        lead(m);
-    else
-        work(m);
+    if (c->seat > 0)
+        work(m, &error);
+    else if (evener_courier_run(c->courier, evener_node_pace(&c->node), work, m, &tally, &error))
+        mpi_program_abort(&m->job, error.message);
+    m->outcome.bytes_sent += (double)tally.sent;
     double span[] = {-start, evener_now()};
 
     /* Only a host's ranks share a clock. */
-    evener_agree(m->job.all, EVENER_OK, &none);
+    evener_agree(m->job.all, EVENER_OK, &error);
     MPI_Allreduce(MPI_IN_PLACE, span, 2, MPI_DOUBLE, MPI_MAX, m->job.node);
     m->started = -span[0];
     m->outcome.seconds += m->duty.member.ended - start;

@@ -40,12 +40,13 @@ static void act(void *context, int index)
 {
     host *hosts = context, *h = &hosts[index / (SEATS + 1)];
     const int seat = index % (SEATS + 1);
+    const evener_pace pace = evener_node_pace(&h->node);
     evener_error own;
 
     if (seat < SEATS)
-        h->statuses[seat] = evener_node_work(&h->node, &h->duties[seat], &own);
-    for (size_t step = 0; seat == SEATS && step < h->steps.count; evener_node_supply(&h->node, ++step)) {
-        while (step >= evener_node_progress(&h->node) + EVENER_RING)
+        h->statuses[seat] = evener_node_work(&h->duties[seat], &own);
+    for (size_t step = 0; seat == SEATS && step < h->steps.count; evener_pace_supply(pace, ++step)) {
+        while (step >= evener_pace_done(pace) + EVENER_RING)
             sched_yield();
         h->step = step;
         for (const host *other = hosts; other < hosts + NODES; other++)
@@ -98,8 +99,10 @@ static void set_up(host *h, const evener_product *product, unsigned *seed)
     move(h, EVENER_B, product->b, product->shape.k);
     for (size_t seat = 0; seat < SEATS; seat++) {
         open_worker(&h->workers[seat], pick(seed, 0, 3) ? "gsl" : "simulated", "");
-        h->duties[seat] = (evener_duty){
-            {.seat = seat, .worker = &h->workers[seat], .slowdown = 1}, h->blocks[seat], h->duties[seat].count, fixed};
+        h->duties[seat] = (evener_duty){{.seat = seat, .worker = &h->workers[seat], .slowdown = 1},
+                                        h->blocks[seat],
+                                        h->duties[seat].count,
+                                        .fixed = fixed};
         evener_node_begin(&h->node, &h->duties[seat]);
     }
 }

@@ -1,0 +1,58 @@
+/* The inside of a courier: manifest.c fills its channels, and courier.c empties them. */
+#ifndef EVENER_MPI_CHANNEL_H
+#define EVENER_MPI_CHANNEL_H
+
+#include "mpi/courier.h"
+
+/* The messages under way in a channel, and the bytes of all channels' buffers. */
+enum { WINDOW = 3, ALL_BUFFERS = 64 << 20 };
+
+/* The holder serves what another fetches, and collects what it returns. The remainder by 2 is the tag. */
+typedef enum { FETCH, RETURN, SERVE, COLLECT, ROLES } role;
+
+typedef struct parcel {
+    evener_route route;
+    evener_piece piece;
+    const struct parcel *next;
+    evener_streak streaks[];
+} parcel;
+
+typedef struct {
+    const parcel *parcel;
+    evener_block part;
+    char *buffer; /* NULL if it travels from or to its place in the array */
+    MPI_Request request;
+} message;
+
+/* The parcels with one peer in one role. Each has a window of its own, so a slow peer holds up no other. */
+typedef struct {
+    int peer;
+    role role;
+    char *list;
+    size_t bytes, room;
+    int64_t most; /* elements in a message */
+    char *buffers;
+
+    const parcel *next; /* to start, from its message `index` */
+    int64_t index;
+    size_t started, ended;
+    message window[WINDOW];
+} channel;
+
+struct evener_courier {
+    int64_t largest, affordable; /* bytes of a message */
+    int threads;
+
+    MPI_Comm comm;
+    int rank, ranks;
+    int64_t element;
+    evener_array held[3];
+    bool failed;
+    channel *channels; /* for each peer and role; once sealed, only those in use */
+    size_t count;
+    evener_tally tally;
+
+    char buffers[ALL_BUFFERS]; /* touched only if a piece is scattered */
+};
+
+#endif

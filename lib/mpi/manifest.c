@@ -1,0 +1,156 @@
+/* Listing what a courier is to move, and telling the holders. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mpi/channel.h"
+#include "mpi/job.h"
+
+/* Bytes. A copy within the rank goes in slices, so that others are served meanwhile. */
+enum { WIDEST_ELEMENT = 16, OWN_SLICE = 16 << 20 };
+
+evener_courier *evener_courier_open(int64_t largest, int threads)
+{
+    evener_courier *c = calloc(1, sizeof *c);
+
+    if (c) {
+        c->largest = evener_max(largest, WIDEST_ELEMENT);
+        c->threads = threads;
+    }
+    return c;
+}
+
+static void drop_lists(evener_courier *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        free(c->channels[i].list);
+    free(c->channels);
+}
+
+void evener_courier_close(evener_courier *c)
+{
+    if (c)
+        drop_lists(c);
+    free(c);
+}
+
+void evener_courier_begin(evener_courier *c, MPI_Comm comm, evener_type type, const evener_array held[3])
+{
+    drop_lists(c);
+    c->comm = comm;
+    c->element = evener_element_bytes(type);
+    memcpy(c->held, held, sizeof c->held);
+    MPI_Comm_rank(comm, &c->rank);
+    MPI_Comm_size(comm, &c->ranks);
+    c->failed = !(c->channels = calloc((size_t)c->ranks * ROLES, sizeof *c->channels));
+    c->count = c->failed ? 0 : (size_t)c->ranks * ROLES;
+    for (int i = 0; i < (int)c->count; i++)
+        c->channels[i] = (channel){i / ROLES, .role = (role)(i % ROLES)};
+}
+
+static size_t parcel_bytes(const evener_piece *piece)
+{
+    return sizeof(parcel) + (piece->axes[0].count + piece->axes[1].count) * sizeof(evener_streak);
+}
+
+/* Lengthens the list, and gives its new part; NULL when out of memory, now or before. */
+static void *extend(evener_courier *c, channel *ch, size_t bytes)
+{
+    char *list = ch->list;
+
+    if ((ch->bytes += bytes) > ch->room)
+        list = ch->bytes <= INT_MAX ? realloc(list, ch->room = 2 * ch->bytes - bytes) : NULL;
+    ch->list = list ? list : ch->list;
+    return (c->failed |= !list) ? NULL : list + ch->bytes - bytes;
+}
+
+void evener_courier_add(evener_courier *c, evener_route route, const evener_piece *piece)
+{
+    const evener_streaks *rows = &piece->axes[0], *columns = &piece->axes[1];
+    parcel *p = c->failed ? NULL : extend(c, &c->channels[route.holder * ROLES + route.returning], parcel_bytes(piece));
+
+    if (p) {
+        *p = (parcel){route, *piece, NULL};
+        memcpy(p->streaks, rows->streaks, rows->count * sizeof *p->streaks);
+        memcpy(p->streaks + rows->count, columns->streaks, columns->count * sizeof *p->streaks);
+    }
+}
+
+void evener_courier_add_block(evener_courier *c, evener_route route, evener_block held)
+{
+    evener_streak rows = {held.rows.count, {[EVENER_HELD] = held.rows.first}};
+    evener_streak columns = {held.columns.count, {[EVENER_HELD] = held.columns.first}};
+
+    evener_courier_add(c, route, &(evener_piece){{{&rows, 1, rows.count}, {&columns, 1, columns.count}}, c->element});
+}
+
+/* Collective. Makes room for the others' lists, and keeps only the channels in use. `sizes` has two for each rank. */
+static void await_lists(evener_courier *c, int64_t sizes[])
+{
+    size_t used = 0;
+
+    for (int i = 0; i < 2 * c->ranks; i++)
+        sizes[i] = i / 2 == c->rank ? 0 : (int64_t)c->channels[i / 2 * ROLES + i % 2].bytes;
+    MPI_Alltoall(MPI_IN_PLACE, 2, MPI_INT64_T, sizes, 2, MPI_INT64_T, c->comm);
+    for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
+        if (ch->role >= SERVE && sizes[2 * ch->peer + (int)ch->role % 2] > 0)
+            extend(c, ch, (size_t)sizes[2 * ch->peer + (int)ch->role % 2]);
+        if (ch->bytes > 0)
+            c->channels[used++] = *ch;
+    }
+    c->count = used;
+}
+
+/* The list has its final place now. */
+static void link_parcels(const evener_courier *c, const channel *ch)
+{
+    for (size_t at = 0; at < ch->bytes;) {
+        parcel *p = (parcel *)(ch->list + at);
+        p->piece.axes[0].streaks = p->streaks;
+        p->piece.axes[1].streaks = p->streaks + p->piece.axes[0].count;
+        at += parcel_bytes(&p->piece);
+        p->next = at < ch->bytes ? (parcel *)(ch->list + at) : NULL;
+        if (ch->role >= SERVE)
+            p->route.mine = c->held[p->route.matrix];
+    }
+}
+
+/* Collective. With many channels the messages shrink, and the two ends take the smaller size. */
+static void trade_lists(evener_courier *c, int64_t sizes[])
+{
+    c->affordable = evener_min(c->largest, ALL_BUFFERS / WINDOW / evener_max((int64_t)c->count, 1));
+    MPI_Allgather(&c->affordable, 1, MPI_INT64_T, sizes, 1, MPI_INT64_T, c->comm);
+    for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
+        const int peer = ch->peer == c->rank ? MPI_PROC_NULL : ch->peer;
+        if (ch->role >= SERVE)
+            MPI_Irecv(ch->list, (int)ch->bytes, MPI_BYTE, peer, (int)ch->role % 2, c->comm, &ch->window->request);
+        else
+            MPI_Isend(ch->list, (int)ch->bytes, MPI_BYTE, peer, (int)ch->role % 2, c->comm, &ch->window->request);
+    }
+    for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
+        MPI_Wait(&ch->window->request, MPI_STATUS_IGNORE);
+        link_parcels(c, ch);
+        ch->most = (ch->peer == c->rank ? OWN_SLICE : evener_min(c->affordable, sizes[ch->peer])) / c->element;
+        ch->buffers = c->buffers + (ch - c->channels) * WINDOW * c->affordable;
+    }
+}
+
+evener_status evener_courier_seal(evener_courier *c, evener_status status, evener_error *error)
+{
+    int64_t *sizes = calloc(2 * (size_t)c->ranks, sizeof *sizes);
+
+    if (!status && (!sizes || c->failed))
+        status = evener_no_memory(error);
+    if (evener_all_fine(c->comm, &status, error)) {
+        await_lists(c, sizes);
+        if (!(status = evener_agree(c->comm, c->failed ? evener_no_memory(error) : EVENER_OK, error)))
+            trade_lists(c, sizes);
+    }
+    free(sizes);
+    return status;
+}
+
+int64_t evener_courier_buffer_bytes(const evener_courier *c)
+{
+    return (int64_t)c->count * WINDOW * c->affordable;
+}
