@@ -13,11 +13,11 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 noinst_LTLIBRARIES =
-EXTRA_DIST =
+EXTRA_DIST = quickstart tools/bootstrap.bash
 CLEANFILES =
 DISTCLEANFILES = config.summary
 UNIT_TESTS =
-COMMAND_TESTS =
+COMMAND_TESTS = tests/configure.bats
 
 # Back ends and routines.
 plugindir = $(pkglibdir)
@@ -37,3 +37,7 @@ include doc/local.mk
 include bench/local.mk
 include tests/stress/local.mk
 include tests/local.mk
+
+# In EXTRA_DIST, make would take this script for the target of the same name and run the tests.
+dist-hook:
+	cp -p '$(srcdir)/check' '$(distdir)'

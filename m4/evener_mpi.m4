@@ -22,16 +22,6 @@ mpi_summary=`command -v "$MPICC" || echo "$MPICC"`
 AC_SUBST([MPI_CFLAGS])
 AC_SUBST([MPI_LIBS])])
 
-# EVENER_LINKS(WHAT, CPPFLAGS, LIBS, HEADER, CALL, IF-SO, IF-NOT)
-AC_DEFUN([EVENER_LINKS],
-[AC_MSG_CHECKING([whether $1 links])
-evener_cppflags=$CPPFLAGS evener_libs=$LIBS
-CPPFLAGS="$2 $CPPFLAGS" LIBS="$3 $LIBS"
-AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <$4>]], [[$5;]])], [evener_links=yes], [evener_links=no])
-CPPFLAGS=$evener_cppflags LIBS=$evener_libs
-AC_MSG_RESULT([$evener_links])
-AS_IF([test $evener_links = yes], [$6], [$7])])
-
 # EVENER_SCALAPACK: only benchmarks and tests link it.
 AC_DEFUN([EVENER_SCALAPACK],
 [AC_ARG_VAR([SCALAPACK_LIBS], [linker flags for a ScaLAPACK on the same MPI, for benchmarks and tests])

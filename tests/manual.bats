@@ -34,14 +34,14 @@ prose() {
     done
 }
 
-@test "every long flag that the manual names exists" {
-    others='--(account|bind-to|cflags|constraint|gpus-per-node|libs|map-by|mpi|strict|without-.*)' # of other programs
+@test "every long flag that the pages for users name exists" {
+    others='--(account|bind-to|cflags|constraint|gpus-per-node|libs|map-by|mpi|without-.*)' # of other programs
     {
         for program in "$BUILDER" "$PARTITIONER" "$MXM" "$BUILD/routines/jacobi/jacobi" "$SOURCE/configure"; do "$program" --help; done
         subcommands | xargs -I{} "$EVENER" {} --help
         cat "$SOURCE"/bench/*.py
     } | grep -oE -- '--[a-z][a-z-]+' | sort -u >known
-    grep -ohP -- '(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])' "${PAGES[@]}" | sort -u >named
+    grep -ohP --exclude=testing.md -- '(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])' "${PAGES[@]}" | sort -u >named
     grep -qx -- --remeasure named
     comm -13 known named | sed -E "/^$others$/d" | diff /dev/null -
 }

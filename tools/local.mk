@@ -15,13 +15,6 @@ include tools/src/launcher/local.mk
 include tools/src/plot/local.mk
 include tools/src/multiply/local.mk
 
-EXTRA_DIST += quickstart tools/bootstrap.bash
-COMMAND_TESTS += tests/configure.bats
-
-# In EXTRA_DIST, make would take this script for the target of the same name and run the tests.
-dist-hook:
-	cp -p '$(srcdir)/check' '$(distdir)'
-
 check_PROGRAMS += tests/flood
 tests_flood_CPPFLAGS = $(MPI_CPPFLAGS)
 tests_flood_LDADD = $(MPI_TOOL_LIBS)
