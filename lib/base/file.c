@@ -1,7 +1,7 @@
 #include "base/file.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,6 +42,11 @@ evener_status evener_cache_folder(char path[PATH_MAX], evener_error *error)
     if (home && *home == '/')
         return evener_path(path, error, "%s/.cache/" PACKAGE, home);
     return evener_fail(error, EVENER_BAD_INPUT, "neither XDG_CACHE_HOME nor HOME names a folder");
+}
+
+bool evener_locked_by_another(int descriptor)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 evener_status evener_output_open(evener_output *output, const char *path, evener_error *error)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include <evener/status.h>
@@ -20,6 +21,10 @@ evener_status evener_make_folders(const char *folder, evener_error *error);
 
 /* Evener's folder in the user's cache. It may not exist yet. */
 evener_status evener_cache_folder(char path[PATH_MAX], evener_error *error);
+
+/* Takes the file's lock, or says that another process has it. Some cluster file systems have no locks, and there nobody
+ * does. */
+bool evener_locked_by_another(int descriptor);
 
 typedef struct {
     FILE *stream;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
+
 static evener_status add(char *item, evener_facts *options, evener_error *error)
 {
     char *value = item;
@@ -42,10 +44,7 @@ evener_status evener_options_parse(const char *text, evener_facts *options, even
 
 static bool is_known(const char *key, const char *const known[])
 {
-    for (; known && *known; known++)
-        if (strcmp(key, *known) == 0)
-            return true;
-    return strcmp(key, "g") == 0 || strcmp(key, "threads") == 0 || strcmp(key, "node") == 0;
+    return evener_position(key, known, strcmp) >= 0 || evener_is_one_of(key, "g", "threads", "node");
 }
 
 evener_status evener_options_check(const evener_facts *options, const char *const known[], evener_error *error)

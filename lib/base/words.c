@@ -62,6 +62,14 @@ void evener_words_free(evener_words *words)
     *words = (evener_words){0};
 }
 
+int evener_position(const char *word, const char *const list[], int (*compare)(const char *, const char *))
+{
+    for (int i = 0; list && list[i]; i++)
+        if (compare(word, list[i]) == 0)
+            return i;
+    return -1;
+}
+
 /* *text is just past the dollar sign, and is moved past the variable. */
 static evener_status expand(const char **text, FILE *word, evener_error *error)
 {

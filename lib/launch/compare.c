@@ -84,8 +84,6 @@ static evener_status find_suboptions(const evener_words *words, size_t program, 
 static evener_status compare_suboptions(size_t rank, const evener_facts *given, const evener_facts *planned,
                                         evener_error *difference)
 {
-    /* The slot and the distribution file supply these. */
-    static const char *const implied[] = {"threads", "k", "N", "n", NULL};
 
     for (size_t i = 0; i < given->count; i++) {
         const evener_fact *option = &given->items[i];
@@ -96,10 +94,8 @@ static evener_status compare_suboptions(size_t rank, const evener_facts *given, 
     }
     for (size_t i = 0; i < planned->count; i++) {
         const evener_fact *option = &planned->items[i];
-        const char *const *key = implied;
-        while (*key && strcmp(*key, option->key) != 0)
-            key++;
-        if (!*key && !evener_facts_get(given, option->key))
+        /* The slot and the distribution file supply these. */
+        if (!evener_is_one_of(option->key, "threads", "k", "N", "n") && !evener_facts_get(given, option->key))
             return differs(difference, "it does not give rank %zu %s=%s", rank, option->key, option->value);
     }
     return EVENER_OK;

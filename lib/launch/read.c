@@ -8,22 +8,14 @@
 #include "base/lines.h"
 #include "base/number.h"
 
-bool evener_option_is(const char *option, const char *names)
-{
-    char name[32];
-
-    snprintf(name, sizeof name, " %s ", option + strspn(option, "-"));
-    return strstr(names, name) != NULL;
-}
-
 static size_t values_of(const char *option)
 {
-    if (evener_option_is(option, " mca gmca omca prtemca pmixmca gpmixmca "))
+    if (evener_option_is(option, "mca", "gmca", "omca", "prtemca", "pmixmca", "gpmixmca"))
         return 2;
-    return evener_option_is(
-        option, " np n c N host H hostfile machinefile x wdir wd path prefix map-by rank-by bind-to cpu-set "
-                "cpu-list npernode npersocket cpus-per-proc cpus-per-rank rf rankfile am tune stdin "
-                "output-filename preload-files timeout ");
+    return evener_option_is(option, "np", "n", "c", "N", "host", "H", "hostfile", "machinefile", "x", "wdir", "wd",
+                            "path", "prefix", "map-by", "rank-by", "bind-to", "cpu-set", "cpu-list", "npernode",
+                            "npersocket", "cpus-per-proc", "cpus-per-rank", "rf", "rankfile", "am", "tune", "stdin",
+                            "output-filename", "preload-files", "timeout");
 }
 
 const char *evener_listed_host(const char *list, evener_host_name *name, int64_t *slots)
@@ -43,9 +35,9 @@ static evener_status find_program(evener_app *app, evener_error *error)
     size_t at = 0;
 
     for (; !status && at + 1 < app->words.count && words[at][0] == '-'; at += 1 + values_of(words[at])) {
-        if (evener_option_is(words[at], " np n c "))
+        if (evener_option_is(words[at], "np", "n", "c"))
             status = evener_parse_integer(words[at], words[at + 1], 1, INT_MAX, &app->ranks, error);
-        if (evener_option_is(words[at], " host H "))
+        if (evener_option_is(words[at], "host", "H"))
             app->host = words[at + 1];
     }
     app->program = at;

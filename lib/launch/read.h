@@ -7,8 +7,8 @@
 #include "base/words.h"
 #include "platform/hosts.h"
 
-/* `names` has a space before and after each name. mpirun takes an option with one dash or two. */
-bool evener_option_is(const char *option, const char *names);
+/* mpirun takes an option with one dash or two. */
+#define evener_option_is(option, ...) evener_is_one_of((option) + strspn((option), "-"), __VA_ARGS__)
 
 /* A line: mpirun's options, then a program and its arguments. */
 typedef struct {

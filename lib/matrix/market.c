@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/words.h"
 #include "matrix/formats.h"
 
 enum { LONGEST_LINE = 1024, MOST_FIELDS = 5, MOST_BEFORE_BANNER = 1 << 16 };
@@ -67,15 +68,6 @@ static evener_status at_line(const reader *r, const char *path, evener_status st
     return status ? evener_fail(error, status, "%s:%" PRId64 ": %s", path, r->line, error->message) : EVENER_OK;
 }
 
-/* -1 if the word is not in the list. */
-static int position(const char *word, const char *const list[])
-{
-    for (int i = 0; list[i]; i++)
-        if (strcasecmp(word, list[i]) == 0)
-            return i;
-    return -1;
-}
-
 static evener_status parse_banner(const reader *r, evener_market *market, evener_error *error)
 {
     static const char *const words[][7] = {{"matrix"},
@@ -90,7 +82,7 @@ static evener_status parse_banner(const reader *r, evener_market *market, evener
     if (status)
         return status;
     for (int i = 0; i < 4; i++)
-        if ((chosen[i] = position(r->fields[i + 1], words[i])) < 0)
+        if ((chosen[i] = evener_position(r->fields[i + 1], words[i], strcasecmp)) < 0)
             return evener_fail(error, EVENER_BAD_INPUT, "the banner has '%s' where %s belongs", r->fields[i + 1],
                                hints[i]);
     *market = (evener_market){
@@ -134,7 +126,7 @@ evener_status evener_market_read_head(FILE *stream, int64_t bytes, evener_matrix
     reader r = {.stream = stream, .bytes_left = MOST_BEFORE_BANNER};
     evener_market *market = &matrix->market;
 
-    while (r.count == 0 || position(r.fields[0], banners) < 0)
+    while (r.count == 0 || evener_position(r.fields[0], banners, strcasecmp) < 0)
         if (!next_line(&r))
             return evener_fail(error, EVENER_BAD_INPUT,
                                "%s: this is neither a .npy file nor a text with a %%%%MatrixMarket banner",

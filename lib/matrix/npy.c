@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
 #include "matrix/formats.h"
 
 enum { LONGEST_HEAD = 65535, WRITTEN_HEAD = 128, BEFORE_DICT = 10 };
@@ -34,18 +35,17 @@ static const char *take_string(char **at)
 
 static evener_status take_element(char **at, evener_element *element, evener_error *error)
 {
-    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"};
+
     const char *text = take_string(at);
 
     if (!text)
         return evener_fail(error, EVENER_BAD_INPUT, "the array holds records, not numbers");
 
     const char *code = text + (*text && strchr("<>|=", *text));
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
-        if (strcmp(code, known[i]) == 0) {
-            *element = (evener_element){*code, (int)strtol(code + 1, NULL, 10), strchr("<>", *text) && *text != NATIVE};
-            return EVENER_OK;
-        }
+    if (evener_is_one_of(code, "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")) {
+        *element = (evener_element){*code, (int)strtol(code + 1, NULL, 10), strchr("<>", *text) && *text != NATIVE};
+        return EVENER_OK;
+    }
     return evener_fail(error, EVENER_BAD_INPUT,
                        "the dtype is '%.20s'; save the array as float32, float64, complex64, complex128, an integer "
                        "type or bool",

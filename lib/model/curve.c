@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <strings.h>
+
+#include "base/words.h"
 
 static double chord(const evener_knot *left)
 {
@@ -147,10 +148,11 @@ void evener_curve_free(evener_curve *curve)
 evener_status evener_fit_parse(const char *name, evener_fit *fit, evener_error *error)
 {
     static const char *const names[] = {
-        [EVENER_FIT_LINEAR] = "linear", [EVENER_FIT_AKIMA] = "akima", [EVENER_FIT_CONSTANT] = "constant"};
+        [EVENER_FIT_LINEAR] = "linear", [EVENER_FIT_AKIMA] = "akima", [EVENER_FIT_CONSTANT] = "constant", NULL};
+    const int at = evener_position(name, names, strcasecmp);
 
-    for (*fit = EVENER_FIT_LINEAR; *fit <= EVENER_FIT_CONSTANT; ++*fit)
-        if (strcasecmp(name, names[*fit]) == 0)
-            return EVENER_OK;
-    return evener_fail(error, EVENER_BAD_INPUT, "unknown fit '%s'; choose linear, akima or constant", name);
+    if (at < 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "unknown fit '%s'; choose linear, akima or constant", name);
+    *fit = (evener_fit)at;
+    return EVENER_OK;
 }

@@ -5,20 +5,17 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/words.h"
 #include "platform/cgroup.h"
 
 static bool is_launcher(const char *process)
 {
-    static const char *const names[] = {"orterun", "orted", "prterun", "prte", "prted"};
+
     char link[PATH_MAX], program[PATH_MAX];
     evener_error ignored;
 
-    if (evener_path(link, &ignored, "%s/exe", process) || !realpath(link, program))
-        return false;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(basename(program), names[i]) == 0)
-            return true;
-    return false;
+    return !evener_path(link, &ignored, "%s/exe", process) && realpath(link, program) &&
+           evener_is_one_of(basename(program), "orterun", "orted", "prterun", "prte", "prted");
 }
 
 pid_t evener_open_mpi_process(void)

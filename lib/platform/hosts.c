@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/words.h"
 
 static bool is_address(const char *name)
 {
@@ -19,12 +20,9 @@ static bool is_address(const char *name)
 
 static const char *own_name_for_loopback(const char *name, const char *own)
 {
-    static const char *const loopback[] = {"localhost", "localhost.localdomain", "127.0.0.1", "::1"};
+    static const char *const loopback[] = {"localhost", "localhost.localdomain", "127.0.0.1", "::1", NULL};
 
-    for (size_t i = 0; i < sizeof loopback / sizeof *loopback; i++)
-        if (strcasecmp(name, loopback[i]) == 0)
-            return own;
-    return name;
+    return evener_position(name, loopback, strcasecmp) < 0 ? name : own;
 }
 
 static bool is_short_for(const char *name, const char *full)

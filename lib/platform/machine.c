@@ -86,6 +86,14 @@ evener_cores evener_machine_cores(const evener_machine *machine, hwloc_const_bit
     return cores;
 }
 
+int evener_machine_usable(const evener_machine *machine)
+{
+    const evener_cores cores = evener_machine_cores(machine, machine->allowed);
+    const int count = evener_cores_count(&cores);
+
+    return count < machine->quota ? count : machine->quota;
+}
+
 evener_status evener_machine_cpus(const evener_machine *machine, const evener_cores *cores, hwloc_bitmap_t cpus,
                                   evener_error *error)
 {

@@ -34,6 +34,8 @@ hwloc_obj_t evener_machine_core(const evener_machine *machine, int core);
 int evener_machine_numa(const evener_machine *machine, int core);
 /* The cores that have a CPU which is both allowed and in `cpus`. */
 evener_cores evener_machine_cores(const evener_machine *machine, hwloc_const_bitmap_t cpus);
+/* How many cores the job may keep busy: those allowed, within the quota. */
+int evener_machine_usable(const evener_machine *machine);
 /* Sets `cpus` to the allowed CPUs of these cores. */
 evener_status evener_machine_cpus(const evener_machine *machine, const evener_cores *cores, hwloc_bitmap_t cpus,
                                   evener_error *error);

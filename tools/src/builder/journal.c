@@ -3,7 +3,6 @@
 #include "builder/journal.h"
 
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -102,8 +101,7 @@ evener_status journal_open(const builder_settings *settings, builder_census *cen
         return status;
     if (!(journal->stream = fopen(journal->path, "a+e")))
         return evener_file_error(error, journal->path);
-    /* Some cluster file systems have no locks; only a lock that is held stops the run. */
-    if (flock(fileno(journal->stream), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (evener_locked_by_another(fileno(journal->stream))) {
         journal->is_new = false;
         return evener_fail(error, EVENER_BAD_INPUT, "another builder is still working in %s", folder);
     }

@@ -7,11 +7,12 @@
 
 #include "base/options.h"
 #include "base/plugin.h"
+#include "base/words.h"
 
 /* Keys that say where a device is, not what it is. */
 static bool is_place(const char *key)
 {
-    return strcmp(key, "g") == 0 || strcmp(key, "node") == 0 || strcmp(key, "device-id") == 0;
+    return evener_is_one_of(key, "g", "node", "device-id");
 }
 
 static evener_status merge_kind(evener_facts *facts, const evener_facts *more, evener_error *error)

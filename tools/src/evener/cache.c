@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -48,8 +47,7 @@ static evener_status lock(cache_entry *entry, evener_error *error)
     if ((entry->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return evener_file_error(error, path);
     /* On a file system without locks two runs both measure, each into a folder of its own. */
-    for (int tries = 1; flock(entry->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && !child_signalled();
-         tries++) {
+    for (int tries = 1; evener_locked_by_another(entry->lock) && !child_signalled(); tries++) {
         if (tries == 5)
             program_say("waiting for another run, which is measuring the same devices");
         evener_sleep(0.1);

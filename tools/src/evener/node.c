@@ -35,7 +35,7 @@ static evener_status narrow(const choices *chosen, const evener_grant *grant, ev
     here->loose = !grant->whole && grant->slots < evener_cores_count(&usable);
     if (here->loose)
         machine->quota = (int)evener_min(machine->quota, grant->slots);
-    here->granted = (int)evener_min(machine->quota, evener_cores_count(&usable));
+    here->granted = evener_machine_usable(machine);
     here->sockets = hwloc_get_nbobjs_by_type(machine->topology, HWLOC_OBJ_PACKAGE);
     here->numa_nodes = hwloc_get_nbobjs_by_type(machine->topology, HWLOC_OBJ_NUMANODE);
     here->cores = machine->cores;

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <evener/partition.h>
@@ -200,7 +199,7 @@ static evener_status run_in_kept(const arguments *given, cluster *hosts, const s
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock < 0)
         return evener_file_error(error, path);
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (evener_locked_by_another(lock))
         status = evener_fail(error, EVENER_BAD_INPUT, "another run is working in %s; --keep another folder", folder);
     else
         status = run_in(folder, given, hosts, job, error);

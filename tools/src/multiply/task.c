@@ -67,10 +67,8 @@ static evener_status bind_cores(const choices *chosen, int *threads, evener_erro
         !(status = evener_machine_keep_to(&machine, &chosen->cores.list, error)) &&
         hwloc_set_cpubind(machine.topology, machine.allowed, HWLOC_CPUBIND_PROCESS) != 0)
         status = evener_file_error(error, "--cores");
-    if (!status) {
-        const evener_cores cores = evener_machine_cores(&machine, machine.allowed);
-        *threads = chosen->threads ? chosen->threads : (int)evener_min(evener_cores_count(&cores), machine.quota);
-    }
+    if (!status)
+        *threads = chosen->threads ? chosen->threads : evener_machine_usable(&machine);
     evener_machine_close(&machine);
     return status;
 }
