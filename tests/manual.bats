@@ -16,6 +16,15 @@ prose() {
     done
 }
 
+@test "a page fails with its command or its output, and shows what was printed" {
+    follow() { printf '```sh\n%s\n```\n```output\n%s\n```\n' "$@" | "$SOURCE/tests/installed/examples" | bash; }
+    run -0 follow 'echo $((6 * 7))' 42
+    run follow 'echo $((6 * 7)); false; true' 42
+    refused 42
+    run follow 'echo $((6 * 7))' 43
+    refused "missing: 43" 42
+}
+
 @test "every link leads to a file, and to a heading in it" {
     for page in "${PAGES[@]}"; do
         for link in $(prose "$page" | grep -oP '\]\(\K(?!https:)[^)]+'); do

@@ -40,7 +40,6 @@ follow() {
 }
 
 @test "files" {
-    needs_numpy
     follow doc/files.md
 }
 
