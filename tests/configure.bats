@@ -34,9 +34,9 @@ configure() {
 
 @test "a build is cleaned when the prefix changes, and only then" {
     printf 'mostlyclean:\n\ttouch cleaned\n' >Makefile
-    configure --no-create
+    configure --no-create --without-cuda
     ./config.status --recheck
     [ ! -e cleaned ]
-    configure --no-create --prefix="$PWD/elsewhere"
+    configure --no-create --without-cuda --prefix="$PWD/elsewhere"
     [ -e cleaned ]
 }
