@@ -53,6 +53,7 @@ Evener $VERSION
   acml              ${ACML_FILE:-no}
   gsl               ${GSLCBLAS_FILE:-no}
   cuda              ${cuda_home:-no}
+  int8 on cuda      $int8
   simulated         yes
   man pages         $pages
   tests             $tests

@@ -1,8 +1,10 @@
 BLAS_SOURCES = backends/cblas/library.c backends/cblas/library.h
+INT8_SOURCES = backends/int8/entry.h backends/int8/guard.c backends/int8/guard.h backends/int8/int8.c \
+	backends/int8/int8.h backends/int8/moduli.c backends/int8/moduli.h
 
 plugin_LTLIBRARIES += backends/backend_simulated.la
-backends_backend_simulated_la_SOURCES = backends/simulated.c
-backends_backend_simulated_la_LDFLAGS = $(MODULE)
+backends_backend_simulated_la_SOURCES = backends/simulated.c backends/int8/reference.c $(INT8_SOURCES)
+backends_backend_simulated_la_LDFLAGS = $(MODULE) -lm
 
 if HAVE_OPENBLAS
 plugin_LTLIBRARIES += backends/backend_openblas.la
@@ -41,11 +43,23 @@ endif
 
 if HAVE_CUDA
 plugin_LTLIBRARIES += backends/backend_cuda.la
-backends_backend_cuda_la_SOURCES = backends/cuda.c
+backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/cuda.c
 backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
-backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl
+backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm
+if HAVE_NVCC
+backends_backend_cuda_la_SOURCES += backends/cuda/int8.c backends/cuda/kernels.cu backends/cuda/kernels.h $(INT8_SOURCES)
+else
+backends_backend_cuda_la_SOURCES += backends/cuda/no_int8.c
 endif
+endif
+
+# Without fused multiply-adds the kernels give the reference's bits. Without guarded statics or exceptions they need no
+# C++ library.
+backends/cuda/kernels.lo: backends/cuda/kernels.h backends/int8/entry.h
+.cu.lo:
+	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) -prefer-non-pic $(NVCCFLAGS) -fmad=false \
+		$(WERROR:-Werror=-Werror=all-warnings) --compiler-options=-fPIC,-fno-threadsafe-statics,-fno-exceptions -c -o $@ $<
 
 UNIT_TESTS += tests/unit/openblas
 check_LTLIBRARIES += tests/unit/old_openblas.la

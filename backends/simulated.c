@@ -6,11 +6,15 @@
 #include <string.h>
 #include <time.h>
 
+#include "int8/int8.h"
+
 enum { DEVICES = 4, MEMORY = 1 << 30 };
 
 typedef struct {
     char *workspace;
     int64_t bytes;
+    int8_note *notes;
+    int64_t note_count;
     unsigned seed, runs;
     uintptr_t pinned, pinned_end; /* the latest range */
 } simulated;
@@ -55,6 +59,7 @@ static evener_status open_device(int gpu, int threads, void **device, evener_dev
 static void close_device(void *device)
 {
     free(((simulated *)device)->workspace);
+    free(((simulated *)device)->notes);
     free(device);
 }
 
@@ -130,19 +135,25 @@ static number get(evener_type type, const void *matrix, evener_form form, int64_
     return (number){x[0], form == EVENER_CONJUGATED ? -x[1] : x[1]};
 }
 
-/* The reference kernel: sums in double, whatever the type. */
-static bool multiply(const simulated *gpu, const evener_operation *operation)
+static bool holds_task(const simulated *gpu, const evener_gpu_task *task)
 {
-    const evener_shape *s = &operation->product.shape;
+    const evener_shape *s = &task->shape;
     const int64_t size = evener_element_bytes(s->type), m = s->m, n = s->n, k = s->k;
+    const int64_t sums = (int64_t)sizeof(int32_t) * task->int8.side * task->int8.side;
 
-    if (!holds(gpu, operation->product.a, size * (s->form_a ? k : m), s->form_a ? m : k, size * s->lda) ||
-        !holds(gpu, operation->product.b, size * (s->form_b ? n : k), s->form_b ? k : n, size * s->ldb) ||
-        !holds(gpu, operation->product.c, size * m, n, size * s->ldc))
-        return false;
+    return (m == 0 || holds(gpu, task->a, size * (s->form_a ? k : m), s->form_a ? m : k, size * s->lda)) &&
+           (n == 0 || holds(gpu, task->b, size * (s->form_b ? n : k), s->form_b ? k : n, size * s->ldb)) &&
+           (task->kind == EVENER_SURVEY || holds(gpu, task->c, size * m, n, size * s->ldc)) &&
+           (task->kind != EVENER_INT8_PRODUCT || holds(gpu, task->int8.sums, sums, evener_planes(s->type), sums));
+}
 
-    const char *a = gpu->workspace + operation->product.a, *b = gpu->workspace + operation->product.b;
-    char *c = gpu->workspace + operation->product.c;
+/* The reference kernel: sums in double, whatever the type. */
+static bool multiply(const simulated *gpu, const evener_gpu_task *task)
+{
+    const evener_shape *s = &task->shape;
+    const int64_t size = evener_element_bytes(s->type), m = s->m, n = s->n, k = s->k;
+    const char *a = gpu->workspace + task->a, *b = gpu->workspace + task->b;
+    char *c = gpu->workspace + task->c;
     number *rows = calloc((size_t)((m + 1) * k), sizeof *rows);
     if (!rows)
         return false;
@@ -186,7 +197,9 @@ static bool perform(const simulated *gpu, const evener_operation *operation)
     }
     if (operation->lane == EVENER_UPLOAD || operation->lane == EVENER_DOWNLOAD)
         return copy(gpu, &operation->copy, operation->lane);
-    return multiply(gpu, operation);
+    return holds_task(gpu, &operation->product) &&
+           (int8_perform(&(int8_device){&int8_reference, NULL, gpu->workspace, gpu->notes}, &operation->product) ||
+            multiply(gpu, &operation->product));
 }
 
 /* Mostly stays in one lane, which so runs far ahead. The lazy lane moves only when no other can. */
@@ -207,8 +220,16 @@ static evener_status run(void *device, const evener_operation operations[], size
     const double origin = seconds();
     evener_cursor cursor = evener_cursor_start(operations, count);
     const int lazy = (int)(gpu->runs++ % (EVENER_LANES + 1));
+    const int64_t notes = int8_notes_needed(operations, count);
     int lane = 0;
 
+    if (notes > gpu->note_count) {
+        free(gpu->notes);
+        gpu->notes = calloc((size_t)notes, sizeof *gpu->notes);
+        gpu->note_count = gpu->notes ? notes : 0;
+        if (!gpu->notes)
+            return evener_no_memory(error);
+    }
     for (size_t done = 0; done < count; done++) {
         lane = choose_lane(gpu, &cursor, lane, lazy);
         if (!evener_cursor_ready(&cursor, lane))

@@ -8,9 +8,26 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "engine/private.h"
+
 static void evener(race *r)
 {
     race_require(!evener_engine_multiply(r->engine, &r->product, &race_error), "Evener");
+}
+
+/* A second engine would not know that the matrices are pinned. */
+static void native(race *r)
+{
+    evener_rates *rates = &r->engine->slots[1].rates[r->product.shape.type];
+    evener_shape *planned = &r->engine->slots[1].worker.planned;
+
+    race_require(!evener_engine_measure(r->engine, r->product.shape.type, &race_error), "measuring");
+    const evener_arithmetic asked = rates->arithmetic;
+    rates->arithmetic = EVENER_NATIVE;
+    *planned = (evener_shape){0};
+    evener(r);
+    rates->arithmetic = asked;
+    *planned = (evener_shape){0};
 }
 
 static void transpose(evener_shape *s)
@@ -152,6 +169,7 @@ static void link_alone(race *r)
 }
 
 const contender race_contenders[] = {{.name = "evener", evener},
+                                     {.name = "native", native},
                                      {.name = "transposed", evener, .reshape = transpose},
                                      {.name = "odd", evener, .reshape = make_odd},
                                      {.name = "resident", resident, prepare_card, copy_multiply_copy},

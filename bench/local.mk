@@ -1,6 +1,6 @@
 if HAVE_CUDA
 noinst_PROGRAMS += bench/race
-bench_race_SOURCES = bench/contenders.c bench/race.c bench/race.h
+bench_race_SOURCES = bench/contenders.c bench/data.c bench/race.c bench/race.h
 bench_race_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS) -DCPU_BLAS='"$(OPENBLAS_FILE)"'
 bench_race_LDFLAGS = $(CUDA_RPATH)
 bench_race_LDADD = $(TOOL_LIBS) $(CUDA_LIBS) $(GSL_LIBS) -ldl

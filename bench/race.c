@@ -8,14 +8,17 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/parallel.h"
+#include "base/options.h"
+#include "common/tally.h"
 
-enum { THREADS = 16, MOST_ROUNDS = 99, MOST_CONTENDERS = 12, SPOT = 8 };
+enum { MOST_ROUNDS = 99, MOST_CONTENDERS = 12, SPOT = 8 };
 
 typedef struct {
     race race;
     int rounds, count;
     double pause;
+    race_data data;
+    bool errors;
     const contender *entered[MOST_CONTENDERS];
     evener_engine *referee;
 } meeting;
@@ -38,18 +41,6 @@ double race_speed(race *r, void (*run)(race *))
     return evener_flops(&r->product.shape) / (evener_now() - start) / 1e12;
 }
 
-static void fill(void *context, int thread)
-{
-    const race *r = context;
-    const int64_t size = evener_element_bytes(r->whole.shape.type);
-    const void *const matrices[] = {r->whole.a, r->whole.b, r->whole.c};
-
-    for (int i = 0; i < 3; i++) {
-        const evener_range mine = evener_range_slice((evener_range){0, (int64_t)r->bytes[i] / size}, thread, THREADS);
-        evener_fill_random(r->whole.shape.type, (char *)matrices[i] + mine.first * size, mine, (uint64_t)i);
-    }
-}
-
 static void set_up(meeting *m)
 {
     race *r = &m->race;
@@ -57,7 +48,7 @@ static void set_up(meeting *m)
     const int64_t elements[] = {s->m * s->k, s->k * s->n, s->m * s->n};
     void *matrices[3];
 
-    race_require(!evener_engine_open("gpus=0", &r->engine, &race_error) &&
+    race_require(!evener_engine_open(r->options, &r->engine, &race_error) &&
                      !evener_engine_open("gpus=none", &m->referee, &race_error),
                  "opening the engine");
     for (int i = 0; i < 3; i++) {
@@ -66,7 +57,7 @@ static void set_up(meeting *m)
         race_require(matrices[i], "allocation");
     }
     r->whole = (evener_product){*s, matrices[0], matrices[1], matrices[2]};
-    evener_parallel(THREADS, fill, r);
+    race_fill(r, m->data);
 }
 
 /* Small blocks along C's diagonal, against the CPU. `spoil` erases them instead. */
@@ -111,6 +102,8 @@ static void hold(meeting *m, json_t *row)
     race *r = &m->race;
     double speeds[MOST_CONTENDERS][MOST_ROUNDS];
 
+    json_t *errors = json_object();
+
     r->notes = row;
     for (int i = 0; i < m->count; i++) {
         choose_shape(r, m->entered[i]);
@@ -119,7 +112,10 @@ static void hold(meeting *m, json_t *row)
         check_spots(m, true);
         (m->entered[i]->proof ? m->entered[i]->proof : m->entered[i]->run)(r);
         check_spots(m, false);
+        if (m->errors)
+            json_object_set_new(errors, m->entered[i]->name, json_real(race_largest_error(r)));
     }
+    json_object_set_new(row, "errors", errors);
     /* The card's speed depends on what it did just before, so the order turns and reverses. */
     for (int round = 0; round < m->rounds; round++)
         for (int i = 0; i < m->count; i++) {
@@ -149,6 +145,17 @@ static void enter(struct argp_state *state, meeting *m, const char *name)
         m->entered[m->count++] = who;
 }
 
+static race_data data_named(struct argp_state *state, char *name)
+{
+    int choice;
+
+    program_require(state,
+                    evener_options_choice(&(evener_facts){1, &(evener_fact){"--data", name}}, "--data",
+                                          (const char *[]){"uniform", "normal", "sparse", NULL}, &choice, &race_error),
+                    &race_error);
+    return (race_data)choice;
+}
+
 static error_t parse(int key, char *text, struct argp_state *state)
 {
     meeting *m = state->input;
@@ -160,6 +167,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
         m->pause = program_real(state, "--pause", text);
     else if (key == 'p')
         m->race.pinned = true;
+    else if (key == 'e')
+        m->errors = true;
+    else if (key == 'o')
+        m->race.options = text;
+    else if (key == 'd')
+        m->data = data_named(state, text);
     else if (key == 't')
         program_require(state, evener_type_of(&(evener_facts){1, &(evener_fact){"type", text}}, &s->type, &race_error),
                         &race_error);
@@ -180,12 +193,18 @@ int main(int argc, char **argv)
         {"rounds", 'r', "COUNT", 0, "timed runs of each (default 7)", 0},
         {"pause", 'w', "SECONDS", 0, "rest before each run, so that none inherits the heat of the last", 0},
         {"pinned", 'p', 0, 0, "take the matrices from evener_alloc, not malloc", 0},
+        {"options", 'o', "LIST", 0, "the engine's suboptions (default gpus=0)", 0},
+        {"data", 'd', "uniform|normal|sparse", 0,
+         "for d and z; sparse is three quarters zeros, and falls back from int8", 0},
+        {"errors", 'e', 0, 0, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)", 0},
         {"type", 't', "s|d|c|z", 0, "the peers but resident and link need d", 0},
         {0}};
-    static const struct argp argp = {flags, parse, .args_doc = "M N K CONTENDER...",
-                                     .doc = "Contenders: evener, transposed and odd (Evener on variants of the shape), "
-                                            "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link."};
-    static meeting m = {.rounds = 7, .race.whole.shape.type = EVENER_D};
+    static const struct argp argp = {
+        flags, parse, .args_doc = "M N K CONTENDER...",
+        .doc =
+            "Contenders: evener, native (the same without int8), transposed and odd (Evener on variants of the shape), "
+            "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link."};
+    static meeting m = {.rounds = 7, .race.options = "gpus=0", .race.whole.shape.type = EVENER_D};
     evener_shape *s = &m.race.whole.shape;
     json_t *row = json_object();
 
@@ -193,5 +212,7 @@ int main(int argc, char **argv)
     *s = evener_plain_shape(s->type, s->m, s->n, s->k);
     set_up(&m);
     hold(&m, row);
+    const evener_tally tally = evener_engine_tally(m.race.engine);
+    json_object_set_new(row, "int8", tally_json(tally, tally.int8 + tally.fallback));
     return program_finish(program_print_json(row, &race_error), &race_error);
 }

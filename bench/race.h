@@ -9,6 +9,7 @@ typedef struct {
     evener_product whole, product; /* the second as the contender in hand has reshaped it */
     size_t bytes[3];
     bool pinned;
+    const char *options; /* the engine's */
     evener_engine *engine;
     json_t *notes; /* for the settings that a contender chose */
 } race;
@@ -24,6 +25,12 @@ typedef struct {
 
 /* Ends with one that has no name. */
 extern const contender race_contenders[];
+
+typedef enum { RACE_UNIFORM, RACE_NORMAL, RACE_SPARSE } race_data;
+
+void race_fill(const race *r, race_data data);
+/* Over 128 rows by 128 columns of a plain product, against sums in long double, in 2^-53 (|A||B|). */
+double race_largest_error(const race *r);
 
 extern evener_error race_error;
 /* Ends the program unless it is good. */

@@ -53,6 +53,22 @@ AC_SUBST([CUDA_LIBS])
 AC_SUBST([CUDA_RPATH])
 AM_CONDITIONAL([HAVE_CUDA], [test -n "$cuda_home"])])
 
+# EVENER_NVCC: finds the toolkit's compiler, which only the int8 arithmetic needs.
+AC_DEFUN([EVENER_NVCC],
+[AC_ARG_VAR([NVCC], [the CUDA compiler, for arithmetic=int8; "no" does without])
+AC_ARG_VAR([NVCCFLAGS], [its flags @<:@-arch=all-major@:>@])
+: "${NVCCFLAGS=-arch=all-major}"
+int8="no: it needs nvcc, of CUDA 11.5 or later"
+AS_IF([test -n "$cuda_home"], [AC_PATH_PROG([NVCC], [nvcc], [no], [${cuda_home%/targets/*}/bin])])
+AS_IF([test -n "$cuda_home" && test "$NVCC" != no],
+    [AC_MSG_CHECKING([whether $NVCC $NVCCFLAGS works])
+     echo '__global__ void wide(unsigned __int128 *x) { *x *= 3; }' >conftest.cu
+     AS_IF([$NVCC $NVCCFLAGS -cuda -o conftest.ii conftest.cu >&AS_MESSAGE_LOG_FD 2>&1], [int8=yes],
+         [int8="no: $NVCC $NVCCFLAGS fails; see config.log"])
+     rm -f conftest.cu conftest.ii
+     AC_MSG_RESULT([${int8%%:*}])])
+AM_CONDITIONAL([HAVE_NVCC], [test "$int8" = yes])])
+
 # EVENER_BACKENDS: finds every back end. DEFAULT_BACKEND is the routines' default; CPU_BACKEND is what backend=cpu means.
 AC_DEFUN([EVENER_BACKENDS],
 [AC_ARG_WITH([cblas], [AS_HELP_STRING([--with-cblas=NAME],
@@ -73,6 +89,7 @@ EVENER_BLAS([ACML], [acml], [libacml_mp.so libacml.so], [dgemm_], [],
 EVENER_BLAS([GSLCBLAS], [gsl], [libgslcblas.so], [cblas_dgemm], [`$PKG_CONFIG --variable=libdir gsl`],
     [Install it (Debian, Ubuntu: apt-get install libgsl-dev).])
 EVENER_CUDA
+EVENER_NVCC
 AS_CASE([$with_cblas], [""|cuda], [CPU_BACKEND=`echo $cpu_backends | cut -d' ' -f1`], [CPU_BACKEND=$with_cblas])
 AS_IF([test -z "$CPU_BACKEND"],
     [AC_MSG_ERROR([no BLAS was found. Install one (Debian, Ubuntu: apt-get install libopenblas-dev).])])

@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += tools/libcommon.la
 tools_libcommon_la_SOURCES = tools/src/common/choices.c tools/src/common/choices.h tools/src/common/mpirun.c \
-	tools/src/common/mpirun.h tools/src/common/program.c tools/src/common/program.h
+	tools/src/common/mpirun.h tools/src/common/program.c tools/src/common/program.h \
+	tools/src/common/tally.c tools/src/common/tally.h
 TOOL_LIBS = tools/libcommon.la lib/libevener.la $(JANSSON_LIBS) -lm
 
 noinst_LTLIBRARIES += tools/libcommon_mpi.la

@@ -111,6 +111,11 @@ typedef enum {
     EVENER_LANES
 } evener_lane;
 
+static inline bool evener_multiplies(int lane)
+{
+    return lane == EVENER_MULTIPLY || lane == EVENER_MULTIPLY_TOO;
+}
+
 static inline bool evener_on_host(int lane)
 {
     return lane == EVENER_GATHER || lane == EVENER_SCATTER;
@@ -132,6 +137,43 @@ typedef struct evener_move {
     bool leaves_ring;
 } evener_move;
 
+/* In int8 arithmetic, an entry becomes a byte in each of at most this many planes. A task is no deeper than this, so
+ * that its sums stay far inside an int32. */
+enum { EVENER_REAL_PLANES = 16, EVENER_COMPLEX_PLANES = 34, EVENER_DEEPEST_INT8 = 1 << 15 };
+
+static inline int64_t evener_planes(evener_type type)
+{
+    return evener_is_complex(type) ? EVENER_COMPLEX_PLANES : EVENER_REAL_PLANES;
+}
+
+/* A task's rows of form(A) or columns of form(B), without the shape's padding. */
+typedef struct {
+    int64_t count;
+    int64_t note;     /* the number under which the first is surveyed; the rest follow */
+    int64_t residues; /* where the first lies in the first plane */
+} evener_lines;
+
+typedef struct {
+    evener_lines lines[2];
+    int64_t pitch, plane_step; /* bytes between the residues of two lines, a multiple of 16; and of two planes */
+    int64_t inverses;          /* a double for each note */
+    int64_t sums, side;        /* room for side x side int32 in every plane */
+    double allowance;          /* what rounding to integers may cost an entry, in 2^-53 (|A||B|) */
+    evener_tally *tally;
+} evener_int8;
+
+/* A survey has lines of one operand, and runs in EVENER_MULTIPLY_TOO. An int8 product runs in EVENER_MULTIPLY, natively
+ * if the surveys of its lines rule int8 out. Its residues last until those lines are surveyed again. */
+typedef enum { EVENER_NATIVE_PRODUCT, EVENER_SURVEY, EVENER_INT8_PRODUCT } evener_gpu_task_kind;
+
+/* Work on the device. Places are bytes into the workspace. */
+typedef struct {
+    evener_shape shape;
+    int64_t a, b, c;
+    evener_gpu_task_kind kind;
+    evener_int8 int8;
+} evener_gpu_task;
+
 typedef struct {
     evener_lane lane;
     /* For each lane, 1 + the index of an earlier operation in it that must have ended first; 0 for none. */
@@ -139,10 +181,7 @@ typedef struct {
     union {
         evener_copy copy;
         evener_move move;
-        struct {
-            evener_shape shape;
-            int64_t a, b, c; /* bytes into the workspace */
-        } product;
+        evener_gpu_task product;
     };
 } evener_operation;
 
@@ -185,16 +224,17 @@ typedef struct {
 } evener_span;
 
 typedef struct {
-    char name[128];    /* a GPU's; empty for the CPU */
-    char id[64];       /* a GPU's, the same in every process */
-    char bus[32];      /* a GPU's PCI address, if it has one */
-    char library[128]; /* name and version */
-    char kernel[64];   /* the code that the library chose for this hardware */
-    char file[512];    /* the file that supplies gemm */
-    int threads;       /* those that really multiply on the CPU */
-    int64_t longest;   /* the largest size or leading dimension that multiply takes; 0 for INT_MAX */
-    int64_t memory;    /* a GPU's free bytes */
-    int64_t grain;     /* elements; a GPU is fastest when sizes and leading dimensions are multiples of it */
+    char name[128];      /* a GPU's; empty for the CPU */
+    char id[64];         /* a GPU's, the same in every process */
+    char bus[32];        /* a GPU's PCI address, if it has one */
+    char library[128];   /* name and version */
+    char kernel[64];     /* the code that the library chose for this hardware */
+    char file[512];      /* the file that supplies gemm */
+    int threads;         /* those that really multiply on the CPU */
+    int64_t longest;     /* the largest size or leading dimension that multiply takes; 0 for INT_MAX */
+    int64_t memory;      /* a GPU's free bytes */
+    int64_t grain;       /* elements; a GPU is fastest when sizes and leading dimensions are multiples of it */
+    const char *no_int8; /* why a GPU takes only native tasks; NULL if it takes all */
 } evener_device_info;
 
 /* A back end has either `multiply` (the CPU) or all that follows it (a device with memory of its own). Sizes and

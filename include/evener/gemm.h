@@ -33,6 +33,16 @@ void evener_engine_close(evener_engine *engine);
  * there. The first large product does this if you have not. */
 evener_status evener_engine_measure(evener_engine *engine, evener_type type, evener_error *error);
 
+/* What became of the work under arithmetic=int8, in flops as BLAS counts them. */
+typedef struct {
+    double int8;     /* done on int8 units, within the bound of doc/int8.md */
+    double fallback; /* planned for them, but done natively since the bound could not be shown for the data */
+    int moduli;      /* the most that any part took */
+} evener_tally;
+
+/* Over all the engine's products so far. Work that is in neither count was native by choice. */
+evener_tally evener_engine_tally(evener_engine *engine);
+
 /* Memory that GPUs copy directly, so that products run faster than on malloc's. NULL if there is none to be had. */
 void *evener_alloc(evener_engine *engine, size_t bytes);
 void evener_free(evener_engine *engine, void *memory);

@@ -73,3 +73,22 @@ char *evener_options_text(const evener_facts *options)
         fprintf(stream, "%s%s=%s", i ? "," : "", options->items[i].key, options->items[i].value);
     return fclose(stream) == 0 ? text : NULL;
 }
+
+evener_status evener_options_choice(const evener_facts *options, const char *key, const char *const names[],
+                                    int *choice, evener_error *error)
+{
+    const char *text = evener_facts_get(options, key);
+    char list[128] = "";
+
+    for (*choice = 0; names[*choice]; ++*choice) {
+        if (!text || strcasecmp(text, names[*choice]) == 0)
+            return EVENER_OK;
+        const size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s",
+                 !length              ? ""
+                 : names[*choice + 1] ? ", "
+                                      : " or ",
+                 names[*choice]);
+    }
+    return evener_fail(error, EVENER_BAD_INPUT, "%s is '%s'; it must be %s", key, text, list);
+}

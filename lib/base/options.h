@@ -10,6 +10,9 @@ evener_status evener_options_parse(const char *text, evener_facts *options, even
 /* Refuses any key but g, threads, node and those in `known`, which is NULL or ends in NULL. A node is a number from 0.
  */
 evener_status evener_options_check(const evener_facts *options, const char *const known[], evener_error *error);
+/* The place of the key's value among `names`, in any letter case; 0 if there is no such key. `names` ends in NULL. */
+evener_status evener_options_choice(const evener_facts *options, const char *key, const char *const names[],
+                                    int *choice, evener_error *error);
 /* The text that parses to `options`. The caller frees it. NULL when out of memory. */
 char *evener_options_text(const evener_facts *options);
 

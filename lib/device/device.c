@@ -5,7 +5,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/options.h"
 #include "base/plugin.h"
+
+static const char *const arithmetics[] = {"native", "int8", "int8-always", NULL};
 
 bool evener_backend_is_gpu(const char *name)
 {
@@ -19,6 +22,15 @@ const char *evener_backend_chosen(const evener_facts *options, const char *fallb
     if (!name)
         name = evener_facts_get(options, "g") ? "cuda" : fallback;
     return strcmp(name, "cpu") == 0 ? CPU_BACKEND : name;
+}
+
+evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmetic *arithmetic, evener_error *error)
+{
+    int choice;
+    const evener_status status = evener_options_choice(options, "arithmetic", arithmetics, &choice, error);
+
+    *arithmetic = status ? EVENER_NATIVE : (evener_arithmetic)choice;
+    return status;
 }
 
 static evener_status load(const char *name, const evener_backend **backend, evener_error *error)
@@ -56,13 +68,15 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
     const evener_backend *backend = NULL;
     int64_t gpu = 0, threads = 1, cap = INT64_MAX;
     double gflops = 0;
+    evener_arithmetic arithmetic;
     evener_status status;
 
     *device = (evener_device){0};
     if ((status = evener_facts_integer(options, "g", 0, INT_MAX, &gpu, error)) ||
         (status = evener_facts_integer(options, "threads", 0, INT_MAX, &threads, error)) ||
         (status = evener_facts_bytes(options, "mem", &cap, error)) ||
-        (status = evener_facts_real(options, "throttle", &gflops, error)) || (status = load(name, &backend, error)))
+        (status = evener_facts_real(options, "throttle", &gflops, error)) ||
+        (status = evener_arithmetic_of(options, &arithmetic, error)) || (status = load(name, &backend, error)))
         return status;
     if (!backend->run && evener_facts_get(options, "g"))
         return evener_fail(error, EVENER_BAD_INPUT, "g names a GPU, but the back end %s uses the CPU", name);
@@ -70,6 +84,13 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
         return status;
 
     device->backend = backend;
+    if (arithmetic && device->info.no_int8) {
+        status = evener_fail(error, EVENER_BAD_INPUT, "arithmetic=%s cannot be used: %s", arithmetics[arithmetic],
+                             device->info.no_int8);
+        evener_device_close(device);
+        return status;
+    }
+    device->arithmetic = backend->run ? arithmetic : EVENER_NATIVE;
     snprintf(device->backend_name, sizeof device->backend_name, "%s", name);
     /* The rest is for the driver and for the kernels that cuBLAS loads on first use. */
     device->info.memory -= evener_min(device->info.memory / 8, (int64_t)1 << 30);
@@ -88,9 +109,13 @@ void evener_device_close(evener_device *device)
 evener_status evener_device_describe(const evener_device *device, evener_facts *facts, evener_error *error)
 {
     const evener_device_info *info = &device->info;
-    const char *const known[][2] = {
-        {"device", info->name},     {"device-id", info->id},  {"backend", device->backend_name},
-        {"library", info->library}, {"kernel", info->kernel}, {"gemm-from", info->file}};
+    const char *const known[][2] = {{"device", info->name},
+                                    {"device-id", info->id},
+                                    {"backend", device->backend_name},
+                                    {"library", info->library},
+                                    {"kernel", info->kernel},
+                                    {"gemm-from", info->file},
+                                    {"arithmetic", device->arithmetic ? arithmetics[device->arithmetic] : ""}};
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; i < sizeof known / sizeof *known && !status; i++)

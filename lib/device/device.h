@@ -5,14 +5,17 @@
 #include <evener/backend.h>
 #include <evener/facts.h>
 
+typedef enum { EVENER_NATIVE, EVENER_INT8_WHERE_FASTER, EVENER_INT8_ALWAYS } evener_arithmetic;
+
 typedef struct {
     const evener_backend *backend;
     void *handle;
     char backend_name[32];
     evener_device_info info;
-    int64_t memory;   /* the bytes of a GPU that this process may use */
-    int64_t reserved; /* the size of its workspace now */
-    double throttle;  /* flop/s that it is slowed to on purpose; 0 for full speed */
+    int64_t memory;               /* the bytes of a GPU that this process may use */
+    int64_t reserved;             /* the size of its workspace now */
+    double throttle;              /* flop/s that it is slowed to on purpose; 0 for full speed */
+    evener_arithmetic arithmetic; /* a CPU's is native */
 } evener_device;
 
 /* Whether a back end of this name drives GPUs: cuda and simulated do. */
@@ -22,10 +25,13 @@ bool evener_backend_is_gpu(const char *name);
  * else `fallback`. */
 const char *evener_backend_chosen(const evener_facts *options, const char *fallback);
 
+/* The suboption arithmetic; native if there is none. */
+evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmetic *arithmetic, evener_error *error);
+
 /* The GPUs that a back end sees; 0 if it was not built, or there is no driver. */
 int evener_gpu_count(const char *backend);
 
-/* Reads the suboptions backend, g, threads, mem and throttle. Bind the process first. With threads=0 the
+/* Reads the suboptions backend, g, threads, mem, throttle and arithmetic. Bind the process first. With threads=0 the
  * process's environment and BLAS threads stay as they are. */
 evener_status evener_device_open(const evener_facts *options, const char *fallback, evener_device *device,
                                  evener_error *error);
@@ -36,7 +42,8 @@ static inline bool evener_device_is_gpu(const evener_device *device)
     return device->backend->run != NULL;
 }
 
-/* Sets what a model says of the device: backend, library, kernel, gemm-from and, for a GPU, device and device-id. */
+/* Sets what a model says of the device: backend, library, kernel, gemm-from and, for a GPU, device, device-id and any
+ * arithmetic but native. */
 evener_status evener_device_describe(const evener_device *device, evener_facts *facts, evener_error *error);
 
 /* Keeps to an equal part of a GPU's free memory. Call it once all the sharers have opened the GPU. */

@@ -22,24 +22,14 @@ static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
 
 enum { MOST_STAGERS = 16 };
 
-static evener_status read_choice(const evener_facts *options, const char *key, const char *usual, const char *other,
-                                 bool *is_other, evener_error *error)
-{
-    const char *text = evener_facts_get(options, key);
-
-    *is_other = text && strcasecmp(text, other) == 0;
-    if (text && !*is_other && strcasecmp(text, usual) != 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is '%s'; it must be %s or %s", key, text, usual, other);
-    return EVENER_OK;
-}
-
 static evener_status read_settings(evener_engine *engine, const evener_facts *options, evener_error *error)
 {
     /* The last three are the distributed call's: one EVENER_OPTIONS serves both drop-ins. */
-    static const char *const known[] = {"gpus",    "backend", "mem",     "throttle",  "sharers", "offload",
-                                        "measure", "buffers", "message", "bandwidth", NULL};
+    static const char *const known[] = {"gpus",       "backend", "mem",     "throttle", "sharers",   "offload",
+                                        "arithmetic", "measure", "buffers", "message",  "bandwidth", NULL};
     evener_machine machine;
-    bool unmeasured = false;
+    int always, unmeasured;
+    evener_arithmetic arithmetic;
     int64_t threads = 1, memory;
     evener_status status = evener_machine_open(&machine, false, error);
 
@@ -52,10 +42,13 @@ static evener_status read_settings(evener_engine *engine, const evener_facts *op
     if (status || (status = evener_options_check(options, known, error)) ||
         (status = evener_facts_integer(options, "threads", 1, EVENER_MOST_CORES, &threads, error)) ||
         (status = evener_facts_bytes(options, "mem", &memory, error)) ||
-        (status = read_choice(options, "offload", "auto", "always", &engine->always, error)) ||
-        (status = read_choice(options, "measure", "yes", "no", &unmeasured, error)))
+        (status = evener_arithmetic_of(options, &arithmetic, error)) ||
+        (status =
+             evener_options_choice(options, "offload", (const char *[]){"auto", "always", NULL}, &always, error)) ||
+        (status = evener_options_choice(options, "measure", (const char *[]){"yes", "no", NULL}, &unmeasured, error)))
         return status;
     engine->threads = (int)threads;
+    engine->always = always;
     engine->measures = !unmeasured;
     return EVENER_OK;
 }
@@ -69,7 +62,8 @@ static evener_status open_device(evener_engine *engine, const evener_facts *opti
     int64_t sharers = 1;
     evener_status status = evener_facts_set(&own, error, "threads", "0");
 
-    for (const char *const *key = (const char *[]){"mem", "throttle", NULL}; gpu >= 0 && *key && !status; key++)
+    for (const char *const *key = (const char *[]){"mem", "throttle", "arithmetic", NULL}; gpu >= 0 && *key && !status;
+         key++)
         if (evener_facts_get(options, *key))
             status = evener_facts_set(&own, error, *key, "%s", evener_facts_get(options, *key));
     if (!status && gpu >= 0)
@@ -78,6 +72,8 @@ static evener_status open_device(evener_engine *engine, const evener_facts *opti
         !(status = evener_facts_integer(options, "sharers", 1, INT_MAX, &sharers, error)) &&
         !(status = evener_device_open(&own, backend, device, error))) {
         evener_device_share(device, (int)sharers);
+        if (engine->always && device->arithmetic)
+            device->arithmetic = EVENER_INT8_ALWAYS;
         engine->count++;
     }
     evener_facts_free(&own);
@@ -158,6 +154,19 @@ void evener_engine_close(evener_engine *engine)
 int evener_engine_gpus(const evener_engine *engine)
 {
     return engine->process == getpid() ? (int)engine->count - 1 : 0;
+}
+
+evener_tally evener_engine_tally(evener_engine *engine)
+{
+    evener_tally all = {0};
+
+    if (evener_engine_gpus(engine) == 0)
+        return all;
+    pthread_mutex_lock(&engine->lock);
+    for (size_t i = 1; i < engine->count; i++)
+        evener_tally_add(&all, engine->slots[i].worker.tally);
+    pthread_mutex_unlock(&engine->lock);
+    return all;
 }
 
 static bool may_use_gpus(const evener_engine *engine, const evener_shape *s)

@@ -4,9 +4,9 @@
  *   gpus      none, all (the default), or numbers with colons between them; g=N is gpus=N
  *   backend   cuda or simulated for the GPUs, or a BLAS for the CPU
  *   threads   those that copy for the GPUs; by default the process's cores
- *   mem, throttle   for each GPU
+ *   mem, throttle, arithmetic   for each GPU
  *   sharers   the processes that use these GPUs at once, and so divide their memory
- *   offload   auto, or always: every product goes to the GPUs, however small
+ *   offload   auto, or always: every product goes to the GPUs, however small, and in int8 if that is asked for
  *   measure   yes, or no: a device with no cached model is not used, unless offload=always */
 #ifndef EVENER_ENGINE_ENGINE_H
 #define EVENER_ENGINE_ENGINE_H

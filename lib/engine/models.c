@@ -17,8 +17,15 @@ static const double warming = 0.3; /* seconds */
 static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
 
 /* For a GPU that must be used without a model. They only steer its schedule. */
-static const evener_rates nominal = {
-    .product = 1e13, .half_side = 64, .half_depth = 64, .latency = 5e-6, .upload = 2e10, .download = 2e10};
+static const evener_rates nominal = {.product = 1e13,
+                                     .half_side = 64,
+                                     .half_depth = 64,
+                                     .latency = 5e-6,
+                                     .upload = 2e10,
+                                     .download = 2e10,
+                                     .int8_product = 2e13,
+                                     .int8_half_side = 512,
+                                     .int8_half_depth = 1024};
 
 /* The facts that a model must share with the device. */
 static evener_status identify(const evener_engine *engine, const evener_device *device, evener_type type,
@@ -53,7 +60,8 @@ static bool describes(const evener_model *model, const evener_facts *identity)
 
 /* The fastest model was the least disturbed, or had the most threads. A CPU's rate is scaled to the engine's threads.
  */
-static evener_rates look_up(const evener_engine *engine, const char *cache, const evener_facts *identity)
+static evener_rates look_up(const evener_engine *engine, const char *cache, const evener_device *device,
+                            evener_type type, const evener_facts *identity)
 {
     evener_rates best = {0}, rates;
     int64_t best_threads = 1;
@@ -71,7 +79,8 @@ static evener_rates look_up(const evener_engine *engine, const char *cache, cons
         evener_model model = {0};
         int64_t threads = 1;
         if (!evener_model_read(found.gl_pathv[i], &model, &ignored) && describes(&model, identity) &&
-            !evener_rates_load(&model.facts, &rates, &ignored) && rates.product > best.product &&
+            !evener_rates_load(&model.facts, &rates, &ignored) && evener_rates_suffice(&rates, device, type) &&
+            rates.product > best.product &&
             !evener_facts_integer(&model.facts, "threads", 1, INT_MAX, &threads, &ignored)) {
             best = rates;
             best_threads = threads;
@@ -132,7 +141,7 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
     evener_status status = identify(engine, &worker->device, type, &identity, error);
 
     if (!status && cached)
-        *rates = look_up(engine, cache, &identity);
+        *rates = look_up(engine, cache, &worker->device, type, &identity);
     if (!status && rates->product == 0 && engine->measures && !(engine->always && gpu)) {
         worker->device.throttle = 0;
         status = evener_calibrate(worker, type, warming, error);
@@ -147,6 +156,8 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
         *rates = nominal;
     if (gpu) {
         rates->product = throttle > 0 ? fmin(rates->product, throttle) : rates->product;
+        rates->int8_product = throttle > 0 ? fmin(rates->int8_product, throttle) : rates->int8_product;
+        rates->arithmetic = worker->device.arithmetic;
         rates->memory = (double)worker->device.memory;
         rates->grain = (double)worker->device.info.grain;
     }

@@ -17,7 +17,8 @@ typedef struct {
     evener_type type;
     evener_shared host; /* random numbers: a CPU's matrices, or what a GPU's are copied from */
     bool pinned;
-    int64_t matrix; /* the bytes of each of the three */
+    int64_t side, matrix; /* the side and the bytes of each of the three */
+    bool int8;            /* products are timed in that arithmetic */
     evener_status status;
     evener_error *error;
 } rig;
@@ -44,26 +45,63 @@ static evener_operation copy_of(const rig *r, evener_lane lane, int64_t host, in
     return (evener_operation){.lane = lane, .copy = {r->host.memory + host, offset, bytes, bytes, bytes, 1}};
 }
 
+/* One sweep over one tile puts C, A and B next to each other, with what int8 needs after them. */
+static evener_strategy one_task(int64_t side)
+{
+    return (evener_strategy){.grain = 16, side, side, .first_panel = side, .sweep = side, .int8_side = side};
+}
+
+static int64_t workspace_for(const rig *r, int64_t side)
+{
+    const evener_shape cube = evener_plain_shape(r->type, side, side, side);
+    evener_strategy strategy = one_task(side);
+
+    strategy.int8_side *= r->int8;
+    return evener_workspace_of(&cube, &strategy).bytes;
+}
+
 static void make_matrices(rig *r, int64_t side)
 {
     evener_device *device = &r->worker->device;
     const bool gpu = evener_device_is_gpu(device);
 
     release_host(r);
+    r->side = side;
     r->matrix = side * side * evener_element_bytes(r->type);
     const int64_t chunk = evener_min(r->matrix, longest_copy), bytes = gpu ? 2 * chunk : 3 * r->matrix;
     if (r->status || (r->status = evener_shared_create(bytes, &r->host, r->error)))
         return;
     evener_shared_populate(&r->host, 0, 1);
     evener_fill_random(r->type, r->host.memory, (evener_range){0, bytes / evener_element_bytes(r->type)}, 1);
-    if (!gpu || (r->status = evener_device_reserve(device, 3 * r->matrix, r->error)))
+    if (!gpu || (r->status = evener_device_reserve(device, workspace_for(r, side), r->error)))
         return;
 
     r->pinned = device->backend->pin(device->handle, r->host.memory, bytes);
-    for (int64_t at = 0; at < 2 * r->matrix; at += chunk) {
+    for (int64_t at = r->matrix; at < 3 * r->matrix; at += chunk) {
         const evener_operation upload = copy_of(r, EVENER_UPLOAD, at % bytes, at, chunk);
         timed_run(r, &upload, 1);
     }
+}
+
+/* Surveys and conversions included. The data gets as many moduli as in a panel that is half of a long sum. */
+static double timed_int8(rig *r, evener_gpu_task task)
+{
+    const evener_shape *s = &task.shape, cube = evener_plain_shape(r->type, r->side, r->side, r->side);
+    const evener_strategy strategy = one_task(r->side);
+    evener_workspace space = evener_workspace_of(&cube, &strategy);
+    evener_tally ignored = {0};
+
+    space.allowance = sqrt(2 * (double)s->k);
+    task.int8 = evener_int8_place(&space, &strategy, &space.sweep_slots[0],
+                                  (evener_box){{0, s->m}, {0, s->n}, {0, s->k}}, &ignored);
+    task.kind = EVENER_SURVEY;
+    evener_operation operations[] = {{EVENER_MULTIPLY_TOO, .product = task},
+                                     {EVENER_MULTIPLY_TOO, .product = task},
+                                     {EVENER_MULTIPLY, .after[EVENER_MULTIPLY_TOO] = 2, .product = task}};
+    operations[0].product.int8.lines[1].count = operations[0].product.shape.n = 0;
+    operations[1].product.int8.lines[0].count = operations[1].product.shape.m = 0;
+    operations[2].product.kind = EVENER_INT8_PRODUCT;
+    return timed_run(r, operations, 3);
 }
 
 /* With the operands already in the device's own memory. */
@@ -73,8 +111,9 @@ static double timed_product(rig *r, int64_t m, int64_t n, int64_t k)
     const double start = evener_now();
 
     shape.beta[0] = k < m; /* a thin update stands for a panel, which adds to C */
+    const evener_gpu_task task = {shape, .a = r->matrix, .b = 2 * r->matrix};
     if (evener_device_is_gpu(&r->worker->device))
-        return timed_run(r, &(evener_operation){EVENER_MULTIPLY, .product = {shape, 0, r->matrix, 2 * r->matrix}}, 1);
+        return r->int8 ? timed_int8(r, task) : timed_run(r, &(evener_operation){EVENER_MULTIPLY, .product = task}, 1);
     if (!r->status) {
         char *a = r->host.memory;
         r->status =
@@ -106,11 +145,14 @@ static double measure_latency(rig *r)
     return timed_run(r, batch, BATCH) / BATCH;
 }
 
-static void measure_products(rig *r, int64_t side, evener_rates *rates)
+/* After `warming` seconds of products on a GPU, whose speed falls as it heats. */
+static void measure_products(rig *r, double warming, evener_rates *rates)
 {
-    const int64_t thin = side / THINNING;
+    const int64_t side = r->side, thin = side / THINNING;
     double tiny[SAMPLES], cube[SAMPLES], narrow[SAMPLES], shallow[SAMPLES];
 
+    for (double spent = 0; evener_device_is_gpu(&r->worker->device) && spent < warming && !r->status;)
+        spent += timed_product(r, side, side, side);
     for (int i = 0; i < SAMPLES; i++) {
         cube[i] = timed_product(r, side, side, side);
         narrow[i] = timed_product(r, side, thin, side);
@@ -145,33 +187,46 @@ static void measure_link(rig *r, evener_rates *rates)
 }
 
 /* Doubles the side until a product takes long enough, or the next would not fit. */
-static int64_t find_side(rig *r)
+static void find_side(rig *r)
 {
     const evener_device *device = &r->worker->device;
-    int64_t side = FIRST_SIDE;
 
-    for (;; side *= 2) {
+    for (int64_t side = FIRST_SIDE;; side *= 2) {
         make_matrices(r, side);
         const double seconds = fmin(timed_product(r, side, side, side), timed_product(r, side, side, side));
         if (r->status || seconds > long_enough || side == LARGEST_SIDE ||
-            (evener_device_is_gpu(device) && 12 * r->matrix > device->memory))
-            return side;
+            (evener_device_is_gpu(device) && workspace_for(r, 2 * side) > device->memory))
+            return;
     }
+}
+
+/* A GPU with too little memory to measure it in has too little to gain from it, and gets native arithmetic's rates. */
+static void measure_int8(rig *r, double warming, evener_rates *rates)
+{
+    evener_rates int8 = *rates;
+
+    r->int8 = true;
+    if (workspace_for(r, FIRST_SIDE) <= r->worker->device.memory) {
+        find_side(r);
+        measure_products(r, warming, &int8);
+    }
+    rates->int8_product = int8.product;
+    rates->int8_half_side = int8.half_side;
+    rates->int8_half_depth = int8.half_depth;
 }
 
 evener_status evener_calibrate(evener_worker *worker, evener_type type, double warming, evener_error *error)
 {
     rig r = {.worker = worker, .type = type, .error = error};
-    const int64_t side = find_side(&r);
 
-    worker->rates = (evener_rates){0};
+    worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
     worker->planned = (evener_shape){0};
-    if (!r.status && evener_device_is_gpu(&worker->device)) {
+    find_side(&r);
+    if (!r.status && evener_device_is_gpu(&worker->device))
         measure_link(&r, &worker->rates);
-        for (double spent = 0; spent < warming && !r.status;)
-            spent += timed_product(&r, side, side, side);
-    }
-    measure_products(&r, side, &worker->rates);
+    measure_products(&r, warming, &worker->rates);
+    if (!r.status && worker->device.arithmetic && !evener_is_single(type))
+        measure_int8(&r, warming, &worker->rates);
     release_host(&r);
     return r.status;
 }

@@ -5,28 +5,30 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-
-/* In grains. With cuBLAS's, tiles of 32768 hide every copy, and neither panels past 4096 nor sweeps past 16384 gain. */
-enum {
-    LARGEST_TILE = 256,
-    DEEPEST_PANEL = 32,
-    DEEPEST_SWEEP = 128,
-    LARGEST_CHUNK = 1024 /* bytes over the grain squared */
-};
+#include "gemm/outline.h"
 
 /* What each column of a copy costs besides its bytes. An H200 took 0.07 to 0.19 us in real schedules, but a fifth of
  * that for a copy timed alone, so it is not among the measured rates. */
 static const double column_seconds = 1.4e-7;
 
-enum { SAMPLED_PANELS = 48 };
+/* Data that falls back runs a little slower on an int8 schedule than on a native one, so int8 must promise this much.
+ */
+static const double least_int8_gain = 0.05;
+
+enum { SAMPLED_PANELS = 48, SMALLEST_SHARE = 16 };
+
+typedef struct {
+    evener_strategy strategy;
+    double seconds;
+} offer;
 
 typedef struct {
     const evener_rates *rates;
+    const evener_shape *whole;
     evener_product sample; /* at most two tiles, and the first of their terms: the rest cost the same */
     double tiles;          /* in the whole product, counting those at the edges by their area */
     evener_schedule scratch;
-    evener_strategy best;
-    double seconds;
+    offer best;
 } search;
 
 /* Plays the schedule through. The lanes that multiply take turns on one processor. Moves share the host's
@@ -50,7 +52,7 @@ static double play(const evener_rates *rates, const evener_schedule *schedule)
         if (moved > 0)
             idle[unit] += moved;
         else if (unit == EVENER_MULTIPLY)
-            idle[unit] += evener_rates_seconds(rates, &operation->product.shape);
+            idle[unit] += evener_rates_task_seconds(rates, &operation->product);
         else
             idle[unit] +=
                 rates->latency + (double)operation->copy.columns *
@@ -64,9 +66,11 @@ static double play(const evener_rates *rates, const evener_schedule *schedule)
 
 static void consider(search *s, evener_strategy strategy)
 {
-    if ((double)evener_plan_workspace(&s->sample.shape, &strategy) > s->rates->memory)
+    const evener_workspace space = evener_workspace_of(s->whole, &strategy);
+
+    if ((double)space.bytes > s->rates->memory || (strategy.int8_side && space.allowance < 1))
         return;
-    evener_plan(&s->sample, &strategy, NULL, NULL, &s->scratch);
+    evener_plan(&s->sample, &strategy, (evener_host_side){0}, &s->scratch);
     double seconds = play(s->rates, &s->scratch);
 
     evener_product one = s->sample;
@@ -74,91 +78,29 @@ static void consider(search *s, evener_strategy strategy)
     one.shape.n = evener_min(one.shape.n, strategy.tile_n);
     const double sampled = evener_flops(&s->sample.shape) / evener_flops(&one.shape);
     if (s->tiles > sampled && isfinite(seconds)) {
-        evener_plan(&one, &strategy, NULL, NULL, &s->scratch);
+        evener_plan(&one, &strategy, (evener_host_side){0}, &s->scratch);
         seconds += (seconds - play(s->rates, &s->scratch)) / (sampled - 1) * (s->tiles - sampled);
     }
-    if (seconds < s->seconds) {
-        s->best = strategy;
-        s->seconds = seconds;
-    }
-}
-
-static int64_t round_down(int64_t size, int64_t grain)
-{
-    return evener_max(size / grain, 1) * grain;
+    if (seconds < s->best.seconds)
+        s->best = (offer){strategy, seconds};
 }
 
 /* Tries one size of the best strategy so far at these eighths of its value; the list ends in 0. */
 static void vary(search *s, size_t field, const int eighths[], int64_t most)
 {
-    evener_strategy next = s->best;
+    evener_strategy next = s->best.strategy;
     int64_t *size = (int64_t *)((char *)&next + field);
 
     for (const int64_t start = *size; *eighths; eighths++) {
-        *size = evener_min(round_down(start * *eighths / 8, next.grain), most);
+        *size = evener_min(evener_whole_grains(start * *eighths / 8, next.grain), most);
         if (*size != start)
             consider(s, next);
     }
 }
 
-/* The side of the fewest equal tiles that are no larger than `most`. */
-static int64_t tile_side(int64_t size, int64_t most, int64_t grain)
+static offer refine(const evener_rates *rates, const evener_shape *shape, evener_strategy first)
 {
-    most = round_down(evener_min(most, LARGEST_TILE * grain), grain);
-    return evener_round_up(evener_divide_up(size, evener_divide_up(size, most)), grain);
-}
-
-/* C takes up to half of the memory, in tiles as square as may be. The rest bounds the depth of the slots. */
-static evener_strategy outline(const evener_rates *rates, const evener_shape *shape)
-{
-    const int64_t size = evener_element_bytes(shape->type), elements = (int64_t)rates->memory / size;
-    const int64_t side = (int64_t)sqrt((double)elements / 2);
-    int64_t grain = (int64_t)rates->grain;
-
-    while (grain > 8 && 4 * grain > side)
-        grain /= 2;
-    evener_strategy s = {.grain = grain};
-
-    s.tile_m = tile_side(shape->m, evener_max(side, elements / 2 / evener_round_up(shape->n, grain)), grain);
-    s.tile_n = tile_side(shape->n, elements / 2 / s.tile_m, grain);
-    while ((elements - s.tile_m * s.tile_n) / (s.tile_m + s.tile_n) < 5 * grain && s.tile_m + s.tile_n > 2 * grain) {
-        int64_t *longer = s.tile_m > s.tile_n ? &s.tile_m : &s.tile_n;
-        *longer = round_down(*longer * 3 / 4, grain);
-    }
-
-    const int64_t depth = (elements - s.tile_m * s.tile_n) / (s.tile_m + s.tile_n);
-    s.panel = round_down(evener_min(depth / 7, DEEPEST_PANEL * grain), grain);
-    s.sweep = evener_min(depth - EVENER_PANEL_SLOTS * s.panel, evener_round_up(shape->k, grain));
-    s.sweep = round_down(evener_min(s.sweep, DEEPEST_SWEEP * grain), grain);
-    s.first_panel = evener_min(4 * grain, s.panel);
-    /* With fewer, a copy's columns are under 32 KiB, and lose up to 40% of the link. */
-    s.block_rows = evener_max(evener_round_up(s.tile_m / 4, grain), 256 / size * grain);
-    s.block_columns = evener_max(evener_round_up(s.tile_n / 8, grain), 4 * grain);
-
-    /* Small chunks let a small product overlap its staging; large ones cost less each. */
-    const double bytes =
-        (double)size * ((double)shape->k * (double)(shape->m + shape->n) + (double)shape->m * (double)shape->n);
-    const int64_t longest = size * evener_max(evener_max(s.tile_m, s.tile_n), evener_max(s.sweep, s.panel));
-    s.staged = rates->staged;
-    s.chunk = evener_max(
-        (int64_t)fmin(fmax(bytes / 32, (double)(128 * grain * grain)), (double)(LARGEST_CHUNK * grain * grain)),
-        longest);
-    s.chunk = evener_round_up(s.chunk, 4096);
-
-    /* A panel may be as much deeper than the last as the link is faster than the products. */
-    const evener_shape term = evener_plain_shape(shape->type, s.tile_m, s.tile_n, 1);
-    const double lead = evener_flops(&term) / rates->product *
-                        (s.staged ? fmin(rates->upload, rates->stage) : rates->upload) /
-                        (double)(size * (s.tile_m + s.tile_n));
-    s.growth = fmin(fmax(lead, 1), 4);
-    return s;
-}
-
-evener_status evener_choose_strategy(const evener_rates *rates, const evener_shape *shape, evener_strategy *strategy,
-                                     double *seconds, evener_error *error)
-{
-    const evener_strategy first = outline(rates, shape);
-    search s = {.rates = rates, .sample.shape = *shape, .best = first, .seconds = INFINITY};
+    search s = {.rates = rates, .whole = shape, .sample.shape = *shape, .best = {first, INFINITY}};
     const bool tall = shape->m > first.tile_m;
 
     s.sample.shape.m = evener_min(shape->m, 2 * first.tile_m);
@@ -171,18 +113,48 @@ evener_status evener_choose_strategy(const evener_rates *rates, const evener_sha
     vary(&s, offsetof(evener_strategy, first_panel), (int[]){4, 16, 32, 0}, first.panel);
     vary(&s, offsetof(evener_strategy, block_rows), (int[]){11, 16, 32, 0}, INT64_MAX);
     vary(&s, offsetof(evener_strategy, block_columns), (int[]){4, 16, 0}, INT64_MAX);
-    vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 11, 16, 0}, first.sweep);
+    vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 7, 9, 11, 16, 0}, first.sweep);
     evener_schedule_free(&s.scratch);
+    s.best.seconds *= (double)shape->k / (double)s.sample.shape.k;
+    return s.best;
+}
 
-    if (!isfinite(s.seconds) && (double)evener_plan_workspace(&s.sample.shape, &first) <= rates->memory)
+/* Smaller tiles of C leave room for deeper panels, and so for fewer passes of recombining. */
+static offer best_in_int8(const evener_rates *rates, const evener_shape *shape)
+{
+    offer best = {.seconds = INFINITY};
+    evener_strategy last = {0};
+
+    for (int64_t share = 2; share <= SMALLEST_SHARE; share *= 2) {
+        const evener_strategy first = evener_outline_int8(rates, shape, share);
+        if (first.tile_m == last.tile_m && first.tile_n == last.tile_n)
+            continue;
+        const offer next = refine(rates, shape, last = first);
+        best = next.seconds < best.seconds ? next : best;
+    }
+    return best;
+}
+
+evener_status evener_choose_strategy(const evener_rates *rates, const evener_shape *shape, evener_strategy *strategy,
+                                     double *seconds, evener_error *error)
+{
+    const evener_strategy native = evener_outline_native(rates, shape);
+    offer best = refine(rates, shape, native);
+    const double most = rates->arithmetic == EVENER_INT8_ALWAYS ? INFINITY : best.seconds * (1 - least_int8_gain);
+
+    if (rates->arithmetic && !evener_is_single(shape->type) && evener_flops(shape) < most * rates->int8_product) {
+        const offer int8 = best_in_int8(rates, shape);
+        best = int8.seconds < most ? int8 : best;
+    }
+    if (!isfinite(best.seconds) && (double)evener_workspace_of(shape, &native).bytes <= rates->memory)
         return evener_no_memory(error);
-    if (!isfinite(s.seconds))
+    if (!isfinite(best.seconds))
         return evener_fail(error, EVENER_NO_ROOM,
                            "%s of GPU memory is too little for a %" PRId64 " x %" PRId64 " x %" PRId64
                            " product; raise mem, or free the GPU",
                            evener_bytes_label(rates->memory).text, shape->m, shape->n, shape->k);
-    *strategy = s.best;
-    *seconds = s.seconds * (double)shape->k / (double)s.sample.shape.k;
+    *strategy = best.strategy;
+    *seconds = best.seconds;
     return EVENER_OK;
 }
 

@@ -57,6 +57,17 @@ static inline double evener_box_volume(evener_box box)
     return (double)box.rows.count * (double)box.columns.count * (double)box.terms.count;
 }
 
+static inline bool evener_reads_c(const evener_shape *shape)
+{
+    return shape->beta[0] != 0 || shape->beta[1] != 0;
+}
+
+static inline void evener_tally_add(evener_tally *sum, evener_tally more)
+{
+    *sum =
+        (evener_tally){sum->int8 + more.int8, sum->fallback + more.fallback, (int)evener_max(sum->moduli, more.moduli)};
+}
+
 /* The suboption type; double if there is none. */
 evener_status evener_type_of(const evener_facts *options, evener_type *type, evener_error *error);
 

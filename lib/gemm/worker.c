@@ -43,7 +43,7 @@ evener_status evener_worker_run(evener_worker *worker, const evener_operation op
                                : worker->device.backend->run(worker->device.handle, operations, count, NULL, error);
 
     for (size_t i = 0; i < count; i++)
-        if (operations[i].lane == EVENER_MULTIPLY || operations[i].lane == EVENER_MULTIPLY_TOO)
+        if (evener_multiplies((int)operations[i].lane))
             flops += evener_flops(&operations[i].product.shape);
     if (!status)
         evener_device_pace(&worker->device, start, flops);
@@ -97,7 +97,7 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
         if (status)
             return status;
 
-        const int64_t bytes = evener_plan_workspace(shape, &worker->strategy);
+        const int64_t bytes = evener_workspace_of(shape, &worker->strategy).bytes;
         status = evener_device_reserve(&worker->device, bytes, error);
         if (status == EVENER_NO_ROOM) {
             worker->rates.memory = (double)bytes / 2;
@@ -117,7 +117,8 @@ static evener_status run_tiles(evener_worker *worker, const evener_product *prod
     const evener_strategy *strategy = &worker->strategy;
     const evener_shape *s = &product->shape;
 
-    evener_plan(product, strategy, worker->ring.memory, worker->mover, &worker->schedule);
+    evener_plan(product, strategy, (evener_host_side){worker->ring.memory, worker->mover, &worker->tally},
+                &worker->schedule);
     if (!worker->schedule.overflowed)
         return evener_worker_run(worker, worker->schedule.operations, worker->schedule.count, error);
 

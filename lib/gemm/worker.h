@@ -17,6 +17,8 @@ typedef struct {
     evener_device device;
     evener_rates rates;
 
+    evener_tally tally;
+
     bool tracing;
     evener_event *events; /* what it did while tracing */
     size_t event_count;

@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -54,6 +54,14 @@ def _check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None
         raise ValueError("matmul: out is read-only")
     if not np.can_cast(dtype, out.dtype, "same_kind"):
         raise TypeError(f"matmul: out holds {out.dtype}, which cannot take a product of {dtype}")
+
+
+class Tally(NamedTuple):
+    """Under arithmetic=int8: the flops done in int8, those that fell back, and the most moduli that any part took."""
+
+    int8: float
+    fallback: float
+    moduli: int
 
 
 class Engine:
@@ -114,6 +122,11 @@ class Engine:
         weakref.finalize(memory, self._free, address).atexit = False
         return np.ndarray(sides, dtype, memoryview(memory), order=order)
 
+    def tally(self) -> Tally:
+        """Over all of this engine's products so far."""
+        counts = library().evener_engine_tally(self._handle)
+        return Tally(counts.int8, counts.fallback, counts.moduli)
+
     def _free(self, address: int) -> None:
         library().evener_free(self._handle, address)
 
@@ -138,3 +151,8 @@ def matmul(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
 def empty(shape: int | Sequence[int], dtype: DTypeLike = float, order: Order = "C") -> Array:
     """numpy.empty, in memory on which matmul runs faster."""
     return _default_engine().empty(shape, dtype, order)
+
+
+def tally() -> Tally:
+    """Over all of matmul's products so far."""
+    return _default_engine().tally()

@@ -18,6 +18,10 @@ class CPoint(ctypes.Structure):
     _fields_ = [("d", c_int64), ("time", c_double), ("interval", c_double), ("repetitions", c_int64)]
 
 
+class CTally(ctypes.Structure):
+    _fields_ = [("int8", c_double), ("fallback", c_double), ("moduli", c_int)]
+
+
 def _gemm(scalar: type) -> list[type]:
     matrix: list[type] = [c_void_p, c_int64]
     return [c_void_p, *[c_int] * 3, *[c_int64] * 3, scalar, *matrix, *matrix, scalar, *matrix]
@@ -38,6 +42,7 @@ _FALLIBLE: dict[str, list[type]] = {
 }
 _OTHERS: dict[str, tuple[type | None, list[type]]] = {
     "engine_close": (None, [c_void_p]),
+    "engine_tally": (CTally, [c_void_p]),
     "alloc": (c_void_p, [c_void_p, c_size_t]),
     "free": (None, [c_void_p, c_void_p]),
     "model_free": (None, [c_void_p]),

@@ -13,7 +13,7 @@ static const struct argp_option flags[] = {
     {0, 0, 0, 0, "This rank (what is left out comes from the distribution):", 1},
     {"block", 'k', "SIDE", 0, "a block's side", 0},
     {"gpu", 'g', "NUMBER", 0, "use this GPU, counted within CUDA_VISIBLE_DEVICES", 0},
-    {"options", 'o', "LIST", 0, "suboptions, as for builder: threads, type, backend, mem, throttle", 0},
+    {"options", 'o', "LIST", 0, "suboptions, as for builder: threads, type, backend, mem, throttle, arithmetic", 0},
     {"machinefile", 'm', "FILE", 0, "refuse to run on a host that FILE does not list", 0},
     {"distribution", 'p', "FILE", 0, "what partitioner wrote (default " EVENER_DISTRIBUTION_FILE ")", 0},
     {0, 0, 0, 0, "The whole job, if any rank has them:", 2},

@@ -55,7 +55,7 @@ static evener_status check_problem(const multiplication *m, evener_error *error)
  * What it leaves unsaid comes from the distribution. */
 static evener_status adopt_device(multiplication *m, evener_error *error)
 {
-    static const char *const keys[] = {"backend", "g", "threads", "type", "throttle", "mem", "node"};
+    static const char *const keys[] = {"backend", "g", "threads", "type", "throttle", "mem", "node", "arithmetic"};
     const evener_facts *planned = &m->distribution.parts[m->job.rank].device;
     const char *file = m->arguments.distribution, *backend = evener_facts_get(planned, "backend");
     evener_facts *options = &m->arguments.options;
@@ -71,7 +71,8 @@ static evener_status adopt_device(multiplication *m, evener_error *error)
         const char *given = evener_facts_get(options, keys[i]), *wanted = evener_facts_get(planned, keys[i]);
         given = given && i == 0 ? chosen : given;
         if (!wanted && backend)
-            wanted = (const char *[]){NULL, evener_backend_is_gpu(backend) ? "0" : NULL, NULL, "d", "0", NULL, "0"}[i];
+            wanted = (const char *[]){NULL,    evener_backend_is_gpu(backend) ? "0" : NULL, NULL, "d", "0", NULL, "0",
+                                      "native"}[i];
         if (wanted && !given)
             status = evener_facts_set(options, error, keys[i], "%s", wanted);
         else if (wanted && strcasecmp(given, wanted) != 0 && strcmp(keys[i], "mem") != 0)
@@ -113,9 +114,9 @@ static evener_status set_rates(multiplication *m, evener_error *error)
     evener_worker *worker = &m->worker;
     evener_status status = evener_rates_load(&m->distribution.parts[m->job.rank].device, &worker->rates, error);
 
+    worker->rates.arithmetic = worker->device.arithmetic;
     /* A distribution from hand-written models has none. */
-    if (!status &&
-        (worker->rates.product == 0 || evener_rates_of_gpu(&worker->rates) != evener_device_is_gpu(&worker->device)))
+    if (!status && !evener_rates_suffice(&worker->rates, &worker->device, m->shape.type))
         return evener_calibrate(worker, m->shape.type, 0, error);
     return status;
 }

@@ -20,6 +20,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     for (int64_t i = 1; i <= wishes->repeats && !status; i++) {
         if (i == wishes->repeats) {
             m->worker.tracing = wishes->tracing;
+            m->worker.tally = (evener_tally){0};
             matrices_erase_result(m);
         }
         m->runs[i - 1] = run_once(m);
@@ -27,6 +28,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     m->outcome.bytes_sent /= (double)wishes->repeats;
     m->outcome.volume = m->duty.member.volume / (double)wishes->repeats;
     m->outcome.seconds /= (double)wishes->repeats;
+    m->outcome.tally = m->worker.tally;
 
     if (!status && !wishes->unchecked) {
         const double start = evener_now();

@@ -7,9 +7,11 @@
 #include <string.h>
 
 #include "common/program.h"
+#include "common/tally.h"
 
 typedef struct {
     double seconds, predicted, gflops, setup, bytes_sent, bytes_needed, buffer_bytes;
+    evener_tally tally;
 } totals;
 
 double predicted_seconds(const multiplication *m)
@@ -34,6 +36,7 @@ static totals totals_of(const multiplication *m, const outcome all[])
         t.setup += m->stages[i];
     for (int rank = 0; rank < m->job.size; rank++) {
         t.bytes_sent += all[rank].bytes_sent;
+        evener_tally_add(&t.tally, all[rank].tally);
         t.buffer_bytes = fmax(t.buffer_bytes, all[rank].buffer_bytes);
     }
     for (int i = 0; i < m->cluster.count; i++)
@@ -75,7 +78,9 @@ static void print_table(const multiplication *m, const outcome all[])
     if (m->cluster.count > 1)
         printf("\nSent = %s between %d nodes (the layout needs %s)", evener_bytes_label(t.bytes_sent).text,
                m->cluster.count, evener_bytes_label(t.bytes_needed).text);
-    printf("\nTime = %.4f s (predicted %.4f s; set-up %.2f s, check %.2f s)\nSpeed = %.1f GFLOP/s\nResult = %s\n",
+    putchar('\n');
+    tally_print(t.tally, evener_flops(&m->shape));
+    printf("Time = %.4f s (predicted %.4f s; set-up %.2f s, check %.2f s)\nSpeed = %.1f GFLOP/s\nResult = %s\n",
            t.seconds, t.predicted, t.setup, m->check_seconds, t.gflops,
            m->arguments.settings.unchecked ? "not checked"
            : m->residual <= 1              ? "PASS"
@@ -95,7 +100,7 @@ static json_t *as_json(const multiplication *m, const outcome all[])
                                                all[rank].device, "planned", planned_share(m, rank), "executed",
                                                executed_share(m, &all[rank]), "predicted",
                                                m->distribution.parts[rank].time, "seconds", all[rank].seconds));
-    return json_pack("{sI ss# sf so sf sf ss so? sf s{sf sf sf sf sf} sf sf sf sf so}", "n",
+    return json_pack("{sI ss# sf so sf sf ss so? sf s{sf sf sf sf sf} sf sf sf sf so so}", "n",
                      (json_int_t)m->distribution.side, "type", &"sdcz"[m->shape.type], 1, "seconds", t.seconds, "runs",
                      runs, "predicted", t.predicted, "gflops", t.gflops, "check",
                      !checked           ? "skipped"
@@ -104,8 +109,8 @@ static json_t *as_json(const multiplication *m, const outcome all[])
                      "residual", checked ? json_real(m->residual) : NULL, "setup_seconds", t.setup, "setup", "devices",
                      m->stages[STAGE_DEVICES], "memory", m->stages[STAGE_MEMORY], "fill", m->stages[STAGE_FILL], "pin",
                      m->stages[STAGE_PIN], "warm_up", m->stages[STAGE_WARM_UP], "check_seconds", m->check_seconds,
-                     "bytes_sent", t.bytes_sent, "bytes_needed", t.bytes_needed, "buffer_bytes", t.buffer_bytes,
-                     "parts", parts);
+                     "bytes_sent", t.bytes_sent, "bytes_needed", t.bytes_needed, "buffer_bytes", t.buffer_bytes, "int8",
+                     tally_json(t.tally, evener_flops(&m->shape)), "parts", parts);
 }
 
 evener_status report_print(multiplication *m, evener_error *error)

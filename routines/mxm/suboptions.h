@@ -4,6 +4,6 @@
 
 #include <stddef.h>
 
-static const char *const mxm_suboptions[] = {"k", "N", "n", "type", "backend", "mem", "throttle", NULL};
+static const char *const mxm_suboptions[] = {"k", "N", "n", "type", "backend", "mem", "throttle", "arithmetic", NULL};
 
 #endif

@@ -64,9 +64,9 @@ static void every_strategy_is_gemm(void **state)
         strategy.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
         strategy.chunk = 48 * evener_element_bytes(shape.type) * pick(&s, 1, 4);
 
-        const int64_t bytes = evener_plan_workspace(&shape, &strategy);
+        const int64_t bytes = evener_workspace_of(&shape, &strategy).bytes;
         assert_ok(worker.device.backend->reserve(worker.device.handle, bytes, &error));
-        evener_plan(&made.product, &strategy, ring, mover, &worker.schedule);
+        evener_plan(&made.product, &strategy, (evener_host_side){ring, mover, NULL}, &worker.schedule);
         assert_ok(evener_worker_run(&worker, worker.schedule.operations, worker.schedule.count, &error));
         assert_product(made, seed);
     }
@@ -81,9 +81,9 @@ static void the_last_tile_may_be_narrow_and_shallow(void **state)
     const sample made = sample_of(evener_plain_shape(EVENER_D, 2, 7, 21), 1);
     evener_worker worker;
     open_worker(&worker, gpu_backend(), "");
-    const int64_t bytes = evener_plan_workspace(&made.product.shape, &twos);
+    const int64_t bytes = evener_workspace_of(&made.product.shape, &twos).bytes;
     assert_ok(worker.device.backend->reserve(worker.device.handle, bytes, &error));
-    evener_plan(&made.product, &twos, NULL, NULL, &worker.schedule);
+    evener_plan(&made.product, &twos, (evener_host_side){0}, &worker.schedule);
     assert_ok(evener_worker_run(&worker, worker.schedule.operations, worker.schedule.count, &error));
     assert_product(made, 1);
     evener_worker_close(&worker);
@@ -164,7 +164,7 @@ static void a_product_may_take_several_schedules(void **state)
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
         assert_product(made, i);
 
-        evener_plan(&(evener_product){.shape = shape}, &worker.strategy, NULL, NULL, &worker.schedule);
+        evener_plan(&(evener_product){.shape = shape}, &worker.strategy, (evener_host_side){0}, &worker.schedule);
         assert_true(worker.schedule.overflowed);
         evener_worker_close(&worker);
     }

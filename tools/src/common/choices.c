@@ -8,7 +8,7 @@
 #include "common/program.h"
 #include "device/device.h"
 
-enum { GPUS = 512, CORES, THREADS, BACKEND, TYPE, MEM, THROTTLE, MPIRUN };
+enum { GPUS = 512, CORES, THREADS, BACKEND, TYPE, MEM, ARITHMETIC, THROTTLE, MPIRUN };
 
 /* The rows for the block size come first, so that a command can leave them out. */
 enum { BLOCK_ROWS = 2 };
@@ -27,6 +27,7 @@ static const struct argp_option options[] = {
      0},
     {"type", TYPE, "s|d|c|z", 0, "The type of the elements (default: that of the input, or else d)", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
+    {"arithmetic", ARITHMETIC, "NAME", 0, "On the GPUs: native, or int8 where that is faster and as accurate", 0},
     {"throttle", THROTTLE, "GFLOPS", 0, "Slow each GPU to this speed, to imitate a weaker one", 0},
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions, as the builder takes them", 0},
     {0}};
@@ -66,9 +67,10 @@ static void set_suboption(struct argp_state *state, const char *key, const char 
     }
     if (strcmp(key, "backend") == 0)
         facts = evener_backend_is_gpu(value) ? &chosen->gpu : &chosen->cpu;
-    if (strcmp(key, "mem") == 0 || strcmp(key, "throttle") == 0)
+    if (strcmp(key, "mem") == 0 || strcmp(key, "throttle") == 0 || strcmp(key, "arithmetic") == 0)
         facts = &chosen->gpu;
     program_require(state, evener_facts_set(facts, &error, key, "%s", value), &error);
+    program_require(state, evener_arithmetic_of(facts, &(evener_arithmetic){0}, &error), &error);
 }
 
 static void set_suboptions(struct argp_state *state, const char *text)

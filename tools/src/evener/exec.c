@@ -9,13 +9,14 @@
 #include "engine/engine.h"
 #include "evener/commands.h"
 
-enum { GPUS = 256, BACKEND, MEM, THREADS, OFFLOAD };
+enum { GPUS = 256, BACKEND, MEM, ARITHMETIC, THREADS, OFFLOAD };
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static const struct argp_option options[] = {
     {"gpus", GPUS, "LIST", 0, "The GPUs to use, such as 0,2, or none (default: all)", 0},
     {"backend", BACKEND, "NAME", 0, "cuda, or simulated", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
+    {"arithmetic", ARITHMETIC, "NAME", 0, "native, or int8 where that is faster and as accurate", 0},
     {"threads", THREADS, "N", 0, "The threads that copy for the GPUs (default: as many as the program's BLAS has)", 0},
     {"offload", OFFLOAD, "auto|always", 0, "always sends every product through the engine, however small", 0},
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions, which override those in EVENER_OPTIONS", 0},

@@ -21,6 +21,7 @@ typedef struct {
     evener_block block;
     double seconds, predicted; /* the second is for multiplying alone, and 0 if that is too short to price */
     evener_stream_tally tally;
+    evener_tally int8;
 } multiply_part;
 
 typedef struct {

@@ -3,11 +3,13 @@
 
 #include "base/clock.h"
 #include "common/program.h"
+#include "common/tally.h"
 #include "multiply/multiply.h"
 
 typedef struct {
     evener_shape shape;
     double seconds, predicted, gflops;
+    evener_tally int8;
 } totals;
 
 static evener_label predicted_label(double seconds)
@@ -40,7 +42,9 @@ static void print_table(const multiply_task *task, const totals *t, const multip
                p->tally.steps, evener_bytes_label((double)p->tally.buffer_bytes).text,
                evener_bytes_label((double)p->tally.bytes_read).text, predicted_label(p->predicted).text,
                p->tally.engine_seconds);
-    printf("\nTime = %.4f s, from file to file\nSpeed = %.1f GFLOP/s\nResult = %s\n", t->seconds, t->gflops,
+    putchar('\n');
+    tally_print(t->int8, evener_flops(&t->shape));
+    printf("Time = %.4f s, from file to file\nSpeed = %.1f GFLOP/s\nResult = %s\n", t->seconds, t->gflops,
            task->given.unchecked ? "not checked" : "PASS");
 }
 
@@ -57,10 +61,11 @@ static json_t *as_json(const multiply_task *task, const totals *t, const multipl
                       (json_int_t)p->block.rows.count, "steps", (json_int_t)p->tally.steps, "memory",
                       (json_int_t)p->tally.buffer_bytes, "bytes_read", (json_int_t)p->tally.bytes_read, "predicted",
                       predicted_json(p->predicted), "multiplying", p->tally.engine_seconds, "seconds", p->seconds));
-    return json_pack("{sI sI sI ss sf so sf ss so}", "m", (json_int_t)t->shape.m, "n", (json_int_t)t->shape.n, "k",
+    return json_pack("{sI sI sI ss sf so sf ss so so}", "m", (json_int_t)t->shape.m, "n", (json_int_t)t->shape.n, "k",
                      (json_int_t)t->shape.k, "type", (char[]){evener_type_letter(t->shape.type), 0}, "seconds",
                      t->seconds, "predicted", predicted_json(t->predicted), "gflops", t->gflops, "check",
-                     task->given.unchecked ? "skipped" : "pass", "parts", list);
+                     task->given.unchecked ? "skipped" : "pass", "int8", tally_json(t->int8, evener_flops(&t->shape)),
+                     "parts", list);
 }
 
 evener_status multiply_report(const multiply_task *task, const multiply_part parts[], int count, evener_error *error)
@@ -68,8 +73,10 @@ evener_status multiply_report(const multiply_task *task, const multiply_part par
     totals t = {.shape = multiply_shape(task, evener_matrix_whole(&task->c)), .seconds = evener_now() - task->start};
 
     t.gflops = evener_flops(&t.shape) / t.seconds / 1e9;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         t.predicted = fmax(t.predicted, parts[i].predicted);
+        evener_tally_add(&t.int8, parts[i].int8);
+    }
     if (task->given.json)
         return program_print_json(as_json(task, &t, parts, count), error);
     print_table(task, &t, parts, count);

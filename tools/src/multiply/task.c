@@ -157,6 +157,7 @@ evener_status multiply_block(multiply_task *task, evener_block block, evener_err
     status =
         evener_stream_multiply(task->engine, &task->a, &task->b, &task->c, block, &task->settings, &part->tally, error);
     part->block = block;
+    part->int8 = evener_engine_tally(task->engine);
     part->seconds = evener_now() - start;
     return status;
 }

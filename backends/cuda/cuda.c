@@ -1,41 +1,10 @@
 /* NVIDIA GPUs through cuBLAS: a stream for each lane, and events for the dependencies. Only calls that CUDA 11 has. */
-#include <evener/backend.h>
+#include "card.h"
 
-#include <cublas_v2.h>
-#include <cuda_runtime_api.h>
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sched.h>
 #include <stdlib.h>
-
-enum { STREAMS = EVENER_GATHER }; /* the lanes that run on the card */
-
-typedef struct {
-    int ordinal;
-    bool guest; /* in a user's process */
-    cudaStream_t streams[STREAMS];
-    cublasHandle_t handles[STREAMS]; /* for the lanes that multiply */
-    cudaEvent_t *marks, *clocks;     /* events that only order are cheaper than those that tell the time */
-    size_t mark_count, clock_count;
-    char *workspace;
-} card;
-
-static evener_status check(cudaError_t result, const char *doing, evener_error *error)
-{
-    if (result == cudaSuccess)
-        return EVENER_OK;
-    cudaGetLastError();
-    return evener_fail(error, result == cudaErrorMemoryAllocation ? EVENER_NO_ROOM : EVENER_NO_DEVICE,
-                       "CUDA failed %s: %s", doing, cudaGetErrorString(result));
-}
-
-static evener_status check_cublas(cublasStatus_t result, const char *doing, evener_error *error)
-{
-    if (result == CUBLAS_STATUS_SUCCESS)
-        return EVENER_OK;
-    return evener_fail(error, EVENER_NO_DEVICE, "cuBLAS failed %s, with status %d%s", doing, (int)result,
-                       result == CUBLAS_STATUS_ALLOC_FAILED ? ": the GPU's memory is full" : "");
-}
 
 /* The current device belongs to the calling thread, which may be a user's with CUDA work of its own. */
 static int enter(const card *gpu)
@@ -77,6 +46,7 @@ static void close_device(void *device)
     while (gpu->clock_count)
         cudaEventDestroy(gpu->clocks[--gpu->clock_count]);
     cudaFree(gpu->workspace);
+    cudaFreeHost(gpu->notes);
     leave(gpu, callers);
     free(gpu->marks);
     free(gpu->clocks);
@@ -104,6 +74,7 @@ static evener_status describe(const card *gpu, evener_device_info *info, evener_
         snprintf(info->id + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
     info->memory = (int64_t)available;
     info->grain = 128;
+    info->no_int8 = cuda_lacks_int8(&properties);
     return EVENER_OK;
 }
 
@@ -206,7 +177,7 @@ static cudaError_t copy(const card *gpu, const evener_copy *c, evener_lane lane)
     return result;
 }
 
-static cublasStatus_t multiply(const card *gpu, const evener_operation *operation)
+static cublasStatus_t multiply_natively(const card *gpu, const evener_operation *operation)
 {
     static const cublasOperation_t forms[] = {CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C};
     static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
@@ -220,6 +191,14 @@ static cublasStatus_t multiply(const card *gpu, const evener_operation *operatio
                         gpu->workspace + operation->product.b, type, (int)s->ldb, &beta,
                         gpu->workspace + operation->product.c, type, (int)s->ldc,
                         evener_is_single(s->type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
+}
+
+static evener_status multiply(const card *gpu, const evener_operation *operation, evener_error *error)
+{
+    bool done = false;
+    const evener_status status = cuda_perform_int8(gpu, operation, &done, error);
+
+    return status || done ? status : check_cublas(multiply_natively(gpu, operation), "to multiply", error);
 }
 
 static evener_status grow_events(cudaEvent_t **events, size_t *count, size_t wanted, unsigned flags,
@@ -254,7 +233,7 @@ static evener_status enqueue(const card *gpu, const evener_operation *operation,
     if (!status && start)
         status = check(cudaEventRecord(start, stream), "to time work", error);
     if (!status)
-        status = gpu->handles[operation->lane] ? check_cublas(multiply(gpu, operation), "to multiply", error)
+        status = gpu->handles[operation->lane] ? multiply(gpu, operation, error)
                                                : check(copy(gpu, &operation->copy, operation->lane), "to copy", error);
     if (!status)
         status = check(cudaEventRecord(ends[index], stream), "to order work", error);
@@ -270,11 +249,15 @@ static double seconds_between(cudaEvent_t from, cudaEvent_t to)
     return 1e-3 * milliseconds;
 }
 
-/* Whether the card has finished what a move waits for. A failed card has, and synchronising will tell. */
-static bool can_move(const evener_operation *operation, const cudaEvent_t ends[])
+/* Whether the card has finished what the host must see first: all that a move waits for, and an int8 product's surveys.
+ * A failed card has, and synchronising will tell. */
+static bool can_take(const evener_operation *operation, const cudaEvent_t ends[])
 {
+    const bool decides = operation->lane == EVENER_MULTIPLY && operation->product.kind == EVENER_INT8_PRODUCT;
+
     for (int lane = 0; lane < STREAMS; lane++)
-        if (operation->after[lane] && cudaEventQuery(ends[operation->after[lane] - 1]) == cudaErrorNotReady)
+        if ((evener_on_host((int)operation->lane) || (decides && lane == EVENER_MULTIPLY_TOO)) &&
+            operation->after[lane] && cudaEventQuery(ends[operation->after[lane] - 1]) == cudaErrorNotReady)
             return false;
     return true;
 }
@@ -286,7 +269,7 @@ static int next_lane(const evener_cursor *cursor, const cudaEvent_t ends[])
 
     for (int lane = 0; lane < EVENER_LANES && !(lane == STREAMS && best >= 0); lane++)
         if (evener_cursor_ready(cursor, lane) && (best < 0 || cursor->next[lane] < cursor->next[best]) &&
-            (!evener_on_host(lane) || can_move(&cursor->operations[cursor->next[lane]], ends)))
+            can_take(&cursor->operations[cursor->next[lane]], ends))
             best = lane;
     return best;
 }
@@ -322,7 +305,9 @@ static evener_status run(void *device, const evener_operation operations[], size
     const cudaEvent_t *ends = spans ? gpu->clocks : gpu->marks, *starts = spans && !status ? ends + count : NULL;
 
     nvtxRangePushA("evener schedule");
-    if (starts)
+    if (!status)
+        status = cuda_prepare_int8(gpu, operations, count, error);
+    if (!status && starts)
         status = check(cudaEventRecord(starts[count], gpu->streams[EVENER_UPLOAD]), "to time work", error);
     if (!status)
         status = take_all(gpu, evener_cursor_start(operations, count), ends, starts, error);

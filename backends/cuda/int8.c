@@ -1,0 +1,79 @@
+/* The int8 kernels on a card: cuBLAS for the products, and our own for the rest. */
+#include "card.h"
+#include "kernels.h"
+
+/* After a failure nothing more is queued. */
+typedef struct {
+    cudaStream_t stream;
+    cublasHandle_t handle;
+    evener_status status;
+    evener_error *error;
+} queue;
+
+static void survey(void *context, const int8_lines *lines, int8_note notes[])
+{
+    queue *q = context;
+
+    q->status = check(int8_launch_survey(q->stream, lines, notes), "to survey a panel", q->error);
+}
+
+static void convert(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes)
+{
+    queue *q = context;
+
+    if (!q->status)
+        q->status = check(int8_launch_convert(q->stream, lines, code, planes), "to convert a panel", q->error);
+}
+
+static void multiply(void *context, const int8_planes *a, const int8_planes *b, int64_t rows, int64_t columns,
+                     int planes, int32_t sums[])
+{
+    queue *q = context;
+    const int32_t one = 1, zero = 0;
+
+    if (!q->status)
+        q->status = check_cublas(
+            cublasGemmStridedBatchedEx(q->handle, CUBLAS_OP_T, CUBLAS_OP_N, (int)rows, (int)columns, (int)a->pitch,
+                                       &one, a->data, CUDA_R_8I, (int)a->pitch, a->plane_step, b->data, CUDA_R_8I,
+                                       (int)b->pitch, b->plane_step, &zero, sums, CUDA_R_32I, (int)rows, rows * columns,
+                                       planes, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+            "to multiply in int8", q->error);
+}
+
+static void combine(void *context, const int8_block *block, const int8_decoding *code)
+{
+    queue *q = context;
+
+    if (!q->status)
+        q->status = check(int8_launch_combine(q->stream, block, code), "to recombine a product", q->error);
+}
+
+const char *cuda_lacks_int8(const struct cudaDeviceProp *properties)
+{
+    return 10 * properties->major + properties->minor < 61 ? "the GPU has no int8 units" : NULL;
+}
+
+/* With unified addressing, which every 64-bit system has, kernels reach this memory at the host's address. */
+evener_status cuda_prepare_int8(card *gpu, const evener_operation operations[], size_t count, evener_error *error)
+{
+    const int64_t needed = int8_notes_needed(operations, count);
+    void *notes = NULL;
+
+    if (needed <= gpu->note_count)
+        return EVENER_OK;
+    cudaFreeHost(gpu->notes);
+    const evener_status status = check(cudaHostAlloc(&notes, (size_t)needed * sizeof(int8_note), cudaHostAllocMapped),
+                                       "to allocate pinned memory", error);
+    gpu->notes = status ? NULL : notes;
+    gpu->note_count = status ? 0 : needed;
+    return status;
+}
+
+evener_status cuda_perform_int8(const card *gpu, const evener_operation *operation, bool *done, evener_error *error)
+{
+    static const int8_kernels kernels = {survey, convert, multiply, combine};
+    queue q = {gpu->streams[operation->lane], gpu->handles[operation->lane], EVENER_OK, error};
+
+    *done = int8_perform(&(int8_device){&kernels, &q, gpu->workspace, gpu->notes}, &operation->product);
+    return q.status;
+}

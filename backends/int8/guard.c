@@ -1,0 +1,46 @@
+#include "guard.h"
+
+#include "moduli.h"
+
+enum { FEWEST_MODULI = 8 }; /* with fewer, rounding could carry a line past int8_limit's margin */
+
+int8_note int8_worst_note(const int8_note notes[], int64_t count)
+{
+    int8_note worst = notes[0];
+
+    for (const int8_note *note = notes + 1; note < notes + count; note++) {
+        worst.sum = note->sum > worst.sum ? note->sum : worst.sum;
+        for (int i = 0; i < INT8_LEVELS; i++) {
+            worst.along[i] = note->along[i] < worst.along[i] ? note->along[i] : worst.along[i];
+            worst.slope[i] = note->slope[i] > worst.slope[i] ? note->slope[i] : worst.slope[i];
+        }
+    }
+    return worst;
+}
+
+/* A lower bound on |a|.|b|: their parts along (1, ..., 1) agree, and at worst their parts across it are opposed. */
+static double least_overlap(const int8_note *a, const int8_note *b)
+{
+    double least = 0;
+
+    for (int i = 0; i < INT8_LEVELS; i++)
+        for (int j = 0; j < INT8_LEVELS; j++)
+            least = fmax(least, (double)a->along[i] * b->along[j] * (1 - (double)a->slope[i] * b->slope[j]));
+    return least;
+}
+
+int int8_choose_moduli(const int8_note *rows, const int8_note *columns, int parts, int64_t terms, double allowance)
+{
+    const double overlap = least_overlap(rows, columns), sums = (double)rows->sum + columns->sum;
+
+    /* Below this overlap, a result's underflow might count. */
+    if (isinf(sums) || overlap < 0x1p-20)
+        return 0;
+    for (int count = FEWEST_MODULI; count <= int8_most_moduli(parts); count++) {
+        /* How far an entry moves, over its line's norm. The last digit covers the roundings here. */
+        const double step = sqrt(parts) / 2 * 1.126 / int8_limit(parts, count);
+        if (step * sums + (double)terms * step * step <= allowance * 0x1p-53 * overlap)
+            return count;
+    }
+    return 0;
+}

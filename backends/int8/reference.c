@@ -1,0 +1,73 @@
+/* The int8 kernels in plain C. */
+#include "int8.h"
+
+static const double *entry_of(const int8_lines *lines, int64_t line, int64_t term)
+{
+    return lines->data + line * lines->line_step + term * lines->term_step;
+}
+
+static void survey(void *context, const int8_lines *lines, int8_note notes[])
+{
+    (void)context;
+    for (int64_t line = 0; line < lines->count; line++) {
+        int8_norms norms = {0, 0};
+        for (int64_t term = 0; term < lines->terms; term++)
+            int8_add_norms(&norms, entry_of(lines, line, term), lines->parts);
+
+        int8_cuts cuts = int8_start_cuts(norms, lines->terms);
+        lines->inverses[line] = int8_inverse(norms);
+        for (int64_t term = 0; term < lines->terms; term++)
+            int8_add_cuts(&cuts, entry_of(lines, line, term), lines->parts, lines->inverses[line]);
+        notes[line] = int8_make_note(norms, &cuts, lines->terms);
+    }
+}
+
+static void convert(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes)
+{
+    (void)context;
+    for (int64_t line = 0; line < lines->count; line++) {
+        const double scale = int8_scale(lines->inverses[line], code->limit), signs[] = {1, lines->sign};
+        for (int64_t term = 0; term < planes->pitch; term++) {
+            uint64_t integers[2] = {0};
+            for (int part = 0; part < 2; part++) {
+                const bool exists = term < lines->terms && part < lines->parts;
+                integers[part] = int8_integer(exists ? entry_of(lines, line, term)[part] : 0, signs[part] * scale);
+            }
+            for (int plane = 0; plane < code->planes; plane++)
+                planes->data[plane * planes->plane_step + line * planes->pitch + term] =
+                    (int8_t)((int)int8_residue(&code->plane[plane], integers, lines->parts == 2 ? 2 : 1) - 128);
+        }
+    }
+}
+
+/* In runs of 16, of which a pitch is a multiple, so that compilers vectorise it. */
+static int32_t dot(const int8_t *x, const int8_t *y, int64_t pitch)
+{
+    int32_t sum = 0;
+
+    for (const int8_t *end = x + pitch; x < end; x += 16, y += 16)
+        for (int i = 0; i < 16; i++)
+            sum += x[i] * y[i];
+    return sum;
+}
+
+static void multiply(void *context, const int8_planes *a, const int8_planes *b, int64_t rows, int64_t columns,
+                     int planes, int32_t sums[])
+{
+    (void)context;
+    for (int plane = 0; plane < planes; plane++)
+        for (int64_t column = 0; column < columns; column++)
+            for (int64_t row = 0; row < rows; row++)
+                *sums++ = dot(a->data + plane * a->plane_step + row * a->pitch,
+                              b->data + plane * b->plane_step + column * b->pitch, a->pitch);
+}
+
+static void combine(void *context, const int8_block *block, const int8_decoding *code)
+{
+    (void)context;
+    for (int64_t column = 0; column < block->columns; column++)
+        for (int64_t row = 0; row < block->rows; row++)
+            int8_combine_entry(block, code, block->parts == 2 ? 2 : 1, row, column);
+}
+
+const int8_kernels int8_reference = {survey, convert, multiply, combine};

@@ -1,0 +1,99 @@
+/* The race's matrices, and the error of a product of them. */
+#include "race.h"
+
+#include <gsl/gsl_randist.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+
+enum { THREADS = 16, SAMPLED = 128 };
+
+typedef struct {
+    const race *race;
+    race_data data;
+    double largest[THREADS];
+} job;
+
+static void fill(void *context, int thread)
+{
+    const job *j = context;
+    const evener_product *p = &j->race->whole;
+    const int64_t size = evener_element_bytes(p->shape.type);
+    const void *const matrices[] = {p->a, p->b, p->c};
+    gsl_rng *rng = gsl_rng_alloc(gsl_rng_taus2);
+
+    gsl_rng_set(rng, 1 + (unsigned long)thread);
+    for (int i = 0; i < 3; i++) {
+        const evener_range mine =
+            evener_range_slice((evener_range){0, (int64_t)j->race->bytes[i] / size}, thread, THREADS);
+        char *start = (char *)matrices[i] + mine.first * size;
+        evener_fill_random(p->shape.type, start, mine, (uint64_t)i);
+        /* A uniform factor fills the low bits that the generator leaves at 0. */
+        for (double *x = (double *)start; j->data != RACE_UNIFORM && i < 2 && (char *)x < start + mine.count * size;
+             x++)
+            *x = j->data == RACE_NORMAL ? gsl_ran_gaussian_ziggurat(rng, 1) * (1 + 0x1p-20 * *x)
+                 : fabs(*x) < 0.25      ? 4 * *x
+                                        : 0;
+    }
+    gsl_rng_free(rng);
+}
+
+void race_fill(const race *r, race_data data)
+{
+    race_require(data == RACE_UNIFORM || !evener_is_single(r->whole.shape.type),
+                 "making such data in single precision");
+    evener_parallel(THREADS, fill, &(job){r, data, {0}});
+}
+
+static double error_of(const double *row, const double *column, const double *found, int64_t k, int64_t parts)
+{
+    long double re = 0, im = 0;
+    double size = 0;
+
+    for (const double *a = row, *b = column; a < row + parts * k; a += parts, b += parts) {
+        re += (long double)a[0] * b[0];
+        if (parts == 2) {
+            re -= (long double)a[1] * b[1];
+            im += (long double)a[0] * b[1] + (long double)a[1] * b[0];
+        }
+        size += parts == 2 ? sqrt((a[0] * a[0] + a[1] * a[1]) * (b[0] * b[0] + b[1] * b[1])) : fabs(a[0] * b[0]);
+    }
+    return hypot((double)(found[0] - re), parts == 2 ? (double)(found[1] - im) : 0) / (size * 0x1p-53);
+}
+
+static void sample_rows(void *context, int thread)
+{
+    job *j = context;
+    const evener_product *p = &j->race->product;
+    const evener_shape *s = &p->shape;
+    const int64_t parts = evener_is_complex(s->type) ? 2 : 1;
+    double *row = calloc((size_t)(parts * s->k), sizeof *row);
+
+    race_require(row, "allocation");
+    for (int64_t at = thread; at < SAMPLED; at += THREADS) {
+        const int64_t i = (s->m - 1) * at / (SAMPLED - 1);
+        for (int64_t l = 0; l < parts * s->k; l++)
+            row[l] = ((const double *)p->a)[parts * (l / parts * s->lda + i) + l % parts];
+        for (int64_t across = 0; across < SAMPLED; across++) {
+            const int64_t column = (s->n - 1) * across / (SAMPLED - 1);
+            const double error = error_of(row, (const double *)p->b + parts * column * s->ldb,
+                                          (const double *)p->c + parts * (column * s->ldc + i), s->k, parts);
+            race_require(isfinite(error), "the check");
+            j->largest[thread] = fmax(j->largest[thread], error);
+        }
+    }
+    free(row);
+}
+
+double race_largest_error(const race *r)
+{
+    job j = {.race = r};
+    double largest = 0;
+
+    race_require(!evener_is_single(r->whole.shape.type), "measuring errors in single precision");
+    evener_parallel(THREADS, sample_rows, &j);
+    for (int thread = 0; thread < THREADS; thread++)
+        largest = fmax(largest, j.largest[thread]);
+    return largest;
+}

@@ -1,0 +1,13 @@
+/* Reporting how much of a product of `flops` ran in int8. */
+#ifndef EVENER_TOOLS_TALLY_H
+#define EVENER_TOOLS_TALLY_H
+
+#include <jansson.h>
+
+#include <evener/gemm.h>
+
+/* A line on standard output, if any of it was planned for int8. */
+void tally_print(evener_tally tally, double flops);
+json_t *tally_json(evener_tally tally, double flops);
+
+#endif
