@@ -50,7 +50,7 @@ struct evener_courier {
     bool failed;
     channel *channels; /* for each peer and role; once sealed, only those in use */
     size_t count;
-    evener_tally tally;
+    evener_freight tally;
 
     char buffers[ALL_BUFFERS]; /* touched only if a piece is scattered */
 };

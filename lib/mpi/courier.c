@@ -138,7 +138,7 @@ static void *perform(void *context)
 }
 
 evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_status (*work)(void *, evener_error *),
-                                 void *context, evener_tally *tally, evener_error *error)
+                                 void *context, evener_freight *tally, evener_error *error)
 {
     task t = {work, context, .error = error};
     pthread_t worker;
@@ -146,7 +146,7 @@ evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_sta
 
     if (refusal)
         evener_pace_reset(pace, 0, true);
-    c->tally = (evener_tally){0};
+    c->tally = (evener_freight){0};
     deliver(c, pace);
     *tally = c->tally;
     tally->messaging -= tally->copying;

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     double copying, messaging; /* seconds */
     int64_t sent, routed;      /* bytes: all that left this rank; those of its own routes to others */
-} evener_tally;
+} evener_freight;
 
 typedef struct evener_courier evener_courier;
 
@@ -49,6 +49,6 @@ int64_t evener_courier_buffer_bytes(const evener_courier *courier);
  * caller's may use MPI, and Open MPI moves data only while it is called. After a failure the pieces still travel. */
 evener_status evener_courier_run(evener_courier *courier, evener_pace pace,
                                  evener_status (*work)(void *context, evener_error *error), void *context,
-                                 evener_tally *tally, evener_error *error);
+                                 evener_freight *tally, evener_error *error);
 
 #endif

@@ -132,7 +132,7 @@ static evener_status work(void *context, evener_error *error)
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
-    evener_tally tally;
+    evener_freight tally;
 
     report->planning = evener_now() - c->began;
     evener_status status = evener_courier_run(c->handle->courier, c->pace, work, c, &tally, error);

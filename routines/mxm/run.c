@@ -21,7 +21,7 @@ static evener_status work(void *context, evener_error *error)
 double run_once(multiplication *m)
 {
     const cluster *c = &m->cluster;
-    evener_tally tally = {0};
+    evener_freight tally = {0};
     evener_error error;
 
     evener_node_begin(&c->node, &m->duty);
