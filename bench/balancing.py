@@ -1,160 +1,144 @@
-#!/usr/bin/env python3
-"""Measures what models and balancing gain, with the Jacobi solver. Run it from a build tree."""
+"""What models and balancing gain, with the Jacobi solver. The log has a profile that tells noise from bias."""
 
-import argparse
-import json
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from itertools import groupby
+from statistics import mean, median, pstdev
 
-Json = dict[str, Any]
-ROUNDS = 3
+from harness import BUILDER, CORES, PARTITIONER, Figures, Result, Row, group, note, ratio, result, sh, size
 
-
-@dataclass
-class Bench:
-    """A build tree, and the devices to use."""
-
-    build: Path
-    cores: int
-    gpu: str
-    order: int
-
-    def unequal_ranks(self, n: int) -> list[str]:
-        """Ranks of 8, 4, 2 and 1 threads, as many as fit; on fewer than 3 cores, one is throttled on purpose."""
-        if self.cores < 3:
-            return [f"n={n},threads=1,backend=cpu{more}" for more in ("", ",throttle=0.4")]
-        return [f"n={n},threads={t},backend=cpu" for t in (8, 4, 2, 1) if 2 * t - 1 <= self.cores]
-
-    def launch(self, folder: Path, program: str, ranks: list[str], *flags: str, first: tuple[str, ...] = ()) -> str:
-        """Runs one rank for each list of suboptions; rank 0 also gets the flags in `first`."""
-        command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
-        for rank, options in enumerate(ranks):
-            command += [":"] if rank else []
-            command += ["-np", "1", str(self.build / program), "-o", options, *flags, *(() if rank else first)]
-        return run(command, folder)
-
-    def jacobi(self, folder: Path, ranks: list[str], *flags: str, first: tuple[str, ...] = ()) -> Json:
-        """A run whose answer was right."""
-        result: Json = json.loads(self.launch(folder, "routines/jacobi/jacobi", ranks, "--json", *flags, first=first))
-        return result
-
-    def distribute(self, folder: Path, ranks: list[str], n: int, algorithm: str, *flags: str) -> float:
-        """Measures and writes ALGORITHM.dist. Gives the builder's seconds."""
-        start = time.monotonic()
-        self.launch(folder, "tools/builder", ranks, "-l", "jacobi", *flags)
-        seconds = time.monotonic() - start
-        run([str(self.build / "tools/partitioner"), f"-D{n}", "-a", algorithm, "-p", f"{algorithm}.dist"], folder)
-        return seconds
-
-    def alternate(self, folder: Path, ranks: list[str], rounds: int, *contenders: list[str]) -> list[list[Json]]:
-        """Static runs of each contender in turn."""
-        runs = [[self.jacobi(folder, ranks, "--static", "-i30", *flags) for flags in contenders] for _ in range(rounds)]
-        return [list(column) for column in zip(*runs, strict=True)]
+THREADED = [f"threads={threads}" for threads in (8, 4, 2, 1)]
+THROTTLED = ["threads=1", "threads=1,throttle=0.4"]
+WARM = 3  # iterations that a static run leaves out
 
 
-def run(command: list[str], folder: Path) -> str:
-    """The command's output; a failure ends the benchmark."""
-    environment = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        sys.exit(f"{' '.join(command)}\n{done.stderr}")
-    return done.stdout
+def command(program: str, n: int, ranks: list[str], flags: str, first: str = "") -> str:
+    """One rank for each list of suboptions. Rank 0 also gets the flags in `first`."""
+    parts = [f"-np 1 {program} -o n={n},{'' if 'g=' in own else 'backend=cpu,'}{own} {flags}" for own in ranks]
+    return "mpirun --oversubscribe --bind-to none " + " : ".join([f"{parts[0]} {first}", *parts[1:]])
 
 
-def iteration_time(name: str, runs: list[Json]) -> float:
-    """Prints and gives the median, over the runs' warm iterations, of the longest rank's time."""
-    seconds = float(statistics.median(i["longest"] for r in runs for i in r["iterations"][3:]))
-    print(f"  {name:<28}{seconds * 1e3:8.2f} ms an iteration; rows {runs[-1]['iterations'][-1]['rows']}")
+def solve(n: int, ranks: list[str], flags: str, first: str = "") -> Result:
+    return result(command("cpu_config/routines/jacobi/jacobi", n, ranks, f"--json {flags}", first), quiet=True)
+
+
+def distribute(n: int, ranks: list[str], algorithm: str, flags: str) -> float:
+    """Measures and writes ALGORITHM.dist. Gives the builder's seconds."""
+    start = time.monotonic()
+    sh(command(BUILDER, n, ranks, f"-l jacobi --exact-sizes {flags}"))
+    seconds = time.monotonic() - start
+    sh(f"{PARTITIONER} -D{n} -a {algorithm} -p {algorithm}.dist")
     return seconds
 
 
-def judge(name: str, value: float, most: float) -> bool:
-    """Prints a figure beside its target."""
-    print(f"  {name:<56}{value:7.3f}   target <= {most:<5} {'met' if value <= most else 'MISSED'}", flush=True)
-    return value <= most
+def rank_times(iterations: list[Result]) -> list[list[float]]:
+    """For each rank, its seconds in these iterations."""
+    return [list(rank) for rank in zip(*(each["seconds"] for each in iterations), strict=True)]
 
 
-def cliff(bench: Bench, folder: Path) -> bool:
-    """A GPU that may keep an eighth of the matrix, and streams any more rows, beside the CPU."""
-    n = bench.order
-    gpu = f"n={n},backend={bench.gpu},g=0,threads=1,mem={n * n}"
-    ranks = [gpu, f"n={n},backend=cpu,threads={max(1, bench.cores - 2)}"]
-    print(f"Cliff: n = {n}, a {bench.gpu} GPU capped at {n * n >> 20} MiB, and the CPU")
-    if bench.gpu == "simulated":
-        print("  A simulated GPU has no link to be slowed by, so this only tries the method.")
-    bench.distribute(folder, ranks, n, "constant", "--exact-sizes", f"-L{n // 16}", f"-U{n // 16}", "-s1", "-T0.3")
-    bench.distribute(folder, ranks, n, "optimal", "--exact-sizes", f"-L{n // 8 - 8}", f"-U{n}", "-s8", "-T0.2")
-    constant, optimal = bench.alternate(folder, ranks, 2, ["-pconstant.dist"], ["-poptimal.dist"])
-    ratio = iteration_time("optimal, full models", optimal) / iteration_time("constant, from a small run", constant)
-    return judge("time of optimal / time of constant", ratio, 0.75)
+def imbalance(times: list[list[float]]) -> float:
+    """The longest over the mean, of each rank's median."""
+    medians = [median(rank) for rank in times]
+    return max(medians) / mean(medians)
 
 
-def partial(bench: Bench, folder: Path) -> bool:
-    """Partial models against models of 50 evenly spaced sizes, each repeated as few times as the builder allows."""
-    n = bench.order * 7 // 8
-    ranks = bench.unequal_ranks(n)
-    print(f"Partial models: n = {n}, ranks {' '.join(ranks)}")
-    sizes = ["--exact-sizes", f"-L{n // 50}", f"-U{n}", "-s50", "-r3", "-R3"]
-    spent = bench.distribute(folder, ranks, n, "optimal", *sizes)
-    full, partials = bench.alternate(folder, ranks, ROUNDS, ["-poptimal.dist"], ["--partial"])
-    ratio = iteration_time("partial models", partials) / iteration_time("50-point models", full)
-    seconds = statistics.median(r["measure_seconds"] for r in partials)
-    points = statistics.median(r["measured_sizes"] for r in partials)
-    print(f"  measuring: {points:g} sizes in {seconds:.2f} s, against 50 in {spent:.2f} s")
-    close = judge("time with partial models / with full ones", ratio, 1.03)
-    return judge("seconds of measuring, partial / full", seconds / spent, 0.1) and close
+def spells(iterations: list[Result]) -> list[list[Result]]:
+    """The runs of iterations between moves."""
+    return [list(spell) for _, spell in groupby(iterations, lambda each: each["rows"])]
 
 
-def settles(name: str, iterations: list[Json]) -> bool:
-    """Judges iteration 5. A single iteration could pass or fail by luck, so its neighbours are counted too."""
-    ratios = [i["imbalance"] for i in iterations]
-    print(f"  {name}, longest / mean: {' '.join(f'{r:.3f}' for r in ratios[:8])} ...")
-    print(f"    median from iteration 5 on: {statistics.median(ratios[4:]):.3f}; rows {iterations[-1]['rows']}")
-    times = [statistics.median(rank) for rank in zip(*(i["seconds"] for i in iterations[3:6]), strict=True)]
-    return judge("longest / mean, each rank's median of iterations 4 to 6", max(times) / statistics.mean(times), 1.05)
+def noise_floor(iterations: list[Result]) -> float:
+    """What three iterations would typically show if the shares were perfect: each rank's times over its own median."""
+    times = [[each / median(rank) for each in rank] for rank in rank_times(max(spells(iterations), key=len))]
+    return median(imbalance([rank[first : first + 3] for rank in times]) for first in range(len(times[0]) - 2))
 
 
-def jacobi(bench: Bench, folder: Path) -> bool:
-    """Balancing from even shares, and again when the fastest rank is slowed to half speed on purpose."""
-    ranks = bench.unequal_ranks(2 * bench.order)  # a longer iteration has less noise
-    print(f"Jacobi: ranks {' '.join(ranks)}")
-    result = bench.jacobi(folder, ranks, "-i60", first=("--slow-from=31",))
-    print(f"  {result['moves']} moves took {result['move_seconds']:.2f} s of {result['seconds']:.2f} s")
-    first = settles("from even shares", result["iterations"][:30])
-    return settles("rank 0 slowed on purpose", result["iterations"][30:]) and first
+def profile(name: str, iterations: list[Result]) -> None:
+    """A rank whose median stays off the mean has the wrong share; scatter about the median is noise."""
+    note(f"{name}: iterations, rows, then each rank's median over the mean, with its scatter")
+    for spell in spells(iterations):
+        times = rank_times(spell)
+        level = mean(median(rank) for rank in times)
+        ranks = "  ".join(f"{median(rank) / level:.3f} ± {pstdev(rank) / level:.3f}" for rank in times)
+        note(f"  {len(spell):3} of {1e3 * level:7.2f} ms  {spell[0]['rows']}  {ranks}")
 
 
-def main() -> int:
-    """Exits with 1 if a target is missed."""
-    parts: dict[str, Callable[[Bench, Path], bool]] = {"cliff": cliff, "partial": partial, "jacobi": jacobi}
-    cores = len(os.sched_getaffinity(0))
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, action="append", help="run this part; may be repeated")
-    parser.add_argument("--build", type=Path, default=Path(), help="the build tree (this folder)")
-    parser.add_argument("--cores", type=int, default=cores, help="cores to use (all)")
-    parser.add_argument("--gpu", choices=("cuda", "simulated"), default="cuda", help="the GPU's back end (cuda)")
-    parser.add_argument("-n", "--order", type=int, default=16384 if cores >= 8 else 4096, help="the system's order")
-    flags = parser.parse_args()
-    bench = Bench(flags.build.resolve(), flags.cores, flags.gpu, flags.order)
-
-    met = True
-    for name in flags.only or parts:
-        start = time.monotonic()
-        with tempfile.TemporaryDirectory() as folder:
-            met &= parts[name](bench, Path(folder))
-        print(f"  ({time.monotonic() - start:.0f} s)\n", flush=True)
-    return 0 if met else 1
+def alternate(n: int, ranks: list[str], rounds: int, *contenders: str) -> list[list[Result]]:
+    """For each contender, its static runs. They take turns."""
+    runs: dict[str, list[Result]] = {flags: [] for flags in contenders}
+    for turn in range(rounds):
+        for flags in contenders[:: -1 if turn % 2 else 1]:
+            runs[flags].append(solve(n, ranks, f"--static -i40 {flags}"))
+            profile(flags, runs[flags][-1]["iterations"][WARM:])
+    return list(runs.values())
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def milliseconds(runs: list[Result]) -> float:
+    return 1e3 * float(median(each["longest"] for run in runs for each in run["iterations"][WARM:]))
+
+
+@group(
+    35, time=Row("Jacobi on a GPU that outgrows 256 MiB: time of `optimal` over `constant` from a small run", most=0.75)
+)
+def cliff() -> Figures:
+    """The GPU may keep an eighth of the matrix, and streams any more rows."""
+    n = size(16384)
+    ranks = [f"g=0,threads=1,mem={n * n}", f"threads={max(1, CORES - 2)}"]
+    distribute(n, ranks, "constant", f"-L{n // 16} -U{n // 16} -s1 -T0.3")
+    distribute(n, ranks, "optimal", f"-L{n // 8 - 8} -U{n} -s8 -T0.2")
+    optimal, constant = alternate(n, ranks, 2, "-poptimal.dist", "-pconstant.dist")
+    yield ratio("time", milliseconds(optimal), milliseconds(constant), "ms")
+
+
+def against_full_models(n: int, ranks: list[str]) -> Figures:
+    """The full models have 50 evenly spaced sizes, each repeated as few times as the builder allows."""
+    spent = distribute(n, ranks, "optimal", f"-L{n // 50} -U{n} -s50 -r3 -R3")
+    partials, fulls = alternate(n, ranks, 4, "--partial", "-poptimal.dist")
+    same = [milliseconds([run]) for run in fulls]
+    yield ratio(
+        "time", milliseconds(partials), milliseconds(fulls), f"ms; equal runs differ by {max(same) / min(same) - 1:.0%}"
+    )
+    yield ratio("measuring", median(run["measure_seconds"] for run in partials), spent, "s")
+
+
+def partial_rows(ranks: str) -> dict[str, Row]:
+    return {
+        "time": Row(f"{ranks}: time with partial models over that with 50-point ones", most=1.03),
+        "measuring": Row("Their measuring, over that of the 50-point ones", most=0.1),
+    }
+
+
+@group(65, **partial_rows("Ranks of 8, 4, 2 and 1 threads"))
+def partial() -> Figures:
+    return against_full_models(size(12288), THREADED)
+
+
+@group(30, **partial_rows("Two ranks, one slowed on purpose"))
+def partial_two() -> Figures:
+    return against_full_models(size(3584), THROTTLED)
+
+
+def settling(n: int, ranks: list[str]) -> Figures:
+    """A row takes some twenty iterations to repay its move, so a short job would rightly leave small errors alone."""
+    run = solve(n, ranks, "-i200", first="--slow-from=41")
+    note(f"{run['moves']} moves took {run['move_seconds']:.2f} s of {run['seconds']:.2f} s")
+    for key, iterations in ("even", run["iterations"][:40]), ("slowed", run["iterations"][40:]):
+        profile(key, iterations)
+        late, floor = imbalance(rank_times(iterations[-20:])), noise_floor(iterations)
+        yield key, imbalance(rank_times(iterations[3:6])), f"noise alone gives {floor:.2f}; {late:.2f} over the last 20"
+
+
+def jacobi_rows(ranks: str) -> dict[str, Row]:
+    return {
+        "even": Row(f"{ranks}: Jacobi's longest time over the mean, iterations 4 to 6 from even shares", most=1.05),
+        "slowed": Row("The same after the fastest rank is slowed to half speed", most=1.05),
+    }
+
+
+@group(30, **jacobi_rows("Ranks of 8, 4, 2 and 1 threads"))
+def jacobi() -> Figures:
+    return settling(size(24576), THREADED)
+
+
+@group(30, **jacobi_rows("Two ranks, one slowed on purpose"))
+def jacobi_two() -> Figures:
+    return settling(size(8192), THROTTLED)

@@ -1,13 +1,12 @@
-#!/usr/bin/env python3
-"""The C call on malloc's memory against its targets, on a host with one GPU and PyTorch.
+"""Users' matrices in malloc's memory: the C call and the drop-ins, on a host with one GPU and PyTorch."""
 
-Run it from the top of a source tree that holds the builds cpu_config and cuda_config.
-"""
-
+import json
+import re
 import shlex
 import sys
+from statistics import median
 
-from harness import main, race, row, sh
+from harness import EVENER, Figures, Result, Row, group, launch, note, race, ratio, sh, size, write_rankfile
 
 TORCH = """
 import statistics, sys, time, torch
@@ -20,39 +19,122 @@ def once():
 once()
 print(statistics.median(once() for _ in range(3)))
 """
+REPEATS = 5
 
 
-def ratio(work: str, ours: float, theirs: float, target: str, note: str = "") -> None:
-    row(work, ours / theirs, target, f"{ours:.1f} / {theirs:.1f} {note}")
+def against_peers(n: int, rounds: int) -> Figures:
+    speeds = race(f"-r {rounds}", n, n, n, "evener cublasxt nvblas")
+    speeds["pytorch"] = float(sh(f"{sys.executable} -c {shlex.quote(TORCH)} {size(n)}"))
+    best = max("cublasxt", "nvblas", "pytorch", key=lambda name: float(speeds[name]))
+    yield ratio("peer", speeds["evener"], speeds[best], f"TFLOP/s of {best}")
 
 
-def peers() -> None:
-    for n, rounds in (8192, 6), (16384, 4):
-        speeds = race(f"-r {rounds} {n} {n} {n} evener cublasxt nvblas")
-        speeds["pytorch"] = float(sh(f"{sys.executable} -c {shlex.quote(TORCH)} {n}"))
-        best = max("cublasxt", "nvblas", "pytorch", key=lambda name: float(speeds[name]))
-        ratio(f"n = {n}: over the best peer", speeds["evener"], speeds[best], "1.8", best)
+@group(20, peer=Row("n = 8192, over the best peer", 1.8))
+def call_8192() -> Figures:
+    return against_peers(8192, 6)
 
 
-def shapes() -> None:
-    speeds = race("-r 3 32768 32768 32768 evener resident")
-    ratio("n = 32768: over resident", speeds["evener"], speeds["resident"], "0.90")
-    speeds = race("-r 6 16384 16384 16384 evener transposed odd")
-    ratio("Both transposed: over plain", speeds["transposed"], speeds["evener"], "0.93")
-    ratio("n = 16383: over 16384", speeds["odd"], speeds["evener"], "0.93")
-    for sizes in "2048 2048 1000000", "65536 65536 512":
-        speeds = race(f"-r 2 {sizes} evener link")
-        ratio(f"{sizes.replace(' ', ' x ')}: over the pinned link", speeds["evener"], speeds["link"], "0.6")
+@group(35, peer=Row("n = 16384, over the best peer", 1.8))
+def call_16384() -> Figures:
+    return against_peers(16384, 4)
 
 
-def types() -> None:
-    shares = {}
-    for letter in "dscz":
-        speeds = race(f"-r 4 -t {letter} 16384 16384 16384 evener resident")
-        shares[letter] = speeds["evener"] / speeds["resident"]
-        detail = f"{speeds['evener']:.1f} / {speeds['resident']:.1f}"
-        row(f"Type {letter}: share of resident, over double's", shares[letter] / shares["d"], "0.90", detail)
+@group(22, resident=Row("n = 32768, over resident", 0.9))
+def call_32768() -> Figures:
+    speeds = race("-r 3", 32768, 32768, 32768, "evener resident")
+    yield ratio("resident", speeds["evener"], speeds["resident"])
 
 
-if __name__ == "__main__":
-    main(__doc__, peers, shapes, types)
+@group(9, transposed=Row("Both transposed, over plain n = 16384", 0.93), odd=Row("n = 16383, over that", 0.93))
+def shapes() -> Figures:
+    speeds = race("-r 6", 16384, 16384, 16384, "evener transposed odd")
+    for key in "transposed", "odd":
+        yield ratio(key, speeds[key], speeds["evener"])
+
+
+@group(
+    25,
+    deep=Row("2048 × 2048 × 10⁶, over what the pinned link allows", 0.6),
+    shallow=Row("65536 × 65536 × 512, over the same", 0.6),
+)
+def skinny() -> Figures:
+    for key, sizes in ("deep", (2048, 2048, 1000000)), ("shallow", (65536, 65536, 512)):
+        speeds = race("-r 2", *sizes, "evener link")
+        yield ratio(key, speeds["evener"], speeds["link"])
+
+
+@group(35, **{key: Row(f"Type {key}, n = 16384: its share of resident speed over double's", 0.9) for key in "scz"})
+def types() -> Figures:
+    def share(letter: str) -> float:
+        speeds = race(f"-r 4 -t {letter}", 16384, 16384, 16384, "evener resident")
+        return float(speeds["evener"] / speeds["resident"])
+
+    double = share("d")
+    for letter in "scz":
+        yield ratio(letter, share(letter), double, "")
+
+
+def dropin_cases() -> list[str]:
+    cases = [("cblas_dgemm", n, n, n) for n in (8, 1024)]
+    cases += [("dgemm_", n, n, n) for n in (8, 16, 32, 64, 128, 256, 416, 768, 1024, 1536, 2048, 4096)]
+    for long, short in (256, 8), (4096, 8), (4096, 64), (4096, 256):
+        cases += [("dgemm_", long, long, short), ("dgemm_", long, short, long), ("dgemm_", short, long, long)]
+    for long, short in (1 << 20, 8), (1 << 16, 256):
+        cases += [("dgemm_", long, short, short), ("dgemm_", short, short, long)]
+    cases += [(f"{letter}gemm_", n, n, n) for letter in "scz" for n in (8, 512, 2048)]
+    # The first is large, so that the engine is open for all.
+    return ["dgemm_:512:512:512", *(":".join([name, *(str(max(size(n), 8)) for n in sides)]) for name, *sides in cases)]
+
+
+@group(
+    30,
+    least=Row("The drop-in over the program's OpenBLAS: the worst square or skinny call of 1 µs or more", 0.95),
+    tiny=Row("The most that it adds to a shorter call", most=50, unit="ns"),
+    best=Row("Its ratio on the largest square, n = 4096"),
+)
+def dropin() -> Figures:
+    cases = dropin_cases()
+    lines = sh(f"{EVENER} exec -- cpu_config/bench/dropin 0.25 {' '.join(cases)}", quiet=True).splitlines()
+    ratios, extras = {}, {}
+    for case, line in zip(cases, lines, strict=True):
+        turns = json.loads(line)
+        own, gain, extra = (median(column) for column in zip(*((a, a / b, b - a) for a, b in turns), strict=True))
+        note(f"{case}: {1e6 * own:.3f} µs, ratio {gain:.3f}, {1e9 * extra:+.0f} ns")
+        if own < 1e-6:
+            extras[case] = 1e9 * extra
+        else:
+            ratios[case] = gain
+    yield "least", min(ratios.values()), f"of {len(ratios)} shapes"
+    yield "tiny", max(extras.values()), f"of {len(extras)} shapes"
+    yield "best", ratios["dgemm_" + f":{size(4096)}" * 3], ""
+
+
+def pdgemm(ranks: int, flags: str, options: str | None = None) -> tuple[float, str]:
+    """GFLOP/s on a square grid over 16 cores, with the drop-in if there are options. Also gives what that said."""
+    threads = 16 // ranks
+    variables = f"OPENBLAS_NUM_THREADS={threads}"
+    if options is not None:
+        variables += (
+            f" LD_PRELOAD=cuda_config/lib/.libs/libevener_scalapack.so EVENER_VERBOSE=2 EVENER_OPTIONS={options}"
+        )
+    write_rankfile([threads] * ranks)
+    command = f"env {variables} cpu_config/bench/pdgemm --rows {round(ranks**0.5)} --block {size(256)} {flags}"
+    output = launch([command] * ranks, "2>&1")
+    run: Result = json.loads(re.findall(r"\{[^}]*\}", output)[-1])
+    return run["gflops"], output
+
+
+@group(55, scalapack=Row("`pdgemm` at n = 16384 with 4 ranks on the GPU, over ScaLAPACK on a 4 × 4 grid", 25))
+def pdgemm_gpu() -> Figures:
+    """The first call opens the engines, measures and pins the buffers. The log has each rank's phases in each call."""
+    ours, said = pdgemm(4, f"--whole-start --repeat {REPEATS} {size(16384)}", "measure=yes")
+    if said.count(": offloaded: ") != 4 * (1 + REPEATS):
+        raise ValueError("not every call was offloaded")
+    yield ratio("scalapack", ours / 1e3, pdgemm(16, str(size(16384)))[0] / 1e3)
+
+
+@group(40, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.95))
+def pdgemm_equal() -> Figures:
+    """Long enough for the drop-in to open the engines and ask them."""
+    flags = f"--whole-start --repeat 3 {size(8192)}"
+    yield ratio("scalapack", pdgemm(16, flags, "gpus=none")[0], pdgemm(16, flags)[0], "GFLOP/s; 16 ranks, n = 8192")

@@ -1,97 +1,133 @@
-#!/usr/bin/env python3
 """The multiply across nodes against ScaLAPACK, on one host of 16 cores that stands in for several.
 
 Nodes are groups of ranks that share no matrices; both contenders' messages go through MPI's shared-memory transport.
-Run it from the top of a source tree that holds the builds cpu_config and cuda_config.
 """
 
 import json
 import re
+import shlex
 from pathlib import Path
 from statistics import median
 
-from harness import Result, build_models, busy_speed, launch, main, multiply, partition, rank_alone, row, write_rankfile
+from harness import (
+    SOURCE,
+    Figures,
+    Result,
+    Row,
+    build_models,
+    busy_speed,
+    first_rank_alone,
+    group,
+    launch,
+    multiply,
+    once,
+    partition,
+    ratio,
+    sh,
+    size,
+    write_rankfile,
+)
 
-N, TUNING_N, ROUNDS = 8192, 4096, 3
-MXM = "cpu_config/routines/mxm/mxm_col -k256 --json"
-PDGEMM = "cpu_config/bench/pdgemm"
-SLOW = "env OPENBLAS_CORETYPE=Nehalem "
+N, TUNING_N = 8192, 4096
+FAST, SLOW = "", "env OPENBLAS_CORETYPE=Nehalem "
+UNEQUAL = [8, 4, 2, 1, 1]
 
 
 def scalapack(cores: list[int], prefixes: list[str], flags: str) -> list[Result]:
     write_rankfile(cores)
-    commands = [f"{prefix}env OPENBLAS_NUM_THREADS={count} {PDGEMM} {flags}" for prefix, count in zip(prefixes, cores)]
+    ranks = zip(prefixes, cores, strict=True)
+    commands = [f"{prefix}env OPENBLAS_NUM_THREADS={count} cpu_config/bench/pdgemm {flags}" for prefix, count in ranks]
     return [json.loads(line) for line in launch(commands).splitlines()]
 
 
-def tuned(cores: list[int], prefixes: list[str]) -> str:
-    best = max(scalapack(cores, prefixes, str(TUNING_N)), key=lambda trial: float(trial["gflops"]))
-    return f"--rows {best['rows']} --block {best['block']} {N}"
+def peer(cores: list[int], prefixes: list[str]) -> float:
+    """ScaLAPACK's GFLOP/s at its best grid and block size."""
+    name = f"scalapack-{len(cores)}-{prefixes.count(SLOW)}"
+    trials = once(name, lambda: scalapack(cores, prefixes, str(size(TUNING_N))))
+    best = max(trials, key=lambda trial: trial["gflops"])
+    return float(scalapack(cores, prefixes, f"--rows {best['rows']} --block {best['block']} {size(N)}")[0]["gflops"])
 
 
-def evener(cores: list[int], prefixes: list[str], flags: str = "") -> Result:
-    write_rankfile(cores)
-    run: Result = json.loads(launch([f"{prefix}{MXM} {flags}" for prefix in prefixes]))
+def plan(nodes: list[int], prefixes: list[str]) -> None:
+    """A rank on each core of nodes of these sizes."""
+    build_models([(1, f"node={node}") for node, cores in enumerate(nodes) for _ in range(cores)], 6, prefixes)
+    partition(N)
+
+
+def evener(prefixes: list[str], flags: str = "") -> Result:
+    write_rankfile([1] * len(prefixes))
+    command = f"cpu_config/routines/mxm/mxm_col -k{size(256)} --json {flags}"
+    run: Result = json.loads(launch([prefix + command for prefix in prefixes]))
     return run
 
 
-def sum_of_speeds(cores: list[int], prefixes: list[str]) -> float:
+def sum_of_speeds(prefixes: list[str]) -> float:
     """The same ranks on the same rectangles, all busy, but as one node: nothing is sent, and nobody waits."""
     Path("shared.dist").write_text(re.sub(r"\bnode=\d+", "node=0", Path("partition.dist").read_text()))
-    return busy_speed(evener(cores, prefixes, "--static -p shared.dist"))
+    return busy_speed(evener(prefixes, "--static -p shared.dist"))
 
 
-def race(work: str, cores: list[int], nodes: list[int], prefixes: list[str], targets: tuple[str, str]) -> float:
-    """Alternates Evener, the sum of its ranks' speeds, and ScaLAPACK with a rank on each core."""
-    build_models([(count, f"node={node}") for count, node in zip(cores, nodes)], 6, prefixes)
-    partition(N)
-    each_core = [1] * sum(cores), [prefix for prefix, count in zip(prefixes, cores) for _ in range(count)]
-    flags = tuned(*each_core)
-    runs, sums, peers = [], [], []
-    for _ in range(ROUNDS):
-        runs.append(evener(cores, prefixes))
-        peers.append(scalapack(*each_core, flags)[0]["gflops"])
-        sums.append(sum_of_speeds(cores, prefixes))
-    speed, peer, total = float(median(run["gflops"] for run in runs)), median(peers), median(sums)
-    row(f"{work}: over ScaLAPACK, a rank a core", speed / peer, targets[0], f"{speed:.0f} / {peer:.0f}; {flags}")
-    row(f"{work}: over the sum of speeds", speed / total, targets[1], f"{speed:.0f} / {total:.0f}")
-    row(f"{work}: bytes sent / needed", runs[0]["bytes_sent"] / runs[0]["bytes_needed"], "0.95 to 1.05")
-    row(f"{work}: most MB on a node beyond its regions", runs[0]["buffer_bytes"] / 1e6, "256")
-    row(f"{work}: predicted / measured", median(run["predicted"] / run["seconds"] for run in runs), "0.90 to 1.10")
-    return speed
+def against_scalapack(nodes: list[int], prefixes: list[str], rounds: int) -> Figures:
+    plan(nodes, prefixes)
+    turns = [(evener(prefixes)["gflops"], peer([1] * 16, prefixes)) for _ in range(rounds)]
+    ours, theirs = map(median, zip(*turns, strict=True))
+    yield ratio("scalapack", ours, theirs, "GFLOP/s")
 
 
-def equal() -> None:
-    race("16 nodes of 1 core", [1] * 16, list(range(16)), [""] * 16, ("1", ""))
+@group(40, scalapack=Row("16 nodes of 1 core, over ScaLAPACK", 1))
+def equal() -> Figures:
+    return against_scalapack([1] * 16, [FAST] * 16, 3)
 
 
-def sizes() -> None:
-    work, cores = "Nodes of 8, 4, 2, 1 and 1 cores", [8, 4, 2, 1, 1]
-    nodes = [node for node, count in enumerate(cores) for _ in range(count)]
-    speed = race(work, [1] * 16, nodes, [""] * 16, ("", "0.90"))
-    flags = tuned(cores, [""] * 5)
-    peer = scalapack(cores, [""] * 5, flags)[0]["gflops"]
-    row(f"{work}: over ScaLAPACK, a rank a node", speed / peer, "", f"{speed:.0f} / {peer:.0f}; {flags}")
+@group(
+    30,
+    sum=Row("Nodes of 8, 4, 2, 1 and 1 cores, over the sum of their speeds", 0.9),
+    predicted=Row("Predicted over measured", 0.9, 1.1),
+    bytes=Row("Bytes sent over bytes needed", 0.95, 1.05),
+    memory=Row("The most memory on a node beyond its regions", most=256, unit="MB"),
+)
+def sizes() -> Figures:
+    plan(UNEQUAL, [FAST] * 16)
+    runs, sums = zip(*((evener([FAST] * 16), sum_of_speeds([FAST] * 16)) for _ in range(3)), strict=True)
+    yield ratio("sum", median(run["gflops"] for run in runs), median(sums), "GFLOP/s")
+    yield "predicted", median(run["predicted"] / run["seconds"] for run in runs), ""
+    yield "bytes", runs[0]["bytes_sent"] / runs[0]["bytes_needed"], ""
+    yield "memory", runs[0]["buffer_bytes"] / 1e6, ""
 
 
-def speeds() -> None:
-    work = "4 nodes of 4 cores, two held to an SSE kernel"
-    race(work, [1] * 16, [rank // 4 for rank in range(16)], [""] * 8 + [SLOW] * 8, ("2", "0.90"))
+@group(
+    60,
+    core=Row("The same nodes, over ScaLAPACK with a rank on each core"),
+    node=Row("The same, with a rank on each node"),
+)
+def sizes_peers() -> Figures:
+    plan(UNEQUAL, [FAST] * 16)
+    ours = evener([FAST] * 16)["gflops"]
+    yield ratio("core", ours, peer([1] * 16, [FAST] * 16), "GFLOP/s")
+    yield ratio("node", ours, peer(UNEQUAL, [FAST] * len(UNEQUAL)), "GFLOP/s")
 
 
-def hybrid() -> None:
+@group(55, scalapack=Row("4 nodes of 4 cores, two held to an SSE kernel, over ScaLAPACK; one round", 2))
+def speeds() -> Figures:
+    return against_scalapack([4] * 4, [FAST] * 8 + [SLOW] * 8, 1)
+
+
+@group(18, alone=Row("A GPU node and 3 CPU nodes, over the GPU node", 0.97))
+def hybrid() -> Figures:
     build_models([(1, "node=0,g=0"), (5, "node=1"), (5, "node=2"), (5, "node=3")], 8)
-    plan = partition(N)
+    partition(N)
     both = multiply("--repeat 21")
-    rank_alone(N, plan, 0)
-    share = f"{100 * (1 - both['parts'][0]['planned']):.1f}% planned for the CPU nodes"
-    row(
-        "A GPU node and 3 CPU nodes: over the GPU node",
-        both["gflops"] / multiply("--repeat 21")["gflops"],
-        "0.97",
-        share,
-    )
+    first_rank_alone(N)
+    share = f"{1 - both['parts'][0]['planned']:.1%} planned for the CPU nodes"
+    yield "alone", both["gflops"] / multiply("--repeat 21")["gflops"], share
 
 
-if __name__ == "__main__":
-    main(__doc__, equal, sizes, speeds, hybrid)
+@group(
+    120,
+    optimal=Row("One link of 40 to 400 Mbit/s, `optimal`: predicted over measured", 0.9, 1.1),
+    even=Row("The same with the even split, which can fill that link", 0.9, 1.1),
+)
+def slow_link() -> Figures:
+    runs = [json.loads(line) for line in sh(f"{shlex.quote(str(SOURCE))}/bench/slow_link cpu_config").splitlines()]
+    for first, algorithm in enumerate(("optimal", "even")):
+        yield algorithm, [run["predicted"] / run["seconds"] for run in runs[first::2]], ""
