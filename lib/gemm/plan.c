@@ -17,7 +17,7 @@ typedef struct {
     evener_range rows, columns;              /* the tile in hand */
 } planner;
 
-static int64_t offset_in(const planner *p, const evener_buffer *in, int64_t row, int64_t column)
+static int64_t offset_in(const planner *p, const evener_gpu_matrix *in, int64_t row, int64_t column)
 {
     return in->offset + evener_element_bytes(p->product->shape.type) * evener_element_at(in->form, in->ld, row, column);
 }
@@ -50,7 +50,7 @@ static void add_chunk(planner *p, evener_lane lane, evener_copy whole, evener_ac
 }
 
 /* Copies a block of a buffer, whose corner (0, 0) is (row, column) of the host's matrix. */
-static void copy(planner *p, evener_lane lane, evener_matrix matrix, const evener_buffer *own, evener_block block,
+static void copy(planner *p, evener_lane lane, evener_matrix matrix, const evener_gpu_matrix *own, evener_block block,
                  int64_t row, int64_t column)
 {
     const evener_product *product = p->product;

@@ -5,9 +5,10 @@
 /* What doc/int8.md counts for scaling, recombining and alpha, in 2^-53 (|A||B|). */
 enum { INT8_ROUNDINGS = 9, ALIGNMENT = 256 };
 
-static evener_buffer new_buffer(evener_workspace *w, evener_type type, evener_form form, int64_t rows, int64_t columns)
+static evener_gpu_matrix new_buffer(evener_workspace *w, evener_type type, evener_form form, int64_t rows,
+                                    int64_t columns)
 {
-    const evener_buffer made = {w->buffers++, form, w->bytes, form == EVENER_PLAIN ? rows : columns};
+    const evener_gpu_matrix made = {w->buffers++, form, w->bytes, form == EVENER_PLAIN ? rows : columns};
 
     w->bytes += rows * columns * evener_element_bytes(type);
     return made;

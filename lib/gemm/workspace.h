@@ -24,16 +24,16 @@ typedef struct {
     int id;
     evener_form form;
     int64_t offset, ld;
-} evener_buffer;
+} evener_gpu_matrix;
 
 typedef struct {
-    evener_buffer a, b;
+    evener_gpu_matrix a, b;
     int64_t first_note;
 } evener_operands;
 
 typedef struct {
     int64_t opening, panels, closing; /* the terms in each stretch */
-    evener_buffer c;
+    evener_gpu_matrix c;
     evener_operands panel_slots[EVENER_PANEL_SLOTS], sweep_slots[EVENER_SWEEP_SLOTS];
     int buffers, sweep_slot_count;
     /* Only one slot is multiplied at a time, so all share the room for residues. */
