@@ -106,17 +106,21 @@ only_gemm() {
     counts 2 .
 }
 
-@test "offload=always on one rank forces a large product on all, and explains why a small one waits" {
+@test "offload=always on one rank holds for the grids that it is in, and for no others" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
-    forced=(-np 1 env "EVENER_OPTIONS=offload=always,gpus=none" "$PROGRAM" 1x2)
-    unforced=(-np 1 env EVENER_OPTIONS=gpus=none "$PROGRAM" 1x2)
-    EVENER_VERBOSE=2 run -0 mpi "${forced[@]}" ones:1400:64 : "${unforced[@]}" ones:1400:64
-    counts 2 offloaded
+    # Each grid gets the number of the one before it, and the last rank is only in the second and the fourth.
+    products=(1x2 small 1x3 small small 2x1 small 3x1 ones:70:3)
+    EVENER_VERBOSE=2 run -0 mpi -np 2 env EVENER_OPTIONS=gpus=none "$PROGRAM" "${products[@]}" : \
+        -np 1 env EVENER_OPTIONS=offload=always,gpus=none "$PROGRAM" "${products[@]}"
+    counts 9 "grid=\(1x3\|3x1\) .*offloaded"
+    counts 9 .
+}
 
-    timeout -k 5 240 mpirun "${forced[@]}" small : "${unforced[@]}" small </dev/null >said 2>&1 3>&- &
-    eventually grep -q "unless all have offload=always" said || true
-    kill $! && wait $! || true
-    grep "unless all have offload=always" said
+@test "on a host with no GPU and no model, a long product is priced" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    EVENER_OPTIONS=gpus=none EVENER_VERBOSE=1 run -0 mpi -np 2 "$PROGRAM" 1x2 ones:6400:64
+    counts 1 "own ScaLAPACK: priced at"
+    grep -qx '# type: d' "$XDG_CACHE_HOME"/evener/devices/*.model
 }
 
 @test "one rank's bad options are reported once, and all use ScaLAPACK" {

@@ -127,7 +127,7 @@ static bool open_behind(void)
 
 static void start(int threads, bool patient)
 {
-    if (!(options = engine_options(threads)) || (!patient && !open_behind()))
+    if (!(options = engine_options(threads, false)) || (!patient && !open_behind()))
         state = CLOSED;
     else if (patient)
         open_engine(false);

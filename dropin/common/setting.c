@@ -41,14 +41,14 @@ bool has_option(const char *start)
     return false;
 }
 
-char *engine_options(int threads)
+char *engine_options(int threads, bool measures)
 {
+    const char *measuring = measures || has_option("measure=") ? "" : ",measure=no";
     char copiers[32] = "", *text;
 
     if (!has_option("threads=") && !has_option("OMP_NUM_THREADS="))
         snprintf(copiers, sizeof copiers, ",threads=%d", threads);
-    return asprintf(&text, "%s%s%s", users_options(), copiers, has_option("measure=") ? "" : ",measure=no") < 0 ? NULL
-                                                                                                                : text;
+    return asprintf(&text, "%s%s%s", users_options(), copiers, measuring) < 0 ? NULL : text;
 }
 
 int verbosity(void)

@@ -10,8 +10,8 @@
 const char *users_options(void);
 /* It has an item that starts with this text, such as "threads=". */
 bool has_option(const char *start);
-/* The same, with `threads` to copy and no measuring unless it says otherwise. NULL when out of memory. */
-char *engine_options(int threads);
+/* The same, with these defaults for the suboptions threads and measure. NULL when out of memory. */
+char *engine_options(int threads, bool measures);
 /* EVENER_VERBOSE: 0, 1, or 2 for every rank. */
 int verbosity(void);
 

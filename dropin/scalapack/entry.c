@@ -3,13 +3,6 @@
 #include "engine/engine.h"
 #include "grid.h"
 
-static bool always;
-
-__attribute__((constructor)) static void read_environment(void)
-{
-    always = has_option("offload=always");
-}
-
 /* PBLAS is written in C, and takes no lengths after its strings. */
 #define PARAMETERS                                                                                                     \
     const char *form_a, const char *form_b, const int *m, const int *n, const int *k, const void *alpha,               \
@@ -32,7 +25,7 @@ static void gemm(evener_type type, own_symbol *symbol, const void *caller, PARAM
 
     evener_read_scalar(type, alpha, p.shape.alpha);
     evener_read_scalar(type, beta, p.shape.beta);
-    if (!valid || (p.shape.alpha[0] == 0 && p.shape.alpha[1] == 0) || !grid_offload(&p, always))
+    if (!valid || (p.shape.alpha[0] == 0 && p.shape.alpha[1] == 0) || !grid_offload(&p))
         ((void (*)(PARAMETERS))p.own->function)(ARGUMENTS);
 }
 

@@ -1,13 +1,9 @@
 #include "grid.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fenv.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "../common/setting.h"
 #include "mpi/distributed.h"
@@ -15,18 +11,24 @@
 /* What Cblacs_get is asked for to get the handle of a grid's communicator. */
 enum { GRID_HANDLE = 10 };
 
-enum { PATIENT_SECONDS = 10 };
-
 /* For each process, about 50 ms on one core. Smaller products would notice the wait for all processes to agree. */
 static const double least_seconds = 0.05;
+
+/* Holds a communicator of any MPI, whether that is a pointer or an int. */
+typedef intptr_t any_comm;
+typedef int mark_copier(any_comm comm, int key, void *extra, void *mark, void *copy, int *copied);
+typedef int mark_eraser(any_comm comm, int key, void *mark, void *extra);
 
 typedef struct {
     void (*Cblacs_gridinfo)(int context, int *rows, int *columns, int *row, int *column);
     void (*Cblacs_get)(int context, int what, int *value);
-    MPI_Comm (*Cblacs2sys_handle)(int handle);
+    any_comm (*Cblacs2sys_handle)(int handle);
     void (*Cigamx2d)(int context, const char *scope, const char *topology, int m, int n, int *a, int lda, int *rows,
                      int *columns, int ld_places, int to_row, int to_column);
-    __typeof__(PMPI_Comm_size) *PMPI_Comm_size;
+    int (*PMPI_Comm_create_keyval)(mark_copier *copy, mark_eraser *erase, int *key, void *extra);
+    int (*PMPI_Comm_get_attr)(any_comm comm, int key, void *mark, int *found);
+    int (*PMPI_Comm_set_attr)(any_comm comm, int key, void *mark);
+    int (*PMPI_Comm_size)(any_comm comm, int *size);
 } programs_calls;
 
 /* BLACS is not for several threads at once, so nothing here needs a lock. */
@@ -41,6 +43,7 @@ static struct {
 static evener_distributed *handle;
 static double seconds_offered;
 static bool broken;
+static int mark_key;
 
 #define FIND(table, where, name) ((table).name = (__typeof__((table).name))function_at(where(library, #name)))
 
@@ -52,13 +55,28 @@ static void *as_bound(void *library, const char *name)
     return global || !library ? global : dlsym(library, name);
 }
 
+static int copy_no_mark(any_comm comm, int key, void *extra, void *mark, void *copy, int *copied)
+{
+    (void)comm, (void)key, (void)extra, (void)mark, (void)copy;
+    return *copied = 0;
+}
+
+static int erase_mark(any_comm comm, int key, void *mark, void *extra)
+{
+    (void)comm, (void)key, (void)mark, (void)extra;
+    return 0;
+}
+
 static bool find_blacs(const own_gemm *own)
 {
     void *library = own->library;
 
-    return program.PMPI_Comm_size || (FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
-                                      FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
-                                      FIND(program, as_bound, PMPI_Comm_size));
+    return program.PMPI_Comm_size ||
+           (FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
+            FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
+            FIND(program, as_bound, PMPI_Comm_create_keyval) && FIND(program, as_bound, PMPI_Comm_get_attr) &&
+            FIND(program, as_bound, PMPI_Comm_set_attr) && FIND(program, as_bound, PMPI_Comm_size) &&
+            program.PMPI_Comm_create_keyval(copy_no_mark, erase_mark, &mark_key, NULL) == 0);
 }
 
 /* NULL, or why libevener_mpi cannot be used. */
@@ -82,6 +100,7 @@ static const char *load(void)
 typedef struct {
     const grid_product *product;
     int context, threads;
+    any_comm comm; /* 0 if BLACS does not give it */
     bool always;
     grid_place place;
     evener_part parts[3];
@@ -97,31 +116,29 @@ static bool for_any(const attempt *a, bool mine)
     return any;
 }
 
-static void *explain_wait(void *arrived)
+/* Collective the first time on a grid. A small product is offered only under offload=always, so all must know whether
+ * any has that. The answer is kept with the communicator, since the number of a grid is used again after its end. */
+static bool is_forced(const attempt *a)
 {
-    struct timespec deadline;
+    void *mark;
+    int found;
 
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENT_SECONDS;
-    if (sem_timedwait(arrived, &deadline) != 0 && errno == ETIMEDOUT)
-        fputs("evener: still waiting for the grid's other processes, which never come unless all have offload=always\n",
-              stderr);
-    return NULL;
+    program.PMPI_Comm_get_attr(a->comm, mark_key, (void *)&mark, &found);
+    if (!found) {
+        mark = for_any(a, has_option("offload=always")) ? &mark_key : NULL;
+        program.PMPI_Comm_set_attr(a->comm, mark_key, mark);
+    }
+    return mark;
 }
 
-/* Collective. Only the processes with offload=always offer a small product, and a late one looks like one without. */
-static void await_others(const attempt *a)
+static any_comm comm_of_grid(const attempt *a)
 {
-    pthread_t watcher;
-    sem_t arrived;
+    int system_handle, size;
 
-    sem_init(&arrived, 0, 0);
-    const bool watched = pthread_create(&watcher, NULL, explain_wait, &arrived) == 0;
-    for_any(a, true);
-    sem_post(&arrived);
-    if (watched)
-        pthread_join(watcher, NULL);
-    sem_destroy(&arrived);
+    program.Cblacs_get(a->context, GRID_HANDLE, &system_handle);
+    const any_comm comm = program.Cblacs2sys_handle(system_handle);
+    program.PMPI_Comm_size(comm, &size);
+    return size == a->place.sizes[0] * a->place.sizes[1] ? comm : 0;
 }
 
 static bool is_first(const attempt *a)
@@ -144,9 +161,10 @@ static bool make_parts(attempt *a)
     return true;
 }
 
+/* The products that repay opening the engine also repay measuring a device that has no model. */
 static bool open_handle(attempt *a, MPI_Comm comm)
 {
-    char *options = engine_options(a->threads);
+    char *options = engine_options(a->threads, !a->always);
     const bool no_room = for_any(a, !options);
 
     broken = no_room || loaded.evener_distributed_ensure(comm, options, &handle, &a->error);
@@ -160,14 +178,9 @@ static bool open_handle(attempt *a, MPI_Comm comm)
 static const char *multiply(attempt *a)
 {
     const grid_product *p = a->product;
-    int system_handle, size;
+    MPI_Comm comm = (MPI_Comm)a->comm;
     bool done;
 
-    program.Cblacs_get(a->context, GRID_HANDLE, &system_handle);
-    MPI_Comm comm = program.Cblacs2sys_handle(system_handle);
-    program.PMPI_Comm_size(comm, &size);
-    if (size != a->place.sizes[0] * a->place.sizes[1])
-        return "this BLACS does not give the grid's communicator";
     if (for_any(a, !handle) && !open_handle(a, comm))
         return "the engine did not open";
     if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, a->threads, a->always, &done, &a->error)) {
@@ -182,11 +195,10 @@ static const char *offer(attempt *a, double seconds)
 {
     fenv_t programs;
 
-    if (a->always && seconds < least_seconds)
-        await_others(a);
+    if (!a->comm)
+        return "this BLACS does not give the grid's communicator";
     if (for_any(a, !make_parts(a)))
         return "a descriptor is invalid";
-    a->always = for_any(a, a->always);
     seconds_offered += seconds / a->threads;
     if (!for_any(a, a->always || seconds_offered > SECONDS_WORTH_OPENING))
         return "the products so far would not repay opening the engine";
@@ -218,16 +230,20 @@ static void tell(const attempt *a, const char *reason)
             a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
 }
 
-bool grid_offload(const grid_product *product, bool always)
+bool grid_offload(const grid_product *product)
 {
-    attempt a = {product, product->matrices[0].context, .always = always};
+    attempt a = {product, .context = product->matrices[0].context};
     grid_place *place = &a.place;
 
     if (!find_blacs(product->own))
         return false;
     program.Cblacs_gridinfo(a.context, &place->sizes[0], &place->sizes[1], &place->mine[0], &place->mine[1]);
+    if (place->sizes[0] < 1)
+        return false;
+    a.comm = comm_of_grid(&a);
+    a.always = a.comm && is_forced(&a);
     const double seconds = guessed_seconds(&product->shape, (double)place->sizes[0] * place->sizes[1]);
-    if (place->sizes[0] < 1 || (seconds < least_seconds && !always))
+    if (seconds < least_seconds && !a.always)
         return false;
 
     a.threads = own_threads(product->own);

@@ -17,6 +17,6 @@ typedef struct {
 
 /* Collective over the grid, for arguments that are the same and valid on all its processes, as far as that can be told
  * without the grid. They all give the same answer. If it is no, C is as it was, or beta is 0. */
-bool grid_offload(const grid_product *product, bool always);
+bool grid_offload(const grid_product *product);
 
 #endif

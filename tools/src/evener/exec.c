@@ -74,7 +74,7 @@ static evener_status export_options(const evener_facts *given, evener_error *err
     return status;
 }
 
-/* The drop-in never measures. A GPU that cannot be measured now is no reason not to run the program. */
+/* The drop-in BLAS never measures. A GPU that cannot be measured now is no reason not to run the program. */
 static evener_status cache_models(evener_error *error)
 {
     evener_engine *engine = NULL;
