@@ -42,6 +42,7 @@ typedef struct {
 struct evener_courier {
     int64_t largest, affordable; /* bytes of a message */
     int threads;
+    bool eager;
 
     MPI_Comm comm;
     int rank, ranks;

@@ -115,7 +115,7 @@ static void deliver(evener_courier *c, evener_pace pace)
             return;
         if (moved || evener_now() - began > busy_poll)
             nap = 0;
-        else if (supplied <= done && done < pace.steps)
+        else if (c->eager || (supplied <= done && done < pace.steps))
             sched_yield();
         else
             evener_sleep(nap = fmin(fmax(2 * nap, shortest_nap), longest_nap));

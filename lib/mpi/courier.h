@@ -28,8 +28,9 @@ typedef struct {
 
 typedef struct evener_courier evener_courier;
 
-/* No message has more than `largest` bytes, or one element. `threads` copy. NULL when out of memory. */
-evener_courier *evener_courier_open(int64_t largest, int threads);
+/* No message has more than `largest` bytes, or one element. `threads` copy. An `eager` one never naps, for workers that
+ * leave a core free: some transports move data only while both ends poll. NULL when out of memory. */
+evener_courier *evener_courier_open(int64_t largest, int threads, bool eager);
 /* Takes NULL. */
 void evener_courier_close(evener_courier *courier);
 

@@ -122,7 +122,8 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
     free(text);
     if (status)
         return status;
-    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads);
+    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads,
+                                     threads > 1 && evener_engine_gpus(h->engine) > 0);
     return h->courier ? EVENER_OK : evener_no_memory(error);
 }
 
