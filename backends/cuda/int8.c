@@ -25,19 +25,21 @@ static void convert(void *context, const int8_lines *lines, const int8_encoding 
         q->status = check(int8_launch_convert(q->stream, lines, code, planes), "to convert a panel", q->error);
 }
 
+/* A call for each plane: on an H200, cuBLAS's batched call ran 8 to 19% slower. */
 static void multiply(void *context, const int8_planes *a, const int8_planes *b, int64_t rows, int64_t columns,
                      int planes, int32_t sums[])
 {
     queue *q = context;
     const int32_t one = 1, zero = 0;
+    const int depth = (int)a->pitch;
 
-    if (!q->status)
-        q->status = check_cublas(
-            cublasGemmStridedBatchedEx(q->handle, CUBLAS_OP_T, CUBLAS_OP_N, (int)rows, (int)columns, (int)a->pitch,
-                                       &one, a->data, CUDA_R_8I, (int)a->pitch, a->plane_step, b->data, CUDA_R_8I,
-                                       (int)b->pitch, b->plane_step, &zero, sums, CUDA_R_32I, (int)rows, rows * columns,
-                                       planes, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
-            "to multiply in int8", q->error);
+    for (int64_t i = 0; i < planes && !q->status; i++)
+        q->status =
+            check_cublas(cublasGemmEx(q->handle, CUBLAS_OP_T, CUBLAS_OP_N, (int)rows, (int)columns, depth, &one,
+                                      a->data + i * a->plane_step, CUDA_R_8I, depth, b->data + i * b->plane_step,
+                                      CUDA_R_8I, depth, &zero, sums + i * rows * columns, CUDA_R_32I, (int)rows,
+                                      CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+                         "to multiply in int8", q->error);
 }
 
 static void combine(void *context, const int8_block *block, const int8_decoding *code)

@@ -13,7 +13,7 @@ enum {
     FIRST_INT8_PANEL = 8,
     DEEPEST_INT8_PANEL = 128,
     DEEPEST_INT8_SWEEP = 192,
-    LARGEST_INT8_BLOCK = 64,
+    LARGEST_INT8_BLOCK = 32,
     LARGEST_CHUNK = 1024 /* bytes over the grain squared */
 };
 
@@ -75,6 +75,7 @@ static void add_copies(evener_strategy *s, const evener_rates *rates, const even
     const double lead = evener_flops(&term) / speed * (s->staged ? fmin(rates->upload, rates->stage) : rates->upload) /
                         (double)(size * (s->tile_m + s->tile_n));
     s->growth = fmin(fmax(lead, 1), 4);
+    s->early_panels = s->tile_n >= 64 * grain ? EVENER_PANEL_SLOTS : 0;
 }
 
 evener_strategy evener_outline_native(const evener_rates *rates, const evener_shape *shape)

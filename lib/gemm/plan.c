@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-enum { RING = EVENER_BUFFERS - 1 };
+enum { RING = EVENER_BUFFERS - 1, EARLY_PIECES = 4 };
 
 _Static_assert(1 + 2 * (EVENER_PANEL_SLOTS + EVENER_SWEEP_SLOTS) == RING, "each buffer has a history");
 
@@ -142,17 +142,22 @@ static void add_panels(planner *p)
 {
     const evener_strategy *strategy = p->strategy;
     const int64_t end = p->space.opening + p->space.panels;
-    evener_box box = {{0, p->rows.count}, {0, p->columns.count}, {p->space.opening, 0}};
+    evener_box box = {.rows = {0, p->rows.count}, .terms = {p->space.opening, 0}};
 
     for (; box.terms.first < end; box.terms.first += box.terms.count) {
+        const int64_t pieces = p->panels_done < strategy->early_panels ? EARLY_PIECES : 1;
+        const int64_t width = evener_round_up(evener_divide_up(p->columns.count, pieces), strategy->grain);
         const evener_operands *in = &p->space.panel_slots[p->panels_done++ % EVENER_PANEL_SLOTS];
         const int64_t left = end - box.terms.first;
 
         box.terms.count =
             left <= evener_min(strategy->panel, p->depth * 3 / 2) ? left : evener_take_terms(strategy, left, p->depth);
         upload(p, in, (evener_box){.rows = box.rows, .terms = box.terms});
-        upload(p, in, (evener_box){.columns = box.columns, .terms = box.terms});
-        multiply(p, EVENER_MULTIPLY, in, box);
+        for (int64_t first = 0; first < p->columns.count; first += width) {
+            box.columns = (evener_range){first, evener_min(width, p->columns.count - first)};
+            upload(p, in, (evener_box){.columns = box.columns, .terms = box.terms});
+            multiply(p, first / width % 2 ? EVENER_MULTIPLY_TOO : EVENER_MULTIPLY, in, box);
+        }
         p->depth = evener_next_depth(strategy, p->depth);
     }
 }

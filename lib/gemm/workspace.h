@@ -17,6 +17,7 @@ typedef struct {
     unsigned staged;                   /* a bit for each evener_matrix */
     int64_t chunk;                     /* the bytes of a slot of the ring; no column is longer */
     int64_t int8_side;                 /* of the blocks that are recombined; 0 for native arithmetic */
+    int64_t early_panels;              /* so many are multiplied piece by piece, as their columns of B arrive */
 } evener_strategy;
 
 /* A matrix in the workspace. It is stored in the same form as on the host. */

@@ -59,6 +59,7 @@ static void every_strategy_is_gemm(void **state)
         for (int64_t **size = (int64_t *[]){&strategy.tile_m, &strategy.tile_n, &strategy.sweep, NULL}; *size; size++)
             **size = 2 * pick(&s, 1, 24);
         strategy.panel = 2 * pick(&s, 1, 6);
+        strategy.early_panels = seed % 5;
         strategy.block_rows = 2 * pick(&s, 1, 12);
         strategy.block_columns = 2 * pick(&s, 1, 6);
         strategy.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);

@@ -242,7 +242,8 @@ static void any_strategy_gives_the_references_bits(void **state)
                                           8 * pick(&s, 20, 150),
                                           8 * pick(&s, 1, 3),
                                           8 * pick(&s, 1, 3),
-                                          .int8_side = 8 * pick(&s, 1, 4)};
+                                          .int8_side = 8 * pick(&s, 1, 4),
+                                          .early_panels = seed % 4};
         run_strategy(&gpu, &made.product, &strategy, 0);
         run_strategy(&reference, &again.product, &strategy, 0);
         if (memcmp(made.product.c, again.product.c, bytes_of(shape.type, shape.ldc, shape.n)) != 0 ||
