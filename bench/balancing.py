@@ -2,7 +2,7 @@
 
 import time
 from itertools import groupby
-from statistics import mean, median, pstdev
+from statistics import mean, median
 
 from harness import BUILDER, CORES, PARTITIONER, Figures, Result, Row, group, note, ratio, result, sh, size
 
@@ -52,13 +52,18 @@ def noise_floor(iterations: list[Result]) -> float:
     return median(imbalance([rank[first : first + 3] for rank in times]) for first in range(len(times[0]) - 2))
 
 
+def scatter(times: list[float]) -> float:
+    """A standard deviation that spikes do not sway."""
+    return 1.48 * median(abs(each - median(times)) for each in times)
+
+
 def profile(name: str, iterations: list[Result]) -> None:
     """A rank whose median stays off the mean has the wrong share; scatter about the median is noise."""
     note(f"{name}: iterations, rows, then each rank's median over the mean, with its scatter")
     for spell in spells(iterations):
         times = rank_times(spell)
         level = mean(median(rank) for rank in times)
-        ranks = "  ".join(f"{median(rank) / level:.3f} ± {pstdev(rank) / level:.3f}" for rank in times)
+        ranks = "  ".join(f"{median(rank) / level:.3f} ± {scatter(rank) / level:.3f}" for rank in times)
         note(f"  {len(spell):3} of {1e3 * level:7.2f} ms  {spell[0]['rows']}  {ranks}")
 
 

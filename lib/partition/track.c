@@ -7,10 +7,12 @@
 
 #include "base/number.h"
 
-#define CLIFF 1.3     /* a unit costs this much more on the far side */
-#define NEARBY 0.1    /* sizes this close say nothing about the slope unless their speeds differ */
-#define LOCATED 0.003 /* a cliff between sizes this close is not sought further */
-#define SLOWDOWN 4    /* a greater rise is not put down to a device that has slowed */
+#define CLIFF 1.3      /* a unit costs this much more on the far side */
+#define NEARBY 0.1     /* sizes this close say nothing about the slope unless their speeds differ */
+#define SMALL_MOVE 0.3 /* over a change of size this small, time is taken to follow in proportion */
+#define QUIET 0.02     /* with less noise, a new time is better than that proportion */
+#define LOCATED 0.003  /* a cliff between sizes this close is not sought further */
+#define SLOWDOWN 4     /* a greater rise is not put down to a device that has slowed */
 enum { PATIENCE = 3 /* moves */, AT_REST = 4 /* iterations */, NOISE_MEMORY = 30 };
 
 static double unit_time(evener_mark mark)
@@ -149,11 +151,27 @@ static void watch_same_size(evener_track *track, double time)
     track->waiting = surprised && !confirmed;
 }
 
+/* One noisy time at a new size would replace all that is known, and the next move would follow the noise. So a small
+ * move that takes the expected time keeps the window, scaled; but not near a cliff, nor where one time is sound. */
+static void carry_over(evener_track *track, int64_t d, double time)
+{
+    const bool trusted = track->samples && track->noise > QUIET && !track->doubted && !find_cliff(track);
+    const double scale = trusted ? (double)d / (double)track->share : 1, expected = trusted ? scale * median(track) : 0;
+
+    if (!trusted || fabs(log(scale)) > SMALL_MOVE || fabs(log(time / expected)) > 3 * track->noise) {
+        track->samples = 0;
+        return;
+    }
+    for (size_t i = 0; i < EVENER_WINDOW; i++)
+        track->window[i] *= scale;
+    evener_track_add(track, d, expected);
+}
+
 void evener_track_watch(evener_track *track, int64_t d, double time)
 {
     if (d != track->share) {
+        carry_over(track, d, time);
         track->share = d;
-        track->samples = 0;
         track->waiting = false;
     } else {
         /* Successive normal values differ by 1.13 deviations on average. The cap keeps spikes out. */

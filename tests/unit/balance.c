@@ -173,6 +173,25 @@ static void noise_moves_little(void **state)
     }
 }
 
+static void a_small_move_forgets_nothing(void **state)
+{
+    evener_track track = {0};
+
+    (void)state;
+    for (int i = 0; i < 20; i++)
+        evener_track_watch(&track, 1000, (double[]){1, 0.92, 1.08}[i % 3]);
+    evener_track_watch(&track, 1100, 1.1 * 1.12);
+    assert_true(fabs(track.marks[track.count - 1].time - 1.1) < 1e-9);
+
+    /* A time that noise does not explain is believed, once it has come twice. */
+    evener_error error;
+    assert_ok(evener_track_fit(&track, &error));
+    for (int i = 0; i < 2; i++)
+        evener_track_watch(&track, 1200, 3);
+    assert_true(track.marks[track.count - 1].time == 3);
+    evener_curve_free(track.curve);
+}
+
 static void a_spike_moves_nothing(void **state)
 {
     (void)state;
@@ -344,6 +363,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(balances_within_five_iterations_and_follows_changes),
         cmocka_unit_test(noise_moves_little),
+        cmocka_unit_test(a_small_move_forgets_nothing),
         cmocka_unit_test(a_spike_moves_nothing),
         cmocka_unit_test(a_change_during_a_move_is_no_lasting_cliff),
         cmocka_unit_test(comes_to_rest_at_a_cliff),
