@@ -1,7 +1,6 @@
 /* The race's matrices, and the error of a product of them. */
 #include "race.h"
 
-#include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,28 +20,22 @@ static void fill(void *context, int thread)
     const evener_product *p = &j->race->whole;
     const int64_t size = evener_element_bytes(p->shape.type);
     const void *const matrices[] = {p->a, p->b, p->c};
-    gsl_rng *rng = gsl_rng_alloc(gsl_rng_taus2);
 
-    gsl_rng_set(rng, 1 + (unsigned long)thread);
     for (int i = 0; i < 3; i++) {
         const evener_range mine =
             evener_range_slice((evener_range){0, (int64_t)j->race->bytes[i] / size}, thread, THREADS);
         char *start = (char *)matrices[i] + mine.first * size;
-        evener_fill_random(p->shape.type, start, mine, (uint64_t)i);
-        /* A uniform factor fills the low bits that the generator leaves at 0. */
-        for (double *x = (double *)start; j->data != RACE_UNIFORM && i < 2 && (char *)x < start + mine.count * size;
-             x++)
-            *x = j->data == RACE_NORMAL ? gsl_ran_gaussian_ziggurat(rng, 1) * (1 + 0x1p-20 * *x)
-                 : fabs(*x) < 0.25      ? 4 * *x
-                                        : 0;
+        (j->data == RACE_NORMAL && i < 2 ? evener_fill_normal : evener_fill_random)(p->shape.type, start, mine,
+                                                                                    (uint64_t)i);
+        for (double *x = (double *)start; j->data == RACE_SPARSE && (char *)x < start + mine.count * size; x++)
+            *x = fabs(*x) < 0.25 ? 4 * *x : 0;
     }
-    gsl_rng_free(rng);
 }
 
 void race_fill(const race *r, race_data data)
 {
-    race_require(data == RACE_UNIFORM || !evener_is_single(r->whole.shape.type),
-                 "making such data in single precision");
+    race_require(data != RACE_SPARSE || !evener_is_single(r->whole.shape.type),
+                 "making sparse data in single precision");
     evener_parallel(THREADS, fill, &(job){r, data, {0}});
 }
 

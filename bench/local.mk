@@ -1,4 +1,4 @@
-EXTRA_DIST += bench/balancing.py bench/call.py bench/cluster.py bench/harness.py bench/node.py bench/planning.py \
+EXTRA_DIST += bench/balancing.py bench/call.py bench/cluster.py bench/harness.py bench/int8.py bench/node.py bench/planning.py \
 	bench/results.json bench/run.py bench/slow_link bench/tables.py
 COMMAND_TESTS += tests/bench.bats
 

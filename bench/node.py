@@ -64,15 +64,18 @@ def available_memory() -> int:
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("MemAvailable"))
 
 
-def typed_models() -> float:
+def typed_models(arithmetic: str = "") -> float:
     """Enters the folder of examples/hybrid's commands, and partitions as they do. Gives the builder's seconds."""
 
     def build() -> float:
         sh(f"K={size(640)} {shlex.quote(str(SOURCE))}/examples/hybrid/write-files")
+        if arithmetic:
+            appfile = Path("appfile_fpm")
+            appfile.write_text(appfile.read_text().replace(",g=0", f",g=0,arithmetic={arithmetic}"))
         return timed("mpirun -rf rankfile -app appfile_fpm")
 
-    enter("typed")
-    seconds: float = once("typed-models", build)
+    enter(f"typed{arithmetic}")
+    seconds: float = once(f"typed{arithmetic}-models", build)
     sh(f"{PARTITIONER} -l {LIBRARY} -D10000 -o N=100 -m machinefile")
     return seconds
 

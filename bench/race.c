@@ -195,7 +195,7 @@ int main(int argc, char **argv)
         {"pinned", 'p', 0, 0, "take the matrices from evener_alloc, not malloc", 0},
         {"options", 'o', "LIST", 0, "the engine's suboptions (default gpus=0)", 0},
         {"data", 'd', "uniform|normal|sparse", 0,
-         "for d and z; sparse is three quarters zeros, and falls back from int8", 0},
+         "sparse, for d and z, is three quarters zeros, and falls back from int8", 0},
         {"errors", 'e', 0, 0, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)", 0},
         {"type", 't', "s|d|c|z", 0, "the peers but resident and link need d", 0},
         {0}};

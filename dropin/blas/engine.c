@@ -27,6 +27,7 @@ static struct {
     __typeof__(evener_engine_open) *evener_engine_open;
     __typeof__(evener_engine_gpus) *evener_engine_gpus;
     __typeof__(evener_engine_offload) *evener_engine_offload;
+    __typeof__(evener_engine_tally) *evener_engine_tally;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
 } loaded;
@@ -37,7 +38,7 @@ static evener_status load(evener_error *error)
 
 #define FIND(name) (loaded.name = (__typeof__(loaded.name))function_at(dlsym(library, #name)))
     if (library && FIND(evener_engine_open) && FIND(evener_engine_gpus) && FIND(evener_engine_offload) &&
-        FIND(feholdexcept) && FIND(fesetenv))
+        FIND(evener_engine_tally) && FIND(feholdexcept) && FIND(fesetenv))
         return EVENER_OK;
     return evener_fail(error, EVENER_SYSTEM, "%s", dlerror());
 }
@@ -168,4 +169,9 @@ evener_status engine_offload(const evener_product *product, int threads, bool *d
 bool engine_has_gpus(void)
 {
     return loaded.evener_engine_gpus(engine) > 0;
+}
+
+evener_tally engine_tally(void)
+{
+    return loaded.evener_engine_tally(engine);
 }

@@ -11,5 +11,6 @@ const char *engine_prepare(evener_type type, int threads, bool patient);
 /* These need an open engine. The first is evener_engine_offload. */
 evener_status engine_offload(const evener_product *product, int threads, bool *done, evener_error *error);
 bool engine_has_gpus(void);
+evener_tally engine_tally(void);
 
 #endif

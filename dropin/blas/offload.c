@@ -43,7 +43,7 @@ bool offload(const char *name, const evener_product *product, int threads)
         fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " threads=%d: %s%s\n", name, s->m, s->n,
                 s->k, threads, reason ? "own BLAS: " : "offloaded",
                 reason              ? reason
-                : engine_has_gpus() ? ""
+                : engine_has_gpus() ? tally_words(engine_tally()).text
                                     : ", with no GPU");
     return !reason;
 }

@@ -66,3 +66,13 @@ void require_fresh_start(const char *name, const evener_shape *shape, const even
     fprintf(stderr, "evener: %s failed after it had begun to change C: %s\n", name, error->message);
     abort();
 }
+
+words tally_words(evener_tally tally)
+{
+    words said = {""};
+
+    if (tally.int8 + tally.fallback > 0)
+        snprintf(said.text, sizeof said.text, "; so far int8=%.6g fallback=%.6g flops, moduli=%d", tally.int8,
+                 tally.fallback, tally.moduli);
+    return said;
+}

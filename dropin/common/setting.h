@@ -12,6 +12,13 @@ const char *users_options(void);
 bool has_option(const char *start);
 /* The same, with these defaults for the suboptions threads and measure. NULL when out of memory. */
 char *engine_options(int threads, bool measures);
+typedef struct {
+    char text[96];
+} words;
+
+/* The end of a verbose line: empty unless some work was planned for int8. */
+words tally_words(evener_tally tally);
+
 /* EVENER_VERBOSE: 0, 1, or 2 for every rank. */
 int verbosity(void);
 

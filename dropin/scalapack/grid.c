@@ -221,9 +221,9 @@ static void tell(const attempt *a, const char *reason)
         const evener_distributed_report *r = loaded.evener_distributed_last(handle);
         snprintf(times, sizeof times,
                  "offloaded: entries=%" PRId64 " steps=%" PRId64 " bytes_moved=%" PRId64 " predicted=%.4f seconds=%.4f "
-                 "planning=%.4f waiting=%.4f multiplying=%.4f finishing=%.4f copying=%.4f messaging=%.4f",
+                 "planning=%.4f waiting=%.4f multiplying=%.4f finishing=%.4f copying=%.4f messaging=%.4f%s",
                  r->entries, r->steps, r->bytes_moved, r->predicted, r->seconds, r->planning, r->waiting,
-                 r->multiplying, r->finishing, r->copying, r->messaging);
+                 r->multiplying, r->finishing, r->copying, r->messaging, tally_words(r->tally).text);
     }
     fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " grid=%dx%d at=%d,%d: %s%s\n",
             a->product->name, s->m, s->n, s->k, a->place.sizes[0], a->place.sizes[1], a->place.mine[0],

@@ -35,6 +35,7 @@ typedef struct {
     int64_t entries;           /* of C that it computed, for itself or others */
     int64_t steps;             /* its calls of the engine */
     int64_t bytes_moved;       /* that it fetched from other ranks or returned to them */
+    evener_tally tally;        /* of its engine, over all calls so far */
 } evener_distributed_report;
 
 /* A rank's engine, and the buffers that it keeps between calls. One thread at a time may use it. */

@@ -1,5 +1,5 @@
-/* Freivalds's check in O(n^2): C x against A (B x), for a random x. For C = A B on the numbers of evener_fill_random,
- * whose known size sets the tolerance, so that nothing in a wrong C can widen it. */
+/* Freivalds's check in O(n^2): C x against A (B x), for a random x. For C = A B on the numbers of evener_fill_random or
+ * _normal, whose known size sets the tolerance, so that nothing in a wrong C can widen it. */
 #ifndef EVENER_GEMM_CHECK_H
 #define EVENER_GEMM_CHECK_H
 

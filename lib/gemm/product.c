@@ -1,6 +1,8 @@
 #include "gemm/product.h"
 
 #include <ctype.h>
+#include <gsl/gsl_cdf.h>
+#include <math.h>
 #include <string.h>
 
 evener_status evener_type_of(const evener_facts *options, evener_type *type, evener_error *error)
@@ -62,16 +64,27 @@ static uint64_t mix(uint64_t x)
     return x ^ x >> 31;
 }
 
-void evener_fill_random(evener_type type, void *elements, evener_range places, uint64_t seed)
+static inline void fill(evener_type type, void *elements, evener_range places, uint64_t seed, bool normal)
 {
     const uint64_t origin = mix(seed + 1), parts = evener_is_complex(type) ? 2 : 1;
 
     for (uint64_t i = 0; i < parts * (uint64_t)places.count; i++) {
-        const double x =
-            (double)(int64_t)mix(origin + (parts * (uint64_t)places.first + i) * 0x9e3779b97f4a7c15) * 0x1p-63;
+        double x = (double)(int64_t)mix(origin + (parts * (uint64_t)places.first + i) * 0x9e3779b97f4a7c15) * 0x1p-63;
+        if (normal)
+            x = copysign(gsl_cdf_gaussian_Pinv(fabs(x) / 2 + 0x1p-65, sqrt(1.0 / 3)), x);
         if (evener_is_single(type))
             ((float *)elements)[i] = (float)x;
         else
             ((double *)elements)[i] = x;
     }
+}
+
+void evener_fill_random(evener_type type, void *elements, evener_range places, uint64_t seed)
+{
+    fill(type, elements, places, seed, false);
+}
+
+void evener_fill_normal(evener_type type, void *elements, evener_range places, uint64_t seed)
+{
+    fill(type, elements, places, seed, true);
 }

@@ -81,5 +81,7 @@ void evener_product_scale(const evener_product *product);
 /* Writes these elements of a random sequence, whose parts are uniform in (-1, 1), starting at `elements`. Each depends
  * only on the seed and its place in the sequence. */
 void evener_fill_random(evener_type type, void *elements, evener_range places, uint64_t seed);
+/* The same with normal parts, of the same variance. */
+void evener_fill_normal(evener_type type, void *elements, evener_range places, uint64_t seed);
 
 #endif

@@ -142,6 +142,7 @@ static evener_status run(call *c, evener_error *error)
     report->copying = tally.copying;
     report->messaging = tally.messaging;
     report->bytes_moved = tally.routed;
+    report->tally = evener_engine_tally(c->handle->engine);
     return status;
 }
 

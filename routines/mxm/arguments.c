@@ -7,7 +7,7 @@
 #include "common/program.h"
 #include "suboptions.h"
 
-enum { STATIC = 256, REPEAT, SEED, NO_CHECK, SPOIL, TRACE, JSON };
+enum { STATIC = 256, REPEAT, SEED, NORMAL, NO_CHECK, SPOIL, TRACE, JSON };
 
 static const struct argp_option flags[] = {
     {0, 0, 0, 0, "This rank (what is left out comes from the distribution):", 1},
@@ -20,6 +20,7 @@ static const struct argp_option flags[] = {
     {"static", STATIC, 0, 0, "keep to the planned shares, for results that repeat bit for bit", 0},
     {"repeat", REPEAT, "COUNT", 0, "multiply COUNT times and report the median", 0},
     {"seed", SEED, "NUMBER", 0, "choose other random matrices", 0},
+    {"normal", NORMAL, 0, 0, "draw their entries from a normal distribution, not a uniform one", 0},
     {"no-check", NO_CHECK, 0, 0, "do not check the result", 0},
     {"spoil", SPOIL, "nan|entry|tile", 0, "damage C before the check, to see it fail", 0},
     {"trace", TRACE, "FILE", 0, "write the last run's copies and products for Perfetto or evener plot", 0},
@@ -78,6 +79,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case SEED:
         a->settings.seed = program_integer(state, "--seed", text, 0, INT64_MAX);
+        return 0;
+    case NORMAL:
+        a->settings.normal = true;
         return 0;
     case NO_CHECK:
         a->settings.unchecked = true;

@@ -12,4 +12,4 @@ routines_mxm_mxm_col_SOURCES = routines/mxm/arguments.c routines/mxm/assignment.
 	routines/mxm/matrices.c routines/mxm/mxm_col.h routines/mxm/report.c routines/mxm/suboptions.h routines/mxm/trace.c
 routines_mxm_mxm_col_CPPFLAGS = $(MPI_CPPFLAGS) $(MXM_CPPFLAGS)
 routines_mxm_mxm_col_LDADD = $(MPI_TOOL_LIBS) $(GSL_LIBS)
-COMMAND_TESTS += tests/mxm.bats
+COMMAND_TESTS += tests/mxm.bats tests/int8.bats

@@ -71,7 +71,8 @@ static void write_columns(const multiplication *m, evener_matrix matrix, int thr
             if (matrix == EVENER_RESULT)
                 memset(column, 0xff, (size_t)(places.count * evener_element_bytes(node->type)));
             else
-                evener_fill_random(node->type, column, places, (uint64_t)m->arguments.settings.seed);
+                (m->arguments.settings.normal ? evener_fill_normal : evener_fill_random)(
+                    node->type, column, places, (uint64_t)m->arguments.settings.seed);
         }
     }
 }

@@ -15,7 +15,7 @@ enum { SPOIL_NAN = 1, SPOIL_ENTRY, SPOIL_TILE };
 
 /* These hold for the whole job if any rank has them: all take the largest value. */
 typedef struct {
-    int64_t fixed, repeats, seed, unchecked, spoil, json, tracing;
+    int64_t fixed, repeats, seed, normal, unchecked, spoil, json, tracing;
 } settings;
 
 typedef struct {

@@ -39,3 +39,9 @@ evener_status evener_engine_offload(evener_engine *engine, const evener_product 
     *(double *)product->c = 1 / zero;
     return evener_fail(error, EVENER_NO_DEVICE, "the GPU fell off the bus");
 }
+
+evener_tally evener_engine_tally(evener_engine *engine)
+{
+    (void)engine;
+    return (evener_tally){0};
+}

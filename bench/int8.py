@@ -1,0 +1,88 @@
+"""arithmetic=int8 on a host with one GPU."""
+
+from harness import SESSION, Figures, Result, Row, group, multiply, race, ratio
+from node import sustained, typed_models
+
+DENSE = "uniform", "normal"
+
+
+def int8_race(flags: str, m: int, n: int, k: int, contenders: str, options: str = "arithmetic=int8") -> Result:
+    return race(f"--pinned -o gpus=0,{options} {flags}", m, n, k, contenders)
+
+
+def all_in_int8(tally: Result) -> None:
+    """Or the figure would not be that of int8. A trial is too small to use it."""
+    if SESSION.shrink == 1 and (tally["fallback"] > 0 or tally["share"] < 0.95):
+        raise ValueError(f"not all of the product ran in int8: {tally}")
+
+
+def over_resident(key: str, found: Result) -> tuple[str, float, str]:
+    all_in_int8(found["int8"])
+    _, figure, detail = ratio(key, found["evener"], found["resident"])
+    return key, figure, f"{detail}, {found['int8']['moduli']} moduli"
+
+
+def errors(key: str, found: Result) -> tuple[str, float, str]:
+    all_in_int8(found["int8"])
+    return ratio(key, found["errors"]["evener"], found["errors"]["resident"], "× 2⁻⁵³")
+
+
+@group(
+    50,
+    **{data: Row(f"n = 32768, {data} data, over resident", 1.25) for data in DENSE},
+    **{f"{data}_error": Row(f"Its largest error on {data} data, over resident's", most=2) for data in DENSE},
+)
+def int8_32768() -> Figures:
+    for data in DENSE:
+        found = int8_race(f"-r 3 --errors --data {data}", 32768, 32768, 32768, "evener resident")
+        yield over_resident(data, found)
+        yield errors(f"{data}_error", found)
+
+
+@group(40, **{data: Row(f"n = 32768 with the GPU capped at 16 GiB, {data} data, over resident", 1.1) for data in DENSE})
+def int8_capped() -> Figures:
+    for data in DENSE:
+        found = int8_race(f"-r 2 --data {data}", 32768, 32768, 32768, "evener resident", "arithmetic=int8,mem=16G")
+        yield over_resident(data, found)
+
+
+@group(150, **{data: Row(f"n = 64000 in three steps, {data} data, over sustained resident", 1.35) for data in DENSE})
+def int8_typed() -> Figures:
+    typed_models("int8")
+    for data in DENSE:
+        run = multiply("--normal" if data == "normal" else "")
+        yield over_resident(data, {**run, "evener": run["gflops"] / 1e3, "resident": sustained()["resident"]})
+
+
+@group(10, **{data: Row(f"4096 × 4096 × 64000, {data} data: largest error over resident's", most=2) for data in DENSE})
+def int8_deep() -> Figures:
+    for data in DENSE:
+        flags = f"-r 1 --errors --data {data}"
+        yield errors(data, int8_race(flags, 4096, 4096, 64000, "evener resident", "arithmetic=int8-always"))
+
+
+def over_native(key: str, data: str) -> tuple[str, list[float], str]:
+    shapes = [(n, n, n, rounds) for n, rounds in ((2048, 41), (4096, 21), (8192, 9), (16384, 5), (32768, 1))]
+    shapes.insert(-1, (32768, 32768, 2048, 3))
+    found = [int8_race(f"-r {rounds} --data {data}", m, n, k, "evener native") for m, n, k, rounds in shapes]
+    if data == "sparse" and any(each["int8"]["share"] > 0 for each in found):
+        raise ValueError("some of the sparse data did not fall back")
+    gains = [each["evener"] / each["native"] for each in found]
+    return key, gains, ", ".join(f"{gain:.2f}" for gain in gains)
+
+
+@group(
+    65,
+    dense=Row("n = 2048 to 16384, 32768 × 32768 × 2048, and n = 32768, over Evener's native path", 0.93),
+    sparse=Row("The same on data that falls back", 0.93),
+)
+def int8_sizes() -> Figures:
+    yield over_native("dense", "uniform")
+    yield over_native("sparse", "sparse")
+
+
+@group(15, speed=Row("Type z, n = 16384, over resident"), error=Row("Its largest error, over resident's", most=2))
+def int8_complex() -> Figures:
+    found = int8_race("-r 3 --errors --type z --data normal", 16384, 16384, 16384, "evener resident")
+    yield over_resident("speed", found)
+    yield errors("error", found)
