@@ -39,33 +39,12 @@ static const char *listed_gpus(const evener_facts *options)
     return list && strcasecmp(list, "all") == 0 ? NULL : list;
 }
 
-static unsigned hashed(unsigned hash, const void *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x1000193;
-    return hash * 0x1000193;
-}
-
-/* Collective. This rank's place among those with the same hash, and their count. */
-static evener_range place_among(MPI_Comm host, unsigned hash)
-{
-    int place, count;
-    MPI_Comm alike;
-
-    MPI_Comm_split(host, (int)(hash % INT_MAX), 0, &alike);
-    MPI_Comm_rank(alike, &place);
-    MPI_Comm_size(alike, &count);
-    MPI_Comm_free(&alike);
-    return (evener_range){place, count};
-}
-
 /* Collective. Sharers see the same GPUs and ask for the same. */
 static evener_range place_among_sharers(const evener_job *job, const evener_facts *options)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *list = listed_gpus(options);
 
-    return place_among(job->node,
-                       hashed(hashed(1, visible, visible ? strlen(visible) : 0), list, list ? strlen(list) : 0));
+    return evener_job_alike(job, evener_hash_text(evener_hash_text(0, visible), list));
 }
 
 /* Collective. Ranks with the same binding divide it. */
@@ -74,7 +53,7 @@ static int64_t own_cores(const evener_job *job)
     cpu_set_t cores = {0};
 
     sched_getaffinity(0, sizeof cores, &cores);
-    const int64_t bound = CPU_COUNT(&cores) / place_among(job->node, hashed(1, &cores, sizeof cores)).count;
+    const int64_t bound = CPU_COUNT(&cores) / evener_job_alike(job, evener_hash(0, &cores, sizeof cores)).count;
     return evener_max(evener_min(bound, evener_cgroup_limits("").cpus / job->node_size), 1);
 }
 

@@ -103,16 +103,33 @@ evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_err
     return status;
 }
 
+uint64_t evener_hash(uint64_t hash, const void *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hash = (hash + 1 + ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+uint64_t evener_hash_text(uint64_t hash, const char *text)
+{
+    return evener_hash(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+evener_range evener_job_alike(const evener_job *job, uint64_t hash)
+{
+    int place, count;
+    MPI_Comm alike;
+
+    MPI_Comm_split(job->node, (int)(hash % INT_MAX), 0, &alike);
+    MPI_Comm_rank(alike, &place);
+    MPI_Comm_size(alike, &count);
+    MPI_Comm_free(&alike);
+    return (evener_range){place, count};
+}
+
 int evener_job_sharers(const evener_job *job, const char *device_id)
 {
-    int sharers = 0;
+    const evener_range alike = evener_job_alike(job, evener_hash_text(0, device_id));
 
-    for (int rank = 0; rank < job->node_size; rank++) {
-        char id[128] = "";
-        if (rank == job->node_rank && device_id)
-            snprintf(id, sizeof id, "%s", device_id);
-        MPI_Bcast(id, sizeof id, MPI_CHAR, rank, job->node);
-        sharers += rank == job->node_rank || (*id && device_id && strncmp(id, device_id, sizeof id - 1) == 0);
-    }
-    return sharers;
+    return device_id && *device_id ? (int)alike.count : 1;
 }

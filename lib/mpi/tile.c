@@ -6,11 +6,6 @@
 #include "engine/engine.h"
 #include "gemm/steps.h"
 
-static bool reads_c(const evener_shape *shape)
-{
-    return shape->beta[0] != 0 || shape->beta[1] != 0;
-}
-
 /* Two thirds of the budget are for the panels. */
 static int64_t deepest_for(const evener_distributed *h, const evener_shape *shape, int64_t rows, int64_t columns)
 {
@@ -33,7 +28,7 @@ double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas,
     const int64_t steps = evener_divide_up(s->k, deepest_for(h, s, rows, columns));
     evener_shape step = evener_plain_shape(s->type, rows, columns, evener_divide_up(s->k, steps));
 
-    step.beta[0] = steps > 1 || reads_c(s);
+    step.beta[0] = steps > 1 || evener_reads_c(s);
     const int64_t at_hand = evener_min(evener_held_entries(atlas, atlas->rank, EVENER_A), rows * s->k) +
                             evener_min(evener_held_entries(atlas, atlas->rank, EVENER_B), columns * s->k);
     const double each = (double)evener_element_bytes(s->type) / h->bandwidth;
@@ -42,7 +37,7 @@ double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas,
 
     /* The first panel travels alone, and so does another rank's C. */
     return fmax(fetching, multiplying) + fmin(fetching, multiplying) / (double)steps +
-           each * (double)(rows * columns * guest * (1 + reads_c(s)));
+           each * (double)(rows * columns * guest * (1 + evener_reads_c(s)));
 }
 
 /* Finds what a rank holds of one panel of A or B, and tells whether that is anything. */
@@ -158,7 +153,7 @@ void evener_tile_list(const evener_distributed *h, const evener_atlas *atlas, co
     evener_route c = {tile->home, EVENER_RESULT, result_array(h, atlas, tile), first, .ring = 1};
     evener_piece piece;
 
-    if (guest && reads_c(&atlas->shape))
+    if (guest && evener_reads_c(&atlas->shape))
         evener_courier_add_block(h->courier, c, block);
     for (size_t panel = 0; panel < tile->panels.count; panel++)
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {

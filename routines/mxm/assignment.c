@@ -55,7 +55,6 @@ static evener_status check_problem(const multiplication *m, evener_error *error)
  * What it leaves unsaid comes from the distribution. */
 static evener_status adopt_device(multiplication *m, evener_error *error)
 {
-    static const char *const keys[] = {"backend", "g", "threads", "type", "throttle", "mem", "node", "arithmetic"};
     const evener_facts *planned = &m->distribution.parts[m->job.rank].device;
     const char *file = m->arguments.distribution, *backend = evener_facts_get(planned, "backend");
     evener_facts *options = &m->arguments.options;
@@ -67,17 +66,23 @@ static evener_status adopt_device(multiplication *m, evener_error *error)
                            evener_backend_is_gpu(chosen) ? "a GPU" : "the CPU", file,
                            evener_backend_is_gpu(backend) ? "a GPU" : "the CPU", backend);
 
-    for (size_t i = 0; i < sizeof keys / sizeof *keys && !status; i++) {
-        const char *given = evener_facts_get(options, keys[i]), *wanted = evener_facts_get(planned, keys[i]);
-        given = given && i == 0 ? chosen : given;
-        if (!wanted && backend)
-            wanted = (const char *[]){NULL,    evener_backend_is_gpu(backend) ? "0" : NULL, NULL, "d", "0", NULL, "0",
-                                      "native"}[i];
+    /* With what a measured rank had if the distribution names nothing. */
+    const struct {
+        const char *key, *usual;
+    } suboptions[] = {{"backend", NULL}, {"g", evener_backend_is_gpu(chosen) ? "0" : NULL},
+                      {"threads", NULL}, {"type", "d"},
+                      {"throttle", "0"}, {"mem", NULL},
+                      {"node", "0"},     {"arithmetic", "native"}};
+    for (size_t i = 0; i < sizeof suboptions / sizeof *suboptions && !status; i++) {
+        const char *key = suboptions[i].key;
+        const char *given = evener_facts_get(options, key), *wanted = evener_facts_get(planned, key);
+        given = given && strcmp(key, "backend") == 0 ? chosen : given;
+        wanted = wanted || !backend ? wanted : suboptions[i].usual;
         if (wanted && !given)
-            status = evener_facts_set(options, error, keys[i], "%s", wanted);
-        else if (wanted && strcasecmp(given, wanted) != 0 && strcmp(keys[i], "mem") != 0)
-            status = evener_fail(error, EVENER_BAD_INPUT, "%s=%s, but %s was made for %s=%s at this rank", keys[i],
-                                 given, file, keys[i], wanted);
+            status = evener_facts_set(options, error, key, "%s", wanted);
+        else if (wanted && strcasecmp(given, wanted) != 0 && strcmp(key, "mem") != 0)
+            status = evener_fail(error, EVENER_BAD_INPUT, "%s=%s, but %s was made for %s=%s at this rank", key, given,
+                                 file, key, wanted);
     }
     m->shape = evener_plain_shape(EVENER_D, m->distribution.side, m->distribution.side, m->distribution.side);
     return status ? status : evener_type_of(options, &m->shape.type, error);
@@ -89,12 +94,10 @@ static evener_status check_alike(const multiplication *m, evener_error *error)
     const evener_distribution *d = &m->distribution;
     uint64_t layout = (uint64_t)d->side;
 
-    for (size_t i = 0; i < d->count; i++)
-        for (size_t j = 0; j < d->parts[i].count; j++) {
-            const evener_rectangle r = d->parts[i].rectangles[j];
-            for (const int64_t *v = (int64_t[]){(int64_t)i, r.x, r.y, r.w, r.h, -1}; *v >= 0; v++)
-                layout = layout * 0x100000001b3 + (uint64_t)*v;
-        }
+    for (const evener_rank_part *part = d->parts; part < d->parts + d->count; part++) {
+        layout = evener_hash(layout, &part->count, sizeof part->count);
+        layout = evener_hash(layout, part->rectangles, part->count * sizeof *part->rectangles);
+    }
 
     uint64_t first[] = {EVENER_BOARD_ABI, m->shape.type, layout};
     MPI_Bcast(first, 3, MPI_UINT64_T, 0, m->job.all);
