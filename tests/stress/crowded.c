@@ -9,7 +9,7 @@ typedef enum { NEVER, BEFORE_OPENING, AFTER_OPENING, BETWEEN_CALLS, MOMENTS } mo
 
 static const char *const moments[MOMENTS] = {"never", "before opening", "after opening", "between calls"};
 
-int64_t free_on_gpu(const bench *on)
+evener_device_info describe_gpu(const bench *on)
 {
     evener_device_info info = {0};
     void *gpu;
@@ -17,7 +17,7 @@ int64_t free_on_gpu(const bench *on)
     if (on->unwrapped->open(0, 0, &gpu, &info, &error))
         errx(1, "%s", error.message);
     on->unwrapped->close(gpu);
-    return info.memory;
+    return info;
 }
 
 /* In ever smaller pieces, since a card does not give all that is free in one. */
@@ -25,7 +25,7 @@ int hold_gpu(const bench *on, int64_t left)
 {
     void *kept = NULL, *held;
 
-    free_on_gpu(on);
+    describe_gpu(on);
     if (left > 0 && cudaMalloc(&kept, (size_t)left))
         errx(1, "the GPU has less than %ld bytes free", (long)left);
     for (size_t piece = (size_t)1 << 40; piece >= 1 << 20;)
@@ -42,7 +42,7 @@ static FILE *start_holding(const bench *on, int64_t left)
     char text[128];
 
     if (on->simulated) {
-        gpus_withhold(free_on_gpu(on) - left);
+        gpus_withhold(describe_gpu(on).memory - left);
         return NULL;
     }
     snprintf(text, sizeof text, "exec /proc/%d/exe --backend %s --hold %ld", getpid(), on->backend, (long)left);
@@ -58,14 +58,16 @@ static void stop_holding(FILE *holder)
 }
 
 /* Returns the bytes of workspace that the product got; 0 if it ran on the CPU. */
-static int64_t multiply(const bench *on, trial t, moment when, int64_t left)
+static int64_t multiply(const bench *on, trial t, const char *arithmetic, moment when, int64_t left)
 {
+    char options[100];
     FILE *holder = when == BEFORE_OPENING ? start_holding(on, left) : NULL;
 
-    begin(on, "memory taken %s, but for %ld bytes", moments[when], (long)left);
+    begin(on, "%s, memory taken %s, but for %ld bytes", arithmetic, moments[when], (long)left);
     /* A GPU that is named must open. */
-    t.engine = engine_with(on->backend, when == BEFORE_OPENING && left == 0 ? "offload=always,measure=no"
-                                                                            : "offload=always,measure=no,gpus=0");
+    snprintf(options, sizeof options, "offload=always,measure=no,arithmetic=%s,gpus=%s", arithmetic,
+             when == BEFORE_OPENING && left == 0 ? "all" : "0");
+    t.engine = engine_with(on->backend, options);
     if (when == BETWEEN_CALLS) {
         const trial small = trial_of(t.engine, evener_plain_shape(EVENER_S, 9, 9, 9), 1, 0);
         assert_ok(trial_run(&small, &error));
@@ -95,10 +97,11 @@ void a_crowded_gpu_is_slower_not_wrong(void **state)
 {
     const bench *on = *state;
     const trial t = square(on->simulated ? 256 : 6144);
-    const int64_t ample = multiply(on, t, NEVER, 0);
+    const int64_t ample = multiply(on, t, "native", NEVER, 0);
 
     for (moment when = BEFORE_OPENING; when < MOMENTS; when++)
-        assert_in_range(multiply(on, t, when, ample * 3 / 4), 1, ample - 1);
+        assert_in_range(multiply(on, t, "native", when, ample * 3 / 4), 1, ample - 1);
+    assert_in_range(multiply(on, t, on->int8, AFTER_OPENING, ample * 3 / 4), 1, ample - 1);
     trial_free(t);
 }
 
@@ -109,7 +112,7 @@ void a_full_gpu_leaves_the_cpu(void **state)
     const trial t = square(on->simulated ? 256 : 2048);
 
     for (moment when = BEFORE_OPENING; when < MOMENTS; when++) {
-        const int64_t workspace = multiply(on, t, when, 0);
+        const int64_t workspace = multiply(on, t, "native", when, 0);
         assert_true(workspace == 0 || when == BETWEEN_CALLS);
     }
     trial_free(t);

@@ -21,7 +21,9 @@ typedef struct {
     int open, pinned;
     int64_t reserved; /* bytes of workspace, on all devices */
     long runs;
-    int used; /* the devices that have run something since the last call of gpus_usage */
+    /* Since the last call of gpus_usage: the devices that have run something, and whether any was an int8 product. */
+    int used;
+    bool int8;
 } usage;
 
 /* Loads the back end and wraps its table's entries. Returns the table as it was. */

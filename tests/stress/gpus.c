@@ -17,7 +17,7 @@ enum { MOST_OPEN = 64 };
 typedef struct {
     void *handle;
     int64_t free, reserved;
-    bool used;
+    bool used, int8;
 } account;
 
 static evener_backend real;
@@ -86,7 +86,10 @@ static evener_status run(void *device, const evener_operation operations[], size
     while (good < count && !((operations[good].lane == EVENER_UPLOAD || operations[good].lane == EVENER_DOWNLOAD) &&
                              faults_strike(COPY_FAULT)))
         good++;
-    account_of(device)->used = true;
+    account *own = account_of(device);
+    own->used = true;
+    for (size_t i = 0; i < good; i++)
+        own->int8 |= evener_multiplies((int)operations[i].lane) && operations[i].product.kind == EVENER_INT8_PRODUCT;
     runs++;
     evener_status status = real.run(device, operations, good, spans, error);
     return status || good == count ? status : evener_fail(error, EVENER_NO_DEVICE, "injected: a copy failed");
@@ -151,7 +154,8 @@ usage gpus_usage(void)
         sum.open += at->handle != NULL;
         sum.reserved += at->reserved;
         sum.used += at->used;
-        at->used = false;
+        sum.int8 |= at->int8;
+        at->used = at->int8 = false;
     }
     return sum;
 }

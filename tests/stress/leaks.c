@@ -58,7 +58,10 @@ void require_no_more(holdings then)
 static void cycle(const bench *on, evener_engine *engine, unsigned calls)
 {
     for (unsigned i = 0, seed = 1; i < calls; i++) {
-        const evener_shape shape = random_shape(&seed, 1, on->simulated ? 20 : 100, on->simulated ? 20 : 100);
+        const int64_t side = on->simulated ? 20 : 100;
+        /* The long sums are for int8. */
+        const evener_shape shape =
+            i % 12 == 3 ? random_shape(&seed, 1, side / 5, 1500) : random_shape(&seed, 1, side, side);
         const trial t = trial_of(engine, shape, i, i % 16 == 1 ? i / 16 + 1 : 0);
 
         faults_arm(i % 10 != 9 ? NO_FAULT : i % 20 == 9 ? HOST_FAULT : COPY_FAULT, i % 3, true);
@@ -70,7 +73,10 @@ static void cycle(const bench *on, evener_engine *engine, unsigned calls)
 
 static evener_engine *open_engine(const bench *on)
 {
-    return engine_with(on->backend, "gpus=0,offload=always,measure=no,threads=3,mem=256K");
+    char options[100];
+
+    snprintf(options, sizeof options, "gpus=0,offload=always,measure=no,threads=3,mem=4M,arithmetic=%s", on->int8);
+    return engine_with(on->backend, options);
 }
 
 static void cycles_on_one(const bench *on, evener_engine *engine, int count)
@@ -96,18 +102,19 @@ static void require_level(const bench *on, void (*work)(const bench *, evener_en
                           int count, const char *what)
 {
     work(on, engine, WARM_CYCLES);
-    free_on_gpu(on); /* it opens a device, which may start threads for good */
-    const int64_t gpu = free_on_gpu(on);
+    describe_gpu(on); /* it opens a device, which may start threads for good */
+    const int64_t gpu = describe_gpu(on).memory;
     const holdings before = take_stock();
     const usage used = gpus_usage();
 
     work(on, engine, count);
     const usage now = gpus_usage();
-    const int64_t heap_growth = take_stock().heap - before.heap, gpu_growth = gpu - free_on_gpu(on);
+    const int64_t heap_growth = take_stock().heap - before.heap, gpu_growth = gpu - describe_gpu(on).memory;
     print_message("%d %s on %s, with %ld schedules: the heap grew by %ld bytes, and the GPU's memory by %ld\n",
                   engine ? count * CYCLE : count, what, on->backend, now.runs - used.runs, (long)heap_growth,
                   (long)gpu_growth);
     assert_true(now.runs - used.runs > count * CYCLE / (engine ? 2 : 10));
+    assert_true(now.int8 || !engine || strcmp(on->int8, "native") == 0);
     assert_true(now.open == used.open && now.pinned == used.pinned && now.reserved == used.reserved);
     assert_true(heap_growth < HEAP_SLACK && gpu_growth <= GPU_SLACK);
     require_no_more(before);

@@ -81,6 +81,8 @@ int main(int argc, char **argv)
     w.on.unwrapped = gpus_wrap(w.on.backend);
     if (w.left >= 0)
         return hold_gpu(&w.on, w.left);
+    /* The test of a full card must be the first to touch it. */
+    w.on.int8 = (w.only && strcmp(w.only, "full") == 0) || describe_gpu(&w.on).no_int8 ? "native" : "int8";
 
     const struct CMUnitTest tests[] = {{"full", a_full_gpu_leaves_the_cpu, .initial_state = &w.on},
                                        {"crowded", a_crowded_gpu_is_slower_not_wrong, .initial_state = &w.on},

@@ -9,11 +9,12 @@ typedef struct {
     bool starved;  /* its cap is too small for any product */
     bool shares;   /* its CPU is said to be as fast as a GPU */
     bool measures; /* it finds real models */
+    bool int8;
     evener_engine *engine;
 } setup;
 
 typedef struct {
-    long right, on_gpus, on_several, struck[FAULTS], errors[FAULTS];
+    long right, on_gpus, on_several, in_int8, struck[FAULTS], errors[FAULTS];
 } tally;
 
 /* Every power of two up to 2^bits is as likely a scale. */
@@ -33,11 +34,15 @@ static setup random_setup(const bench *on, unsigned number)
 {
     static const char *const gpus[] = {"none", "0", "0", "0", "all", "all", "all", "0:2"};
     unsigned seed = scramble(~number);
-    setup s = {.measures = number % 50 == 25, .starved = number % 20 == 13, .shares = number % 8 == 2};
+    setup s = {.measures = number % 50 == 25,
+               .starved = number % 20 == 13,
+               .shares = number % 8 == 2,
+               .int8 = number % 3 == 1};
     const int64_t cap = (on->simulated ? 24 : 1024) << pick(&seed, 0, 5);
     const char *which = s.measures ? "0" : gpus[pick(&seed, 0, on->simulated ? 7 : 6)];
-    const int length = snprintf(s.options, sizeof s.options, "backend=%s,gpus=%s,threads=%d,%s", on->backend, which,
-                                (int)pick(&seed, 1, 4), s.measures ? "offload=auto" : "offload=always,measure=no");
+    const int length = snprintf(s.options, sizeof s.options, "backend=%s,gpus=%s,arithmetic=%s,threads=%d,%s",
+                                on->backend, which, s.int8 ? on->int8 : "native", (int)pick(&seed, 1, 4),
+                                s.measures ? "offload=auto" : "offload=always,measure=no");
 
     if (s.starved || (!s.measures && pick(&seed, 0, 4)))
         snprintf(s.options + length, sizeof s.options - (size_t)length, ",mem=%dK", s.starved ? 1 : (int)cap);
@@ -51,6 +56,12 @@ static evener_shape random_size(const bench *on, const setup *s, unsigned *seed)
     /* Small products never leave the CPU by choice. */
     if (s->shares && pick(seed, 0, on->simulated ? 3 : 0) == 0)
         return random_shape(seed, 250, on->simulated ? 260 : side, on->simulated ? 260 : side);
+    /* Only long sums in double precision are done in int8. */
+    if (s->int8 && pick(seed, 0, 1)) {
+        evener_shape deep = random_shape(seed, 1, side / 3, on->simulated ? 1500 : 6000);
+        deep.type = evener_is_complex(deep.type) ? EVENER_Z : EVENER_D;
+        return deep;
+    }
     switch (pick(seed, 0, 7)) {
     case 0:
         return random_shape(seed, 0, 3, 20 * side);
@@ -127,10 +138,11 @@ static void multiply(const bench *on, const setup *s, unsigned number, tally *su
         status = trial_run(&t, &error);
     require(!status || (s->starved && status == EVENER_NO_ROOM), "%s", error.message);
 
-    const int used = gpus_usage().used;
+    const usage seen = gpus_usage();
     sum->right += !status;
-    sum->on_gpus += used > 0;
-    sum->on_several += used > 1;
+    sum->on_gpus += seen.used > 0;
+    sum->on_several += seen.used > 1;
+    sum->in_int8 += seen.int8;
     trial_free(t);
 }
 
@@ -138,16 +150,19 @@ static void report(const bench *on, const tally *sum)
 {
     static const char *const names[FAULTS] = {"", "host allocation", "opening", "GPU allocation", "pinning", "copy"};
 
-    print_message("%u products on %s: %ld right in the end, %ld on GPUs, %ld on several; the rest had too low a cap\n",
-                  on->count, on->backend, sum->right, sum->on_gpus, sum->on_several);
+    print_message("%u products on %s: %ld right in the end, %ld on GPUs, %ld on several, %ld in int8; the rest had too "
+                  "low a cap\n",
+                  on->count, on->backend, sum->right, sum->on_gpus, sum->on_several, sum->in_int8);
     for (fault kind = HOST_FAULT; kind < FAULTS; kind++) {
         print_message("failed %s: %ld calls, of which %ld gave an error and the rest did without\n", names[kind],
                       sum->struck[kind], sum->errors[kind]);
         if (on->count >= ENOUGH_FOR_ALL_FAULTS)
             assert_true(sum->struck[kind] > 0 && (sum->errors[kind] > 0 || kind == PIN_FAULT));
     }
-    if (on->count >= ENOUGH_FOR_ALL_FAULTS)
+    if (on->count >= ENOUGH_FOR_ALL_FAULTS) {
         assert_true(sum->on_gpus > on->count / 3 && (sum->on_several > 0 || !on->simulated));
+        assert_true(sum->in_int8 > on->count / 100 || strcmp(on->int8, "native") == 0);
+    }
 }
 
 void random_products(void **state)

@@ -7,6 +7,7 @@
 /* The state of every test. */
 typedef struct {
     const char *backend;
+    const char *int8; /* that arithmetic, or native if the back end has none */
     const evener_backend *unwrapped;
     bool simulated, verbose;
     unsigned first, count;
@@ -19,7 +20,8 @@ void a_full_gpu_leaves_the_cpu(void **state);
 
 /* The other program: holds all of GPU 0 but `left` bytes, until nobody reads its output. */
 int hold_gpu(const bench *on, int64_t left);
-int64_t free_on_gpu(const bench *on);
+/* GPU 0, as it is now. */
+evener_device_info describe_gpu(const bench *on);
 
 /* Says what is being done, for the message of a failure. If nothing new is said for minutes, that is one. */
 __attribute__((format(printf, 2, 3))) void begin(const bench *on, const char *format, ...);
