@@ -103,11 +103,9 @@ enum { CUDA_INVALID_VALUE = 1, CUDA_NO_MEMORY = 2 };
 #define INTERPOSE(name, parameters, arguments, kind, failure)                                                          \
     int name parameters                                                                                                \
     {                                                                                                                  \
-        const union {                                                                                                  \
-            void *object;                                                                                              \
-            int(*call) parameters;                                                                                     \
-        } next = {dlsym(cuda, #name)};                                                                                 \
-        return faults_strike(kind) ? (failure) : next.call arguments;                                                  \
+        int(*next) parameters;                                                                                         \
+        *(void **)&next = dlsym(cuda, #name);                                                                          \
+        return faults_strike(kind) ? (failure) : next arguments;                                                       \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
