@@ -1,5 +1,6 @@
 #include "engine/private.h"
 
+#include <hwloc/glibc-sched.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -34,8 +35,8 @@ static evener_status read_settings(evener_engine *engine, const evener_facts *op
     evener_status status = evener_machine_open(&machine, false, error);
 
     if (!status) {
-        const evener_cores cores = evener_machine_cores(&machine, machine.allowed);
-        threads = evener_max(evener_min(evener_cores_count(&cores), machine.quota), 1);
+        threads = evener_max(evener_machine_usable(&machine), 1);
+        hwloc_cpuset_to_glibc_sched_affinity(machine.topology, machine.allowed, &engine->cpus, sizeof engine->cpus);
         snprintf(engine->processor, sizeof engine->processor, "%s", evener_machine_processor(&machine));
     }
     evener_machine_close(&machine);
@@ -114,9 +115,11 @@ static evener_status open_devices(evener_engine *engine, const evener_facts *opt
         if (status && (list || status == EVENER_BAD_INPUT))
             return status;
     }
-    for (size_t i = 1; i < engine->count; i++)
+    for (size_t i = 1; i < engine->count; i++) {
+        engine->slots[i].worker.cpus = &engine->cpus;
         engine->slots[i].worker.threads =
             (int)evener_min(evener_max(engine->threads / (int)(engine->count - 1), 1), MOST_STAGERS);
+    }
     return EVENER_OK;
 }
 

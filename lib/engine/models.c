@@ -9,6 +9,7 @@
 #include <evener/model.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "gemm/calibrate.h"
 
 static const double warming = 0.3; /* seconds */
@@ -110,8 +111,7 @@ static evener_status keep(const evener_engine *engine, const evener_facts *ident
         return evener_fail(error, EVENER_NO_ROOM, "the GPU was measured in only %s of memory",
                            evener_bytes_label((double)worker->device.memory).text);
     for (size_t i = 0; i < identity->count; i++)
-        for (const char *c = identity->items[i].value; *c; c++)
-            name = (name + (unsigned char)*c) * 0x100000001b3;
+        name = evener_hash_text(name, identity->items[i].value);
     if (!(status = evener_facts_merge(&model.facts, identity, error)) &&
         !(status = evener_facts_set(&model.facts, error, "threads", "%d", threads)) &&
         !(status = evener_facts_set(&model.facts, error, "k", "%d", K)) &&

@@ -25,6 +25,7 @@ struct evener_engine {
     pid_t process;
     bool always, measures;
     int threads;
+    cpu_set_t cpus; /* those of all the process's threads; under OMP_PROC_BIND, the caller has only one */
     char processor[128];
 
     /* The CPU is first. Its worker keeps no state, so it needs no lock. */

@@ -102,7 +102,7 @@ static void *help(void *context)
     return NULL;
 }
 
-evener_mover *evener_mover_start(int threads)
+evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus)
 {
     evener_mover *mover = calloc(1, sizeof *mover + (size_t)threads * sizeof(pthread_t));
     sigset_t all, callers;
@@ -117,6 +117,8 @@ evener_mover *evener_mover_start(int threads)
     while (mover->helpers < threads - 1 && pthread_create(&mover->threads[mover->helpers], NULL, help, mover) == 0)
         mover->helpers++;
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    for (int i = 0; cpus && i < mover->helpers; i++)
+        pthread_setaffinity_np(mover->threads[i], sizeof *cpus, cpus);
     return mover;
 }
 

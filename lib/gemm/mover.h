@@ -2,13 +2,15 @@
 #ifndef EVENER_GEMM_MOVER_H
 #define EVENER_GEMM_MOVER_H
 
+#include <sched.h>
+
 #include <evener/backend.h>
 
 typedef struct evener_mover evener_mover;
 
-/* The calling thread counts as one of `threads`; the rest inherit its binding, and sleep between products. Makes do
- * with those that it can start. NULL when out of memory. */
-evener_mover *evener_mover_start(int threads);
+/* The calling thread counts as one of `threads`; the rest run on `cpus`, or if that is NULL on its own, and sleep
+ * between products. Makes do with those that it can start. NULL when out of memory. */
+evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus);
 /* NULL is fine. */
 void evener_mover_stop(evener_mover *mover);
 

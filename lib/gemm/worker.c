@@ -68,7 +68,7 @@ static evener_status prepare_staging(evener_worker *worker, evener_error *error)
 {
     const int64_t bytes = EVENER_RING_SLOTS * worker->strategy.chunk;
 
-    if (!worker->mover && !(worker->mover = evener_mover_start(worker->threads)))
+    if (!worker->mover && !(worker->mover = evener_mover_start(worker->threads, worker->cpus)))
         return evener_no_memory(error);
     if (bytes <= worker->ring.key.bytes)
         return EVENER_OK;

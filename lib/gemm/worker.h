@@ -23,7 +23,8 @@ typedef struct {
     evener_event *events; /* what it did while tracing */
     size_t event_count;
 
-    int threads; /* for staging */
+    int threads;           /* for staging */
+    const cpu_set_t *cpus; /* theirs; NULL for the caller's */
     evener_mover *mover;
     evener_shared ring;
     bool ring_pinned;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/options.h"
 #include "device/device.h"
 #include "engine/engine.h"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "platform/hosts.h"
 
 void evener_job_open(MPI_Comm comm, evener_job *job)
@@ -101,18 +102,6 @@ evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_err
     }
     free(wishes);
     return status;
-}
-
-uint64_t evener_hash(uint64_t hash, const void *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        hash = (hash + 1 + ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-    return hash;
-}
-
-uint64_t evener_hash_text(uint64_t hash, const char *text)
-{
-    return evener_hash(hash, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
 evener_range evener_job_alike(const evener_job *job, uint64_t hash)

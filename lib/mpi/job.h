@@ -42,10 +42,6 @@ static inline bool evener_all_fine(MPI_Comm comm, evener_status *status, evener_
  * `options` and OMP_NUM_THREADS in the environment. Call it before a BLAS is loaded. */
 evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_error *error);
 
-/* For comparing things between ranks. Each adds to an earlier hash, or to 0. NULL counts as empty text. */
-uint64_t evener_hash(uint64_t hash, const void *bytes, size_t count);
-uint64_t evener_hash_text(uint64_t hash, const char *text);
-
 /* Collective. This rank's place among those of its host that give the same hash, and their count. */
 evener_range evener_job_alike(const evener_job *job, uint64_t hash);
 /* Collective. How many ranks of this node give the same device id, this one included; 1 for NULL or "". */

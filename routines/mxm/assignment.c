@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "gemm/calibrate.h"
 #include "platform/hosts.h"

@@ -3,6 +3,7 @@
 
 #include "products.h"
 
+#include <glob.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,6 +34,43 @@ static void the_textbook_product_by_rows(void **state)
                            SIDE, 0, y, SIDE, &error));
     assert_memory_equal(x, y, sizeof x);
     evener_free(engine, a);
+    evener_engine_close(engine);
+}
+
+static int threads_bound_to(const cpu_set_t *cpus)
+{
+    glob_t tasks;
+    cpu_set_t own;
+    int count = 0;
+
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
+    for (size_t i = 0; i < tasks.gl_pathc; i++)
+        count +=
+            sched_getaffinity((pid_t)strtol(strrchr(tasks.gl_pathv[i], '/') + 1, NULL, 10), sizeof own, &own) == 0 &&
+            CPU_EQUAL(&own, cpus);
+    globfree(&tasks);
+    return count;
+}
+
+/* As OMP_PROC_BIND leaves a program's main thread. */
+static void a_caller_on_one_core_does_not_confine_the_copying_threads(void **state)
+{
+    (void)state;
+    cpu_set_t all, one;
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    if (CPU_COUNT(&all) < 2)
+        skip();
+    evener_engine *engine = engine_with("simulated", "gpus=0,offload=always,threads=4");
+    const sample made = sample_of(evener_plain_shape(EVENER_D, 9, 9, 9), 1);
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_ok(evener_engine_multiply(engine, &made.product, &error));
+    const int confined = threads_bound_to(&one);
+    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+    assert_int_equal(confined, 1);
+    assert_product(made, 1);
     evener_engine_close(engine);
 }
 
@@ -236,6 +274,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_process_is_left_as_it_was_and_may_fork),
                                        cmocka_unit_test(models_are_measured_once_and_never_for_a_drop_in),
                                        cmocka_unit_test(the_textbook_product_by_rows),
+                                       cmocka_unit_test(a_caller_on_one_core_does_not_confine_the_copying_threads),
                                        cmocka_unit_test(random_products_from_several_threads),
                                        cmocka_unit_test(leading_dimensions_past_an_int),
                                        cmocka_unit_test(bad_arguments_are_named),

@@ -48,7 +48,7 @@ static void every_strategy_is_gemm(void **state)
     (void)state;
     evener_worker worker;
     static char ring[EVENER_RING_SLOTS * 48 * 16 * 4];
-    evener_mover *mover = evener_mover_start(2);
+    evener_mover *mover = evener_mover_start(2, NULL);
     open_worker(&worker, gpu_backend(), "");
     for (unsigned seed = 1; seed <= 400; seed++) {
         unsigned s = seed;

@@ -7,32 +7,24 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "common/program.h"
 #include "evener/lend.h"
 #include "launcher/child.h"
 
-/* FNV-1a, over the text and its end. */
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    while (*text++);
-    return hash;
-}
-
 /* The builder's path is in it, since models name the programs of the installation that made them. */
 uint64_t cache_key(const node *host, const evener_launch_rank ranks[])
 {
-    uint64_t hash = mix(mix(0xcbf29ce484222325, PACKAGE_VERSION), host->processor);
+    uint64_t hash = evener_hash_text(evener_hash_text(0, PACKAGE_VERSION), host->processor);
 
     for (size_t i = 0; i < host->count; i++) {
         const evener_device_info *info = &host->ranks[i].device.info;
         const char *const parts[] = {info->name, info->library, info->kernel, info->file};
         for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
-            hash = mix(hash, parts[part]);
+            hash = evener_hash_text(hash, parts[part]);
         /* The sizes, from -U on, follow the memory that the job happens to have. */
         for (char **word = ranks[i].command.items; *word && strncmp(*word, "-U", 2) != 0; word++)
-            hash = mix(hash, *word);
+            hash = evener_hash_text(hash, *word);
     }
     return hash;
 }
