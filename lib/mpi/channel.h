@@ -8,7 +8,7 @@
 enum { WINDOW = 3, ALL_BUFFERS = 64 << 20 };
 
 /* The holder serves what another fetches, and collects what it returns. The remainder by 2 is the tag. */
-typedef enum { FETCH, RETURN, SERVE, COLLECT, ROLES } role;
+typedef enum { SERVE, COLLECT, FETCH, RETURN, ROLES } role;
 
 typedef struct parcel {
     evener_route route;

@@ -46,7 +46,7 @@ static void start_next(evener_courier *c, channel *ch)
     char *data = evener_piece_stretch(&p->piece, m->part, p->route.mine);
     if (!data)
         data = m->buffer = ch->buffers + (int64_t)slot * c->affordable;
-    c->tally.routed += ch->role < SERVE ? bytes : 0;
+    c->tally.routed += ch->role >= FETCH ? bytes : 0;
     if (receives(ch)) {
         MPI_Irecv(data, bytes, MPI_BYTE, ch->peer, (int)ch->role % 2, c->comm, &m->request);
         return;
@@ -74,14 +74,14 @@ static bool advance(evener_courier *c, channel *ch, size_t done)
 {
     const size_t before = ch->started + ch->ended;
 
-    if (ch->next && ch->started < ch->ended + WINDOW && may_start(c, ch, done))
-        start_next(c, ch);
     for (int over = 1; over && ch->ended < ch->started; ch->ended += (size_t)over) {
         message *m = &ch->window[ch->ended % WINDOW];
         MPI_Test(&m->request, &over, MPI_STATUS_IGNORE);
         if (over && m->buffer && receives(ch))
             copy(c, m, true);
     }
+    if (ch->next && ch->started < ch->ended + WINDOW && may_start(c, ch, done))
+        start_next(c, ch);
     return ch->started + ch->ended != before;
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
@@ -106,7 +106,7 @@ static void deliver(evener_courier *c, evener_pace pace)
             moved |= advance(c, ch, done);
             const parcel *oldest = ch->ended < ch->started ? ch->window[ch->ended % WINDOW].parcel : ch->next;
             pending |= oldest != NULL;
-            if (oldest && ch->role < SERVE && oldest->route.step < supplied)
+            if (oldest && ch->role >= FETCH && oldest->route.step < supplied)
                 supplied = oldest->route.step;
         }
         evener_pace_supply(pace, supplied);

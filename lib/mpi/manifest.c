@@ -35,6 +35,13 @@ void evener_courier_close(evener_courier *c)
     free(c);
 }
 
+/* They are polled from the next rank on, so that not all start with one holder. A rank's own comes last, and copies
+ * while the messages travel. */
+static channel *channel_of(const evener_courier *c, int peer, int part)
+{
+    return &c->channels[(peer + c->ranks - 1 - c->rank) % c->ranks * ROLES + part];
+}
+
 void evener_courier_begin(evener_courier *c, MPI_Comm comm, evener_type type, const evener_array held[3])
 {
     drop_lists(c);
@@ -46,7 +53,7 @@ void evener_courier_begin(evener_courier *c, MPI_Comm comm, evener_type type, co
     c->failed = !(c->channels = calloc((size_t)c->ranks * ROLES, sizeof *c->channels));
     c->count = c->failed ? 0 : (size_t)c->ranks * ROLES;
     for (int i = 0; i < (int)c->count; i++)
-        c->channels[i] = (channel){i / ROLES, .role = (role)(i % ROLES)};
+        *channel_of(c, i / ROLES, i % ROLES) = (channel){i / ROLES, .role = (role)(i % ROLES)};
 }
 
 static size_t parcel_bytes(const evener_piece *piece)
@@ -68,7 +75,7 @@ static void *extend(evener_courier *c, channel *ch, size_t bytes)
 void evener_courier_add(evener_courier *c, evener_route route, const evener_piece *piece)
 {
     const evener_streaks *rows = &piece->axes[0], *columns = &piece->axes[1];
-    parcel *p = c->failed ? NULL : extend(c, &c->channels[route.holder * ROLES + route.returning], parcel_bytes(piece));
+    parcel *p = c->failed ? NULL : extend(c, channel_of(c, route.holder, FETCH + route.returning), parcel_bytes(piece));
 
     if (p) {
         *p = (parcel){route, *piece, NULL};
@@ -91,10 +98,10 @@ static void await_lists(evener_courier *c, int64_t sizes[])
     size_t used = 0;
 
     for (int i = 0; i < 2 * c->ranks; i++)
-        sizes[i] = i / 2 == c->rank ? 0 : (int64_t)c->channels[i / 2 * ROLES + i % 2].bytes;
+        sizes[i] = i / 2 == c->rank ? 0 : (int64_t)channel_of(c, i / 2, FETCH + i % 2)->bytes;
     MPI_Alltoall(MPI_IN_PLACE, 2, MPI_INT64_T, sizes, 2, MPI_INT64_T, c->comm);
     for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
-        if (ch->role >= SERVE && sizes[2 * ch->peer + (int)ch->role % 2] > 0)
+        if (ch->role < FETCH && sizes[2 * ch->peer + (int)ch->role % 2] > 0)
             extend(c, ch, (size_t)sizes[2 * ch->peer + (int)ch->role % 2]);
         if (ch->bytes > 0)
             c->channels[used++] = *ch;
@@ -111,7 +118,7 @@ static void link_parcels(const evener_courier *c, const channel *ch)
         p->piece.axes[1].streaks = p->streaks + p->piece.axes[0].count;
         at += parcel_bytes(&p->piece);
         p->next = at < ch->bytes ? (parcel *)(ch->list + at) : NULL;
-        if (ch->role >= SERVE)
+        if (ch->role < FETCH)
             p->route.mine = c->held[p->route.matrix];
     }
 }
@@ -123,7 +130,7 @@ static void trade_lists(evener_courier *c, int64_t sizes[])
     MPI_Allgather(&c->affordable, 1, MPI_INT64_T, sizes, 1, MPI_INT64_T, c->comm);
     for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
         const int peer = ch->peer == c->rank ? MPI_PROC_NULL : ch->peer;
-        if (ch->role >= SERVE)
+        if (ch->role < FETCH)
             MPI_Irecv(ch->list, (int)ch->bytes, MPI_BYTE, peer, (int)ch->role % 2, c->comm, &ch->window->request);
         else
             MPI_Isend(ch->list, (int)ch->bytes, MPI_BYTE, peer, (int)ch->role % 2, c->comm, &ch->window->request);
