@@ -48,7 +48,6 @@ prose() {
     {
         for program in "$BUILDER" "$PARTITIONER" "$MXM" "$BUILD/routines/jacobi/jacobi" "$SOURCE/configure"; do "$program" --help; done
         subcommands | xargs -I{} "$EVENER" {} --help
-        "$BUILD/tests/stress/stress" --help
         cat "$SOURCE"/bench/*.py
     } | grep -oE -- '--[a-z][a-z-]+' | sort -u >known
     grep -ohP --exclude=testing.md -- '(?<![\w-])--[a-z][a-z-]*[a-z](?![\w-])' "${PAGES[@]}" | sort -u >named
