@@ -1,9 +1,9 @@
 BLAS_SOURCES = backends/cblas/library.c backends/cblas/library.h
 INT8_SOURCES = backends/int8/entry.h backends/int8/guard.c backends/int8/guard.h backends/int8/int8.c \
-	backends/int8/int8.h backends/int8/moduli.c backends/int8/moduli.h
+	backends/int8/int8.h backends/int8/moduli.c backends/int8/moduli.h backends/int8/reference.c
 
 plugin_LTLIBRARIES += backends/backend_simulated.la
-backends_backend_simulated_la_SOURCES = backends/simulated.c backends/int8/reference.c $(INT8_SOURCES)
+backends_backend_simulated_la_SOURCES = backends/simulated.c $(INT8_SOURCES)
 backends_backend_simulated_la_LDFLAGS = $(MODULE) -lm
 
 if HAVE_OPENBLAS
@@ -43,12 +43,12 @@ endif
 
 if HAVE_CUDA
 plugin_LTLIBRARIES += backends/backend_cuda.la
-backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/cuda.c
+backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/cuda.c $(INT8_SOURCES)
 backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
 backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm
 if HAVE_NVCC
-backends_backend_cuda_la_SOURCES += backends/cuda/int8.c backends/cuda/kernels.cu backends/cuda/kernels.h $(INT8_SOURCES)
+backends_backend_cuda_la_SOURCES += backends/cuda/int8.c backends/cuda/kernels.cu backends/cuda/kernels.h
 else
 backends_backend_cuda_la_SOURCES += backends/cuda/no_int8.c
 endif

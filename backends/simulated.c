@@ -254,4 +254,5 @@ const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
                                              .reserve = reserve,
                                              .pin = pin,
                                              .unpin = unpin,
-                                             .run = run};
+                                             .run = run,
+                                             .suits_int8 = int8_preview};

@@ -19,15 +19,12 @@ static void evener(race *r)
 static void native(race *r)
 {
     evener_rates *rates = &r->engine->slots[1].rates[r->product.shape.type];
-    evener_shape *planned = &r->engine->slots[1].worker.planned;
 
     race_require(!evener_engine_measure(r->engine, r->product.shape.type, &race_error), "measuring");
     const evener_arithmetic asked = rates->arithmetic;
     rates->arithmetic = EVENER_NATIVE;
-    *planned = (evener_shape){0};
     evener(r);
     rates->arithmetic = asked;
-    *planned = (evener_shape){0};
 }
 
 static void transpose(evener_shape *s)

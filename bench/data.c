@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 
-enum { THREADS = 16, SAMPLED = 128 };
+enum { THREADS = 16, SAMPLED = 128, STRIPE = 64 };
 
 typedef struct {
     const race *race;
@@ -27,15 +27,17 @@ static void fill(void *context, int thread)
         char *start = (char *)matrices[i] + mine.first * size;
         (j->data == RACE_NORMAL && i < 2 ? evener_fill_normal : evener_fill_random)(p->shape.type, start, mine,
                                                                                     (uint64_t)i);
-        for (double *x = (double *)start; j->data == RACE_SPARSE && (char *)x < start + mine.count * size; x++)
-            *x = fabs(*x) < 0.25 ? 4 * *x : 0;
+        for (int64_t at = mine.first; j->data >= RACE_SPARSE && i < 2 && at < evener_range_end(mine); at++) {
+            double *x = (double *)matrices[i] + at;
+            if (j->data == RACE_SPARSE || (i == 0 ? at % p->shape.lda : at / p->shape.ldb) % STRIPE == 0)
+                *x = fabs(*x) < 0.25 ? 4 * *x : 0;
+        }
     }
 }
 
 void race_fill(const race *r, race_data data)
 {
-    race_require(data != RACE_SPARSE || !evener_is_single(r->whole.shape.type),
-                 "making sparse data in single precision");
+    race_require(data < RACE_SPARSE || r->whole.shape.type == EVENER_D, "making sparse data of this type");
     evener_parallel(THREADS, fill, &(job){r, data, {0}});
 }
 

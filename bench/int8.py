@@ -39,11 +39,17 @@ def int8_32768() -> Figures:
         yield errors(f"{data}_error", found)
 
 
-@group(40, **{data: Row(f"n = 32768 with the GPU capped at 16 GiB, {data} data, over resident", 1.1) for data in DENSE})
+@group(
+    40,
+    **{data: Row(f"n = 32768 with the GPU capped at 16 GiB, {data} data, over resident", 1.1) for data in DENSE},
+    **{f"{data}_error": Row(f"Its largest error on {data} data, over resident's", most=2) for data in DENSE},
+)
 def int8_capped() -> Figures:
     for data in DENSE:
-        found = int8_race(f"-r 2 --data {data}", 32768, 32768, 32768, "evener resident", "arithmetic=int8,mem=16G")
+        flags = f"-r 2 --errors --data {data}"
+        found = int8_race(flags, 32768, 32768, 32768, "evener resident", "arithmetic=int8,mem=16G")
         yield over_resident(data, found)
+        yield errors(f"{data}_error", found)
 
 
 @group(150, **{data: Row(f"n = 64000 in three steps, {data} data, over sustained resident", 1.35) for data in DENSE})
@@ -61,24 +67,30 @@ def int8_deep() -> Figures:
         yield errors(data, int8_race(flags, 4096, 4096, 64000, "evener resident", "arithmetic=int8-always"))
 
 
-def over_native(key: str, data: str) -> tuple[str, list[float], str]:
-    shapes = [(n, n, n, rounds) for n, rounds in ((2048, 41), (4096, 21), (8192, 9), (16384, 5), (32768, 1))]
-    shapes.insert(-1, (32768, 32768, 2048, 3))
-    found = [int8_race(f"-r {rounds} --data {data}", m, n, k, "evener native") for m, n, k, rounds in shapes]
-    if data == "sparse" and any(each["int8"]["share"] > 0 for each in found):
-        raise ValueError("some of the sparse data did not fall back")
+def over_native(flags: str, shapes: list[tuple[int, int, int]]) -> tuple[list[float], str]:
+    """Each shape is a side, a depth and a count of rounds."""
+    options = "-o gpus=0,arithmetic=int8"
+    found = [race(f"{options} -r {rounds} {flags}", n, n, k, "evener native") for n, k, rounds in shapes]
     gains = [each["evener"] / each["native"] for each in found]
-    return key, gains, ", ".join(f"{gain:.2f}" for gain in gains)
+    shares = [each["int8"]["fallback"] for each in found]
+    return gains, ", ".join(f"{gain:.2f}" for gain in gains) + f"; up to {max(shares):.0%} fell back"
+
+
+SQUARES = [(2048, 2048, 41), (4096, 4096, 21), (8192, 8192, 9), (16384, 16384, 5)]
 
 
 @group(
-    65,
-    dense=Row("n = 2048 to 16384, 32768 × 32768 × 2048, and n = 32768, over Evener's native path", 0.93),
-    sparse=Row("The same on data that falls back", 0.93),
+    60,
+    pinned=Row("n = 2048, 4096, 8192 and 16384, over Evener's native path", 0.93),
+    pageable=Row("n = 8192, 16384 and 32768 × 32768 × 2048 from `malloc`'s memory, over that", 0.93),
+    sparse=Row("n = 8192 and 16384, three quarters zeros, which the look on the host finds, over that", 0.93),
+    hidden=Row("n = 8192, 16384 and 32768, every 64th row and column so, which only the GPU finds, over that", 0.93),
 )
 def int8_sizes() -> Figures:
-    yield over_native("dense", "uniform")
-    yield over_native("sparse", "sparse")
+    yield "pinned", *over_native("--pinned", SQUARES)
+    yield "pageable", *over_native("", [*SQUARES[2:], (32768, 2048, 3)])
+    yield "sparse", *over_native("--pinned --data sparse", SQUARES[2:])
+    yield "hidden", *over_native("--pinned --data striped", [*SQUARES[2:], (32768, 32768, 2)])
 
 
 @group(15, speed=Row("Type z, n = 16384, over resident"), error=Row("Its largest error, over resident's", most=2))

@@ -151,7 +151,8 @@ static race_data data_named(struct argp_state *state, char *name)
 
     program_require(state,
                     evener_options_choice(&(evener_facts){1, &(evener_fact){"--data", name}}, "--data",
-                                          (const char *[]){"uniform", "normal", "sparse", NULL}, &choice, &race_error),
+                                          (const char *[]){"uniform", "normal", "sparse", "striped", NULL}, &choice,
+                                          &race_error),
                     &race_error);
     return (race_data)choice;
 }
@@ -194,8 +195,8 @@ int main(int argc, char **argv)
         {"pause", 'w', "SECONDS", 0, "rest before each run, so that none inherits the heat of the last", 0},
         {"pinned", 'p', 0, 0, "take the matrices from evener_alloc, not malloc", 0},
         {"options", 'o', "LIST", 0, "the engine's suboptions (default gpus=0)", 0},
-        {"data", 'd', "uniform|normal|sparse", 0,
-         "sparse, for d and z, is three quarters zeros, and falls back from int8", 0},
+        {"data", 'd', "uniform|normal|sparse|striped", 0,
+         "for d, sparse is three quarters zeros; striped is that in every 64th row of A and column of B", 0},
         {"errors", 'e', 0, 0, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)", 0},
         {"type", 't', "s|d|c|z", 0, "the peers but resident and link need d", 0},
         {0}};

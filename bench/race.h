@@ -26,7 +26,7 @@ typedef struct {
 /* Ends with one that has no name. */
 extern const contender race_contenders[];
 
-typedef enum { RACE_UNIFORM, RACE_NORMAL, RACE_SPARSE } race_data;
+typedef enum { RACE_UNIFORM, RACE_NORMAL, RACE_SPARSE, RACE_STRIPED } race_data;
 
 void race_fill(const race *r, race_data data);
 /* Over 128 rows by 128 columns of a plain product, against sums in long double, in 2^-53 (|A||B|). */

@@ -59,7 +59,7 @@ AC_DEFUN([EVENER_NVCC],
 AC_ARG_VAR([NVCCFLAGS], [its flags @<:@-arch=all-major@:>@])
 : "${NVCCFLAGS=-arch=all-major}"
 int8="no: it needs nvcc, of CUDA 11.5 or later"
-AS_IF([test -n "$cuda_home"], [AC_PATH_PROG([NVCC], [nvcc], [no], [${cuda_home%/targets/*}/bin])])
+AS_IF([test -n "$cuda_home" && test -z "$NVCC"], [AC_PATH_PROG([NVCC], [nvcc], [no], [${cuda_home%/targets/*}/bin])])
 AS_IF([test -n "$cuda_home" && test "$NVCC" != no],
     [AC_MSG_CHECKING([whether $NVCC $NVCCFLAGS works])
      echo '__global__ void wide(unsigned __int128 *x) { *x *= 3; }' >conftest.cu

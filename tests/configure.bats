@@ -40,3 +40,10 @@ configure() {
     configure --no-create --without-cuda --prefix="$PWD/elsewhere"
     [ -e cleaned ]
 }
+
+@test "NVCC=no, or one that fails, leaves the int8 kernels out" {
+    for compiler in no false; do
+        run -0 configure --no-create NVCC=$compiler
+        says "int8 on cuda      no"
+    done
+}

@@ -63,6 +63,8 @@ assert evener.tally().fallback > 0 and sum(evener.tally()[:2]) == 2 * flops, eve
     with_numpy 'np.save("a.npy", a); np.save("b.npy", a.T); np.save("sparse.npy", np.eye(700, 24))'
     run -0 "$EVENER" multiply a.npy b.npy -o c.npy "${ON_GPU[@]}" --arithmetic int8-always
     says "Int8 = 100% of the work"
+    run -0 "$EVENER" multiply b.npy a.npy -o thin.npy "${ON_GPU[@]}" --arithmetic int8
+    says "Int8 = 0% of the work"
     run -0 --separate-stderr "$EVENER" multiply a.npy sparse.npy -o d.npy "${ON_GPU[@]}" --arithmetic int8-always --json
     jq -e '.check == "pass" and .int8.fallback == 1' <<<"$output"
 }

@@ -13,8 +13,13 @@ typedef struct {
 static void survey(void *context, const int8_lines *lines, int8_note notes[])
 {
     queue *q = context;
+    const cudaError_t result = int8_launch_survey(q->stream, lines, notes);
 
-    q->status = check(int8_launch_survey(q->stream, lines, notes), "to survey a panel", q->error);
+    q->status = check(result,
+                      result == cudaErrorNoKernelImageForDevice
+                          ? "in int8, whose kernels need building with NVCCFLAGS for this GPU"
+                          : "to survey a panel",
+                      q->error);
 }
 
 static void convert(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes)

@@ -2,7 +2,7 @@
 
 #include "moduli.h"
 
-enum { FEWEST_MODULI = 8 }; /* with fewer, rounding could carry a line past int8_limit's margin */
+enum { FEWEST_MODULI = 8 }; /* only zeros could do with fewer */
 
 int8_note int8_worst_note(const int8_note notes[], int64_t count)
 {

@@ -5,14 +5,16 @@
 
 typedef enum { ROWS, COLUMNS } side;
 
+enum { PREVIEWS = 5 };
+
 static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static int parts_of(const evener_gpu_task *task)
+static int parts_of(const evener_shape *shape)
 {
-    return evener_is_complex(task->shape.type) ? 2 : 1;
+    return evener_is_complex(shape->type) ? 2 : 1;
 }
 
 static double *inverses_of(const int8_device *device, const evener_gpu_task *task, side which)
@@ -20,24 +22,32 @@ static double *inverses_of(const int8_device *device, const evener_gpu_task *tas
     return (double *)(device->workspace + task->int8.inverses) + task->int8.lines[which].note;
 }
 
-static int8_lines lines_of(const int8_device *device, const evener_gpu_task *task, side which, evener_range range)
+/* `inverses` has a place for each line of the product. */
+static int8_lines lines_in(const evener_product *product, side which, evener_range range, double inverses[])
 {
-    const evener_shape *s = &task->shape;
-    const int parts = parts_of(task);
+    const evener_shape *s = &product->shape;
+    const int parts = parts_of(s);
     const evener_form form = which == ROWS ? s->form_a : s->form_b;
     const int64_t ld = parts * (which == ROWS ? s->lda : s->ldb);
     const bool lines_adjoin = (form == EVENER_PLAIN) == (which == ROWS);
-    int8_lines lines = {(const double *)(device->workspace + (which == ROWS ? task->a : task->b)),
+    int8_lines lines = {which == ROWS ? product->a : product->b,
                         range.count,
                         s->k,
                         lines_adjoin ? parts : ld,
                         lines_adjoin ? ld : parts,
                         parts,
                         form == EVENER_CONJUGATED ? -1 : 1,
-                        inverses_of(device, task, which) + range.first};
+                        inverses + range.first};
 
     lines.data += range.first * lines.line_step;
     return lines;
+}
+
+static int8_lines lines_of(const int8_device *device, const evener_gpu_task *task, side which, evener_range range)
+{
+    const evener_product operands = {task->shape, device->workspace + task->a, device->workspace + task->b, NULL};
+
+    return lines_in(&operands, which, range, inverses_of(device, task, which));
 }
 
 static int8_planes planes_of(const int8_device *device, const evener_gpu_task *task, side which, int64_t line)
@@ -52,7 +62,7 @@ static int8_planes planes_of(const int8_device *device, const evener_gpu_task *t
 static void convert(const int8_device *device, const evener_gpu_task *task, side which, int moduli)
 {
     const evener_lines *all = &task->int8.lines[which];
-    const int8_encoding code = int8_make_encoding(parts_of(task), moduli, which == ROWS);
+    const int8_encoding code = int8_make_encoding(parts_of(&task->shape), moduli, which == ROWS);
     int8_note *notes = device->notes + all->note;
 
     for (int64_t first = 0, end; first < all->count; first = end + 1) {
@@ -72,7 +82,7 @@ static void multiply_block(const int8_device *device, const evener_gpu_task *tas
 {
     const evener_shape *s = &task->shape;
     const evener_int8 *plan = &task->int8;
-    const int parts = parts_of(task);
+    const int parts = parts_of(&task->shape);
     const int64_t rows = least(plan->side, s->m - row), columns = least(plan->side, s->n - column);
     const int8_planes a = planes_of(device, task, ROWS, row), b = planes_of(device, task, COLUMNS, column);
     int32_t *sums = (int32_t *)(device->workspace + plan->sums);
@@ -97,7 +107,7 @@ static bool multiply(const int8_device *device, const evener_gpu_task *task)
 {
     const evener_int8 *plan = &task->int8;
     const evener_lines *a = &plan->lines[ROWS], *b = &plan->lines[COLUMNS];
-    const int parts = parts_of(task);
+    const int parts = parts_of(&task->shape);
     const int8_note rows = int8_worst_note(device->notes + a->note, a->count);
     const int8_note columns = int8_worst_note(device->notes + b->note, b->count);
     const int moduli = int8_choose_moduli(&rows, &columns, parts, task->shape.k, plan->allowance);
@@ -138,4 +148,26 @@ int64_t int8_notes_needed(const evener_operation operations[], size_t count)
             needed = lines->note + lines->count > needed ? lines->note + lines->count : needed;
         }
     return needed;
+}
+
+/* Each pair of lines gets the allowance of a panel that is a quarter of its sum. */
+bool int8_preview(const evener_product *product, int64_t terms)
+{
+    const evener_shape *s = &product->shape;
+    int fit = 0;
+
+    terms = least(terms, least(s->k, EVENER_DEEPEST_INT8));
+    for (int64_t i = 0; i < PREVIEWS; i++) {
+        const evener_box box = {{s->m * (2 * i + 1) / (2 * PREVIEWS), 1},
+                                {s->n * (2 * (2 * i % PREVIEWS) + 1) / (2 * PREVIEWS), 1},
+                                {(s->k - terms) * (3 * i % PREVIEWS) / (PREVIEWS - 1), terms}};
+        const evener_product pair = evener_product_part(product, box);
+        int8_note notes[2];
+        for (side which = ROWS; which <= COLUMNS; which++) {
+            const int8_lines line = lines_in(&pair, which, (evener_range){0, 1}, (double[1]){0});
+            int8_reference.survey(NULL, &line, &notes[which]);
+        }
+        fit += int8_choose_moduli(&notes[ROWS], &notes[COLUMNS], parts_of(s), terms, 2 * sqrt((double)terms)) > 0;
+    }
+    return 2 * fit > PREVIEWS;
 }

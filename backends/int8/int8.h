@@ -28,6 +28,9 @@ typedef struct {
     int8_note *notes; /* in memory that both the device and the host reach */
 } int8_device;
 
+/* For evener_backend.suits_int8. */
+bool int8_preview(const evener_product *product, int64_t terms);
+
 /* The notes that these operations use. */
 int64_t int8_notes_needed(const evener_operation operations[], size_t count);
 

@@ -260,6 +260,8 @@ typedef struct {
      * they are. */
     evener_status (*run)(void *device, const evener_operation operations[], size_t count, evener_span spans[],
                          evener_error *error);
+    /* Whether most of a product in host memory looks fit for int8, from so many terms of a few of its lines. */
+    bool (*suits_int8)(const evener_product *product, int64_t terms);
 } evener_backend;
 
 extern const evener_backend evener_backend_table;

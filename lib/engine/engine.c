@@ -21,6 +21,9 @@ static const double offload_factor = 1.5, offload_seconds = 2e-4;
  * a kernel loads it. Past that, the program's BLAS works until the loss is only this part of its time. */
 static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
 
+/* For each second that a product takes. Each term costs a few cache misses, so the preview adds about 0.5%. */
+static const double previewed_terms = 2e4;
+
 enum { MOST_STAGERS = 16 };
 
 static evener_status read_settings(evener_engine *engine, const evener_facts *options, evener_error *error)
@@ -166,6 +169,7 @@ evener_tally evener_engine_tally(evener_engine *engine)
     if (evener_engine_gpus(engine) == 0)
         return all;
     pthread_mutex_lock(&engine->lock);
+    all.fallback = engine->ruled_out;
     for (size_t i = 1; i < engine->count; i++)
         evener_tally_add(&all, engine->slots[i].worker.tally);
     pthread_mutex_unlock(&engine->lock);
@@ -198,10 +202,26 @@ evener_status evener_engine_price(evener_engine *engine, const evener_shape *sha
 
     if (!status) {
         pthread_mutex_lock(&engine->lock);
-        *seconds = evener_split_choose(engine, shape, EVENER_ALL_MATRICES, engine->always && engine->count > 1).seconds;
+        *seconds =
+            evener_split_choose(engine, shape, EVENER_ALL_MATRICES, engine->always && engine->count > 1, true).seconds;
         pthread_mutex_unlock(&engine->lock);
     }
     return status;
+}
+
+/* On a card with weak FP64, data that falls back belongs on other devices, and on any card it is better off with a
+ * native schedule. So a few lines are looked at first. */
+static evener_split split_for_data(evener_engine *engine, const evener_product *product, size_t first,
+                                   double most_seconds)
+{
+    const unsigned staged = evener_engine_staged(engine, product);
+    const evener_split split = evener_split_choose(engine, &product->shape, staged, first, true);
+
+    if (!split.int8 || split.seconds > most_seconds ||
+        split.int8->suits_int8(product, (int64_t)fmax(split.seconds * previewed_terms, 256)))
+        return split;
+    engine->ruled_out += evener_flops(&product->shape);
+    return evener_split_choose(engine, &product->shape, staged, first, false);
 }
 
 /* Leaves the split empty if no GPU is worth using, or one cannot be had just now; the second is a failure. */
@@ -211,7 +231,7 @@ static evener_status gpu_split(evener_engine *engine, const evener_product *prod
     evener_status status = evener_engine_find_models(engine, product->shape.type, error);
 
     if (!status) {
-        *split = evener_split_choose(engine, &product->shape, evener_engine_staged(engine, product), first);
+        *split = split_for_data(engine, product, first, most_seconds);
         status = split->count ? EVENER_OK
                               : evener_fail(error, EVENER_NO_ROOM,
                                             "no GPU has the memory for this product, or the host has none to plan it");
@@ -277,9 +297,11 @@ static evener_status offload_if_faster(evener_engine *engine, const evener_produ
         return EVENER_OK;
     }
 
+    /* Other data of the same shape may pay. */
+    const double ruled_out = engine->ruled_out;
     evener_split split;
     if (gpu_split(engine, product, 1, most - offload_seconds, &split, &(evener_error){0}) == EVENER_OK &&
-        split.count == 0)
+        split.count == 0 && engine->ruled_out == ruled_out)
         engine->declined = product->shape;
     if (split.count == 0)
         return EVENER_OK;

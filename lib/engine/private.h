@@ -36,6 +36,7 @@ struct evener_engine {
     bool has_models[EVENER_TYPES];
     evener_error unkept; /* why a measured model is not in the cache */
     evener_allocation *allocations;
+    double ruled_out;      /* flops whose preview was unfit for int8 */
     double debt;           /* seconds that offloads have lost against a CPU's price */
     evener_shape declined; /* the last that was priced for offloading and found not to pay */
 };
@@ -45,7 +46,8 @@ typedef struct {
     size_t count;
     evener_worker *workers[EVENER_MOST_DEVICES];
     evener_box parts[EVENER_MOST_DEVICES];
-    double seconds; /* infinite if there are no devices */
+    double seconds;             /* infinite if there are no devices */
+    const evener_backend *int8; /* NULL unless a GPU's price counted on int8 where it could have been native */
 } evener_split;
 
 /* All of these need the lock. */
@@ -58,7 +60,8 @@ void evener_engine_free_memory(evener_engine *engine);
 /* How long the threads of all the GPUs take to move these matrices once. */
 double evener_staging_seconds(const evener_engine *engine, const evener_shape *shape, unsigned staged);
 /* Sets the workers' rates for this product, and chooses among the slots from `first` on. */
-evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first);
+evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first,
+                                 bool int8);
 /* Touches no matrix. */
 evener_status evener_split_prepare(const evener_split *split, const evener_shape *shape, evener_error *error);
 evener_status evener_split_run(const evener_split *split, const evener_product *product, evener_error *error);

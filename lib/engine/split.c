@@ -31,11 +31,11 @@ double evener_staging_seconds(const evener_engine *engine, const evener_shape *s
     return bytes / rate;
 }
 
-static double price_of(const evener_worker *worker, const evener_shape *shape, evener_box part)
+static double price_of(evener_worker *worker, const evener_shape *shape, evener_box part)
 {
     const evener_shape own = evener_shape_part(shape, part);
 
-    return evener_price(&worker->rates, &own);
+    return evener_worker_price(worker, &own);
 }
 
 /* Strips along C's longer side, in proportion to the speeds, which then become those on the strips. */
@@ -77,16 +77,17 @@ static int fastest_first(const void *a, const void *b)
 }
 
 static size_t list_candidates(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first,
-                              candidate list[])
+                              bool int8, candidate list[])
 {
     size_t count = 0;
 
     for (size_t i = first; i < engine->count; i++) {
         evener_worker *worker = &engine->slots[i].worker;
         worker->rates = engine->slots[i].rates[shape->type];
+        worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;
         worker->rates.staged = staged;
         worker->rates.stage = thread_rate * worker->threads;
-        list[count] = (candidate){worker, worker->rates.product > 0 ? evener_price(&worker->rates, shape) : INFINITY};
+        list[count] = (candidate){worker, worker->rates.product > 0 ? evener_worker_price(worker, shape) : INFINITY};
         count += isfinite(list[count].alone) != 0;
     }
     qsort(list, count, sizeof *list, fastest_first);
@@ -103,14 +104,19 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
     return kept;
 }
 
-evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first)
+evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first,
+                                 bool int8)
 {
     candidate list[EVENER_MOST_DEVICES];
-    const size_t count = list_candidates(engine, shape, staged, first, list);
+    const size_t count = list_candidates(engine, shape, staged, first, int8, list);
 
     if (count == 0)
         return (evener_split){.seconds = INFINITY};
-    evener_split best = {1, {list[0].worker}, {{{0, shape->m}, {0, shape->n}, {0, shape->k}}}, list[0].alone};
+    evener_split best = {
+        1, {list[0].worker}, {{{0, shape->m}, {0, shape->n}, {0, shape->k}}}, .seconds = list[0].alone};
+    for (size_t i = 0; i < count; i++)
+        if (list[i].worker->rates.arithmetic == EVENER_INT8_WHERE_FASTER && list[i].worker->quoted.strategy.int8_side)
+            best.int8 = list[i].worker->device.backend;
     evener_split trial = best;
     double sum = 1 / list[0].alone;
     for (size_t i = 1; i < count && best.seconds > 0; i++) {

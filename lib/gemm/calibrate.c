@@ -220,7 +220,7 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     rig r = {.worker = worker, .type = type, .error = error};
 
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
-    worker->planned = (evener_shape){0};
+    worker->quoted = worker->planned = (evener_quote){0};
     find_side(&r);
     if (!r.status && evener_device_is_gpu(&worker->device))
         measure_link(&r, &worker->rates);

@@ -15,7 +15,7 @@ static const double column_seconds = 1.4e-7;
  */
 static const double least_int8_gain = 0.05;
 
-enum { SAMPLED_PANELS = 48, SMALLEST_SHARE = 16 };
+enum { SAMPLED_PANELS = 48, SAMPLED_CHUNKS = 256, SMALLEST_SHARE = 16 };
 
 typedef struct {
     evener_strategy strategy;
@@ -27,6 +27,7 @@ typedef struct {
     const evener_shape *whole;
     evener_product sample; /* at most two tiles, and the first of their terms: the rest cost the same */
     double tiles;          /* in the whole product, counting those at the edges by their area */
+    int64_t least_chunk; /* a large product is priced on fewer chunks than it has, which is quicker and about as true */
     evener_schedule scratch;
     offer best;
 } search;
@@ -70,7 +71,9 @@ static void consider(search *s, evener_strategy strategy)
 
     if ((double)space.bytes > s->rates->memory || (strategy.int8_side && space.allowance < 1))
         return;
-    evener_plan(&s->sample, &strategy, (evener_host_side){0}, &s->scratch);
+    evener_strategy coarse = strategy;
+    coarse.chunk = evener_max(strategy.chunk, s->least_chunk);
+    evener_plan(&s->sample, &coarse, (evener_host_side){0}, &s->scratch);
     double seconds = play(s->rates, &s->scratch);
 
     evener_product one = s->sample;
@@ -78,7 +81,7 @@ static void consider(search *s, evener_strategy strategy)
     one.shape.n = evener_min(one.shape.n, strategy.tile_n);
     const double sampled = evener_flops(&s->sample.shape) / evener_flops(&one.shape);
     if (s->tiles > sampled && isfinite(seconds)) {
-        evener_plan(&one, &strategy, (evener_host_side){0}, &s->scratch);
+        evener_plan(&one, &coarse, (evener_host_side){0}, &s->scratch);
         seconds += (seconds - play(s->rates, &s->scratch)) / (sampled - 1) * (s->tiles - sampled);
     }
     if (seconds < s->best.seconds)
@@ -107,6 +110,10 @@ static offer refine(const evener_rates *rates, const evener_shape *shape, evener
     s.sample.shape.n = evener_min(shape->n, (tall ? 1 : 2) * first.tile_n);
     s.sample.shape.k = evener_min(shape->k, 2 * first.sweep + SAMPLED_PANELS * first.panel);
     s.tiles = fmax((double)shape->m / (double)first.tile_m, 1) * fmax((double)shape->n / (double)first.tile_n, 1);
+
+    const evener_shape *sample = &s.sample.shape;
+    s.least_chunk = evener_element_bytes(shape->type) * (sample->k * (sample->m + sample->n) + sample->m * sample->n) /
+                    SAMPLED_CHUNKS;
 
     consider(&s, first);
     vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 4, 3, 2, 1, 0}, first.sweep);
@@ -142,7 +149,8 @@ evener_status evener_choose_strategy(const evener_rates *rates, const evener_sha
     offer best = refine(rates, shape, native);
     const double most = rates->arithmetic == EVENER_INT8_ALWAYS ? INFINITY : best.seconds * (1 - least_int8_gain);
 
-    if (rates->arithmetic && !evener_is_single(shape->type) && evener_flops(shape) < most * rates->int8_product) {
+    if (rates->arithmetic && !evener_is_single(shape->type) &&
+        evener_flops(shape) * (1 + rates->int8_half_depth / (double)shape->k) < most * rates->int8_product) {
         const offer int8 = best_in_int8(rates, shape);
         best = int8.seconds < most ? int8 : best;
     }

@@ -50,10 +50,32 @@ evener_status evener_worker_run(evener_worker *worker, const evener_operation op
     return status;
 }
 
-static bool planned_alike(const evener_shape *a, const evener_shape *b)
+static bool is_for(const evener_quote *quote, const evener_shape *shape, const evener_rates *rates)
 {
-    return a->type == b->type && a->m == b->m && a->n == b->n && a->k == b->k && a->beta[0] == b->beta[0] &&
-           a->beta[1] == b->beta[1];
+    const evener_shape *own = &quote->shape;
+
+    return own->type == shape->type && own->m == shape->m && own->n == shape->n && own->k == shape->k &&
+           evener_reads_c(own) == evener_reads_c(shape) && quote->rates.staged == rates->staged &&
+           quote->rates.arithmetic == rates->arithmetic;
+}
+
+static evener_status quote(evener_worker *worker, const evener_shape *shape, evener_error *error)
+{
+    evener_quote fresh = {*shape, .rates = worker->rates};
+
+    if (is_for(&worker->quoted, shape, &worker->rates) && worker->quoted.rates.memory == worker->rates.memory)
+        return EVENER_OK;
+    const evener_status status = evener_choose_strategy(&worker->rates, shape, &fresh.strategy, &fresh.seconds, error);
+    worker->quoted = status ? (evener_quote){.seconds = INFINITY} : fresh;
+    return status;
+}
+
+double evener_worker_price(evener_worker *worker, const evener_shape *shape)
+{
+    if (!evener_rates_of_gpu(&worker->rates) || evener_flops(shape) == 0)
+        return evener_price(&worker->rates, shape);
+    quote(worker, shape, &(evener_error){0});
+    return worker->quoted.seconds;
 }
 
 static void release_ring(evener_worker *worker)
@@ -64,10 +86,8 @@ static void release_ring(evener_worker *worker)
     evener_shared_close(&worker->ring);
 }
 
-static evener_status prepare_staging(evener_worker *worker, evener_error *error)
+static evener_status prepare_staging(evener_worker *worker, int64_t bytes, evener_error *error)
 {
-    const int64_t bytes = EVENER_RING_SLOTS * worker->strategy.chunk;
-
     if (!worker->mover && !(worker->mover = evener_mover_start(worker->threads, worker->cpus)))
         return evener_no_memory(error);
     if (bytes <= worker->ring.key.bytes)
@@ -86,27 +106,26 @@ static evener_status prepare_staging(evener_worker *worker, evener_error *error)
 evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *shape, evener_error *error)
 {
     if (!evener_device_is_gpu(&worker->device) || evener_flops(shape) == 0 ||
-        (planned_alike(shape, &worker->planned) && worker->strategy.staged == worker->rates.staged))
+        is_for(&worker->planned, shape, &worker->rates))
         return EVENER_OK;
 
-    worker->planned = (evener_shape){0};
+    worker->planned = (evener_quote){0};
     worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
-    for (;;) {
-        double seconds;
-        evener_status status = evener_choose_strategy(&worker->rates, shape, &worker->strategy, &seconds, error);
+    for (const evener_strategy *strategy = &worker->quoted.strategy;;) {
+        evener_status status = quote(worker, shape, error);
         if (status)
             return status;
 
-        const int64_t bytes = evener_workspace_of(shape, &worker->strategy).bytes;
+        const int64_t bytes = evener_workspace_of(shape, strategy).bytes;
         status = evener_device_reserve(&worker->device, bytes, error);
         if (status == EVENER_NO_ROOM) {
             worker->rates.memory = (double)bytes / 2;
             continue;
         }
-        if (!status && worker->strategy.staged)
-            status = prepare_staging(worker, error);
+        if (!status && strategy->staged)
+            status = prepare_staging(worker, EVENER_RING_SLOTS * strategy->chunk, error);
         if (!status)
-            worker->planned = *shape;
+            worker->planned = worker->quoted;
         return status;
     }
 }
@@ -114,7 +133,7 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
 /* A product with too many operations for one schedule is halved between its tiles. */
 static evener_status run_tiles(evener_worker *worker, const evener_product *product, evener_error *error)
 {
-    const evener_strategy *strategy = &worker->strategy;
+    const evener_strategy *strategy = &worker->planned.strategy;
     const evener_shape *s = &product->shape;
 
     evener_plan(product, strategy, (evener_host_side){worker->ring.memory, worker->mover, &worker->tally},

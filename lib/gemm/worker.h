@@ -12,6 +12,14 @@ typedef struct {
     evener_span span;
 } evener_event;
 
+/* A GPU's strategy and its seconds, with what they were chosen for. */
+typedef struct {
+    evener_shape shape;
+    evener_rates rates;
+    evener_strategy strategy;
+    double seconds;
+} evener_quote;
+
 /* Starts zeroed; open the device, then set or calibrate the rates. */
 typedef struct {
     evener_device device;
@@ -30,9 +38,12 @@ typedef struct {
     bool ring_pinned;
 
     evener_schedule schedule;
-    evener_shape planned; /* the shape that `strategy` was chosen for */
-    evener_strategy strategy;
+    evener_quote quoted, planned; /* the last that was priced, and the one that the workspace is ready for */
 } evener_worker;
+
+/* evener_price at the worker's rates. It leaves a GPU's answer in `quoted`, so that the same product is not priced
+ * twice. */
+double evener_worker_price(evener_worker *worker, const evener_shape *shape);
 
 /* Takes the GPU memory and the ring that a product of this shape needs. If the GPU has less than it had, makes do with
  * less. */

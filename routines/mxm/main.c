@@ -29,6 +29,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     m->outcome.volume = m->duty.member.volume / (double)wishes->repeats;
     m->outcome.seconds /= (double)wishes->repeats;
     m->outcome.tally = m->worker.tally;
+    m->outcome.offers_int8 = m->worker.device.arithmetic;
 
     if (!status && !wishes->unchecked) {
         const double start = evener_now();

@@ -21,7 +21,7 @@ static void the_textbook_product_by_rows(void **state)
     assert_ok(evener_dgemm(engine, EVENER_ROW_MAJOR, EVENER_PLAIN, EVENER_PLAIN, 2, 1, 3, 1, a, 3,
                            (double[]){1, 10, 100}, 1, 0, c, 1, &error));
     assert_true(c[0] == 321 && c[1] == 654);
-    assert_int_equal(engine->slots[1].worker.strategy.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
+    assert_int_equal(engine->slots[1].worker.planned.strategy.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
 
     /* TF32 keeps 10 bits of each factor. */
     enum { SIDE = 256 };
@@ -160,7 +160,7 @@ static evener_split split_for(evener_engine *engine, double gpu, int64_t m, int6
     engine->slots[0].rates[EVENER_D] = (evener_rates){.product = 1e11};
     engine->slots[1].rates[EVENER_D] =
         (evener_rates){gpu, .latency = 1e-5, .upload = 2e10, .download = 2e10, .memory = 1e10, .grain = 128};
-    return evener_split_choose(engine, &shape, 0, 0);
+    return evener_split_choose(engine, &shape, 0, 0, true);
 }
 
 static void the_price_picks_devices_by_shape(void **state)
@@ -180,8 +180,8 @@ static void the_price_picks_devices_by_shape(void **state)
 
     /* Its cores would be staging most of the time. */
     const evener_shape shallow = evener_plain_shape(EVENER_D, 30000, 30000, 200);
-    assert_int_equal(evener_split_choose(engine, &shallow, 0, 0).count, 2);
-    assert_int_equal(evener_split_choose(engine, &shallow, EVENER_ALL_MATRICES, 0).count, 1);
+    assert_int_equal(evener_split_choose(engine, &shallow, 0, 0, true).count, 2);
+    assert_int_equal(evener_split_choose(engine, &shallow, EVENER_ALL_MATRICES, 0, true).count, 1);
     evener_engine_close(engine);
 }
 
@@ -262,6 +262,34 @@ static void the_process_is_left_as_it_was_and_may_fork(void **state)
     evener_engine_close(engine);
 }
 
+/* A card whose int8 units beat the CPU, and whose FP64 ones do not. */
+static void data_unfit_for_int8_leaves_a_weak_gpu_alone(void **state)
+{
+    (void)state;
+    evener_engine *engine = engine_with("simulated", "gpus=0,arithmetic=int8,threads=1");
+    const evener_shape shape = evener_plain_shape(EVENER_D, 64, 64, 4096);
+    const double flops = evener_flops(&shape);
+
+    engine->has_models[EVENER_D] = true;
+    engine->slots[0].rates[EVENER_D] = (evener_rates){.product = 1e7};
+    engine->slots[1].rates[EVENER_D] =
+        (evener_rates){1e5, 0, 0, 1e-6, 1e10, 1e10, 1e8, 8, 1e9, .arithmetic = EVENER_INT8_WHERE_FASTER};
+    for (int sparse = 1; sparse >= 0; sparse--) {
+        const sample made = sample_of(shape, 1);
+        for (int64_t i = 0; sparse && i < shape.m * shape.k; i++) {
+            double *a = (double *)made.product.a + i, *b = (double *)made.product.b + i;
+            *a = *a > 0.8 ? *a : 0;
+            *b = *b > 0.8 ? *b : 0;
+        }
+        assert_ok(evener_engine_multiply(engine, &made.product, &error));
+        assert_product(made, 1);
+        const evener_tally tally = evener_engine_tally(engine);
+        assert_true(tally.fallback == flops && tally.int8 == (sparse ? 0 : flops));
+        assert_int_equal(engine->slots[1].worker.device.reserved > 0, !sparse);
+    }
+    evener_engine_close(engine);
+}
+
 static int use_an_empty_cache(void **state)
 {
     char cache[PATH_MAX];
@@ -278,6 +306,7 @@ int main(void)
                                        cmocka_unit_test(random_products_from_several_threads),
                                        cmocka_unit_test(leading_dimensions_past_an_int),
                                        cmocka_unit_test(bad_arguments_are_named),
+                                       cmocka_unit_test(data_unfit_for_int8_leaves_a_weak_gpu_alone),
                                        cmocka_unit_test(a_drop_in_leaves_a_gpu_that_loses_time),
                                        cmocka_unit_test(the_price_picks_devices_by_shape)};
     return cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);

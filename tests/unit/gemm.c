@@ -165,7 +165,8 @@ static void a_product_may_take_several_schedules(void **state)
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
         assert_product(made, i);
 
-        evener_plan(&(evener_product){.shape = shape}, &worker.strategy, (evener_host_side){0}, &worker.schedule);
+        evener_plan(&(evener_product){.shape = shape}, &worker.planned.strategy, (evener_host_side){0},
+                    &worker.schedule);
         assert_true(worker.schedule.overflowed);
         evener_worker_close(&worker);
     }

@@ -98,7 +98,7 @@ GENERATOR(triangular, (left ? term >= 40 * line : term <= 40 * line) ? gsl_ran_u
 GENERATOR(sparse, gsl_rng_uniform(rng) < 0.05 ? gsl_ran_ugaussian(rng) : 0)
 GENERATOR(some_zeros, gsl_rng_uniform(rng) < 0.8 ? gsl_ran_ugaussian(rng) : 0)
 GENERATOR(identity_like, left ? gsl_ran_ugaussian(rng) : (line == term) + 1e-12 * gsl_ran_ugaussian(rng))
-GENERATOR(dominant, 100 * (line == term) + gsl_ran_ugaussian(rng))
+GENERATOR(outliers, 100 * (line == term) + gsl_ran_ugaussian(rng))
 GENERATOR(zero_lines, line % 3 == 1 ? 0 : gsl_ran_ugaussian(rng))
 GENERATOR(zero_matrix, left ? 0 : gsl_ran_ugaussian(rng))
 GENERATOR(subnormal, gsl_ran_ugaussian(rng) * (left ? 1e-315 : 1e100))
@@ -156,7 +156,7 @@ static void every_kind_of_data_keeps_the_bound_or_falls_back(void **state)
                  KIND(long_tails, false),   KIND(wild_lines, false),    KIND(wild_entries, true),
                  KIND(wild_diagonal, true), KIND(mild_diagonal, false), KIND(disjoint, true),
                  KIND(triangular, true),    KIND(sparse, true),         KIND(some_zeros, false),
-                 KIND(identity_like, true), KIND(dominant, false),      KIND(zero_lines, false),
+                 KIND(identity_like, true), KIND(outliers, false),      KIND(zero_lines, false),
                  KIND(zero_matrix, false),  KIND(subnormal, true),      KIND(some_subnormals, false),
                  KIND(underflowing, true),  KIND(near_overflow, false), KIND(huge_times_tiny, true),
                  KIND(cancelling, false),   KIND(a_nan, true),          KIND(an_infinity, true)};
@@ -195,7 +195,7 @@ static void any_shape_in_any_memory_keeps_the_bound(void **state)
         worker.rates.memory = (double)(pick(&s, 800, 3000) << 10);
         worker.rates.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
         assert_true(assert_bounded(&worker, generated(shape, normal, seed), "normal", seed).fallback == 0);
-        assert_true(evener_workspace_of(&shape, &worker.strategy).bytes <= (int64_t)worker.rates.memory);
+        assert_true(evener_workspace_of(&shape, &worker.planned.strategy).bytes <= (int64_t)worker.rates.memory);
     }
     evener_worker_close(&worker);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "common/program.h"
 #include "common/tally.h"
+#include "device/device.h"
 #include "multiply/multiply.h"
 
 typedef struct {
@@ -28,10 +29,12 @@ static json_t *predicted_json(double seconds)
 
 static void print_table(const multiply_task *task, const totals *t, const multiply_part parts[], int count)
 {
-    int width = (int)strlen("host");
+    int width = (int)strlen("host"), gpus = 0;
 
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         width = (int)evener_max(width, (int64_t)strlen(parts[i].host.text));
+        gpus += parts[i].gpus;
+    }
     printf("%cgemm, m = %" PRId64 ", n = %" PRId64 ", k = %" PRId64 "\n\n", evener_type_letter(t->shape.type),
            t->shape.m, t->shape.n, t->shape.k);
     printf("rank  %-*s  GPUs      rows   columns   steps      memory        read   predicted  multiplying\n", width,
@@ -43,7 +46,10 @@ static void print_table(const multiply_task *task, const totals *t, const multip
                evener_bytes_label((double)p->tally.bytes_read).text, predicted_label(p->predicted).text,
                p->tally.engine_seconds);
     putchar('\n');
-    tally_print(t->int8, evener_flops(&t->shape));
+    evener_arithmetic asked;
+    evener_arithmetic_of(&task->given.chosen.gpu, &asked, &(evener_error){0});
+    if (asked && gpus > 0)
+        tally_print(t->int8, evener_flops(&t->shape));
     printf("Time = %.4f s, from file to file\nSpeed = %.1f GFLOP/s\nResult = %s\n", t->seconds, t->gflops,
            task->given.unchecked ? "not checked" : "PASS");
 }
