@@ -84,7 +84,6 @@ static bool advance(evener_courier *c, channel *ch, size_t done)
         start_next(c, ch);
     return ch->started + ch->ended != before;
 }
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 /* Polls take time from the workers, so they back off while nothing moves. MPI does not tell of a message's progress
  * over TCP, but a poll that moved data takes longer. Yielding to a worker would cost its whole time slice, so that is
@@ -158,3 +157,4 @@ evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_sta
         perform(&t);
     return t.status;
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

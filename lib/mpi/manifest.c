@@ -123,6 +123,7 @@ static void link_parcels(const evener_courier *c, const channel *ch)
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it cannot follow a request from one loop to the next */
 /* Collective. With many channels the messages shrink, and the two ends take the smaller size. */
 static void trade_lists(evener_courier *c, int64_t sizes[])
 {
@@ -157,6 +158,7 @@ evener_status evener_courier_seal(evener_courier *c, evener_status status, evene
     free(sizes);
     return status;
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 int64_t evener_courier_buffer_bytes(const evener_courier *c)
 {
