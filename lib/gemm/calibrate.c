@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "base/shared.h"
 
-enum { SAMPLES = 5, FIRST_SIDE = 64, LARGEST_SIDE = 8192, THINNING = 16, BATCH = 32 };
+enum { SAMPLES = 5, FIRST_SIDE = 64, LARGEST_SIDE = 8192, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
 
 static const double long_enough = 0.012;               /* seconds for a product that shows the device's real rate */
 static const int64_t longest_copy = (int64_t)64 << 20; /* bytes */
@@ -148,7 +148,7 @@ static double measure_latency(rig *r)
 /* After `warming` seconds of products on a GPU, whose speed falls as it heats. */
 static void measure_products(rig *r, double warming, evener_rates *rates)
 {
-    const int64_t side = r->side, thin = side / THINNING;
+    const int64_t side = r->side, thin = side / (r->int8 ? INT8_THINNING : THINNING);
     double tiny[SAMPLES], cube[SAMPLES], narrow[SAMPLES], shallow[SAMPLES];
 
     for (double spent = 0; evener_device_is_gpu(&r->worker->device) && spent < warming && !r->status;)
