@@ -1,6 +1,7 @@
 /* A CPU claims its part a slice of terms at a time, which BLAS would do anyway, so the rest stays free to take at no
  * cost. A GPU needs whole sums for a good schedule, so it claims rectangles, and leaves one free only where the extra
- * copies cost less than the noise is likely to. */
+ * copies cost less than the noise is likely to. A CPU cuts its last slice in the same way: a step between nodes has
+ * only two slices, and would otherwise wait for its slowest core. */
 #include "gemm/team.h"
 
 #include <math.h>
@@ -93,11 +94,11 @@ static evener_box cut(evener_box *box, double fraction)
 /* Splits *rest into the claim, which is returned, and what stays free. `others` is their part of the team's speed. */
 static evener_box next_claim(const evener_member *me, const evener_shape *shape, evener_box *rest, double others)
 {
+    const int64_t slice = evener_round_up(evener_max(rest->terms.count / 32, 1), SLICE);
     evener_box claim = *rest;
 
-    if (others > 0 && !evener_device_is_gpu(&me->worker->device)) {
-        const int64_t slice = evener_round_up(evener_max(rest->terms.count / 32, 1), SLICE);
-        claim.terms.count = rest->terms.count < slice + SLICE / 2 ? rest->terms.count : slice;
+    if (others > 0 && !evener_device_is_gpu(&me->worker->device) && rest->terms.count >= slice + SLICE / 2) {
+        claim.terms.count = slice;
         rest->terms = (evener_range){claim.terms.first + claim.terms.count, rest->terms.count - claim.terms.count};
         return claim;
     }

@@ -75,6 +75,20 @@ static void every_term_is_added_once(void **state)
     assert_true(moved > 0);
 }
 
+/* One slice deep, as a step between nodes may be. The second worker is a tenth as fast as its rates say. */
+static void a_cpus_last_slice_can_be_shared(void **state)
+{
+    (void)state;
+    const sample made = sample_of(evener_plain_shape(EVENER_D, 128, 256, 384), 1);
+    team t = {.product = made.product};
+    open_worker(&t.workers[0], "gsl", "throttle=0.2");
+    open_worker(&t.workers[1], "gsl", "throttle=0.02");
+    t.workers[0].rates = t.workers[1].rates = (evener_rates){.product = 2e8};
+    run_team(&t, 2, (int64_t[]){0, 128, 256});
+    assert_true(t.members[0].volume > 1.5 * t.members[1].volume);
+    assert_product(made, 1);
+}
+
 static void a_failure_does_not_leave_the_others_waiting(void **state)
 {
     (void)state;
@@ -108,6 +122,7 @@ static void nobody_waits_for_a_member_that_has_not_begun(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_term_is_added_once),
+                                       cmocka_unit_test(a_cpus_last_slice_can_be_shared),
                                        cmocka_unit_test(a_failure_does_not_leave_the_others_waiting),
                                        cmocka_unit_test(nobody_waits_for_a_member_that_has_not_begun)};
     return cmocka_run_group_tests(tests, NULL, NULL);
