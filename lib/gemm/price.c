@@ -27,7 +27,7 @@ typedef struct {
     const evener_shape *whole;
     evener_product sample; /* at most two tiles, and the first of their terms: the rest cost the same */
     double tiles;          /* in the whole product, counting those at the edges by their area */
-    int64_t least_chunk; /* a large product is priced on fewer chunks than it has, which is quicker and about as true */
+    int64_t least_chunk;
     evener_schedule scratch;
     offer best;
 } search;
@@ -71,7 +71,9 @@ static void consider(search *s, evener_strategy strategy)
 
     if ((double)space.bytes > s->rates->memory || (strategy.int8_side && space.allowance < 1))
         return;
+    /* Fewer, larger operations are quicker to price, and cost within a few percent of the real ones. */
     evener_strategy coarse = strategy;
+    coarse.early_panels = 0;
     coarse.chunk = evener_max(strategy.chunk, s->least_chunk);
     evener_plan(&s->sample, &coarse, (evener_host_side){0}, &s->scratch);
     double seconds = play(s->rates, &s->scratch);
@@ -94,9 +96,10 @@ static void vary(search *s, size_t field, const int eighths[], int64_t most)
     evener_strategy next = s->best.strategy;
     int64_t *size = (int64_t *)((char *)&next + field);
 
-    for (const int64_t start = *size; *eighths; eighths++) {
+    for (const int64_t start = evener_min(*size, most); *eighths; eighths++) {
+        const int64_t last = *size;
         *size = evener_min(evener_whole_grains(start * *eighths / 8, next.grain), most);
-        if (*size != start)
+        if (*size != start && *size != last)
             consider(s, next);
     }
 }
@@ -117,10 +120,12 @@ static offer refine(const evener_rates *rates, const evener_shape *shape, evener
 
     consider(&s, first);
     vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 4, 3, 2, 1, 0}, first.sweep);
-    vary(&s, offsetof(evener_strategy, first_panel), (int[]){4, 16, 32, 0}, first.panel);
-    vary(&s, offsetof(evener_strategy, block_rows), (int[]){11, 16, 32, 0}, INT64_MAX);
-    vary(&s, offsetof(evener_strategy, block_columns), (int[]){4, 16, 0}, INT64_MAX);
-    vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 7, 9, 11, 16, 0}, first.sweep);
+    if (s.best.strategy.sweep < shape->k)
+        vary(&s, offsetof(evener_strategy, first_panel), (int[]){4, 16, 32, 0}, first.panel);
+    vary(&s, offsetof(evener_strategy, block_rows), (int[]){11, 16, 32, 0}, first.tile_m);
+    vary(&s, offsetof(evener_strategy, block_columns), (int[]){4, 16, 0}, first.tile_n);
+    vary(&s, offsetof(evener_strategy, sweep), first.int8_side ? (int[]){6, 7, 9, 11, 16, 0} : (int[]){6, 11, 16, 0},
+         first.sweep);
     evener_schedule_free(&s.scratch);
     s.best.seconds *= (double)shape->k / (double)s.sample.shape.k;
     return s.best;

@@ -17,7 +17,7 @@ static const struct {
               {"rate.int8-half-side", offsetof(evener_rates, int8_half_side)},
               {"rate.int8-half-depth", offsetof(evener_rates, int8_half_depth)}};
 
-enum { FIELDS = sizeof fields / sizeof *fields };
+enum { CPU_FIELDS = 4, FIELDS = sizeof fields / sizeof *fields };
 
 enum { INT8_LATENCIES = 20 }; /* an int8 product waits for the host's verdict, and takes several kernels */
 
@@ -68,12 +68,13 @@ evener_status evener_rates_load(const evener_facts *facts, evener_rates *rates, 
     evener_status status = EVENER_OK;
 
     *rates = (evener_rates){0};
-    for (size_t i = 0; i < FIELDS && !status; i++)
+    const size_t count = evener_facts_get(facts, "rate.memory") ? FIELDS : CPU_FIELDS;
+    for (size_t i = 0; i < count && !status; i++)
         status = evener_facts_real(facts, fields[i].key, (double *)((char *)rates + fields[i].offset), error);
     if (!status && evener_rates_of_gpu(rates) &&
         !(rates->upload > 0 && rates->download > 0 && rates->grain >= 1 && rates->grain <= 4096 &&
           rates->memory < 0x1p60))
         return evener_fail(error, EVENER_BAD_INPUT,
                            "rate.memory needs sensible rate.upload, rate.download and rate.grain; run builder again");
-    return status ? status : evener_arithmetic_of(facts, &rates->arithmetic, error);
+    return status || count == CPU_FIELDS ? status : evener_arithmetic_of(facts, &rates->arithmetic, error);
 }

@@ -25,7 +25,7 @@ static void record(evener_schedule *schedule, evener_access access)
 
     for (size_t i = 0; i < history->count; i++) {
         const evener_use use = history->uses[i];
-        const evener_lane lane = schedule->operations[use.operation].lane;
+        const evener_lane lane = use.lane;
         const int64_t common = evener_block_area(evener_block_common(access.block, use.access.block));
         const bool conflicts = (access.writes || use.access.writes) && common > 0;
         if (conflicts && lane != operation->lane && use.operation >= awaited[lane])
@@ -41,7 +41,7 @@ static void record(evener_schedule *schedule, evener_access access)
     schedule->overflowed |= !uses;
     if (uses) {
         history->uses = uses;
-        uses[history->count++] = (evener_use){access, index};
+        uses[history->count++] = (evener_use){access, index, operation->lane};
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     evener_access access;
     size_t operation;
+    evener_lane lane;
 } evener_use;
 
 typedef struct {

@@ -170,7 +170,8 @@ static double time_over_price(const units *u, const evener_rates *rates, const e
 static double correction(const units *u, const evener_rates *rates, const evener_model *model,
                          const evener_curve *curve, double d)
 {
-    enum { AROUND = 3, COUNT = 2 * AROUND + 1 };
+    static const double factors[] = {8.0 / 27, 4.0 / 9, 2.0 / 3, 1, 1.5, 2.25, 3.375};
+    enum { COUNT = sizeof factors / sizeof *factors };
     const double least = fmax((double)model->points[0].d, 1), most = fmax((double)model->points[model->count - 1].d, 1);
     const double nearest = fmin(fmax(d, least), most);
     double ratios[COUNT];
@@ -178,8 +179,7 @@ static double correction(const units *u, const evener_rates *rates, const evener
     if (u->gpu)
         return time_over_price(u, rates, curve, nearest);
     for (int i = 0; i < COUNT; i++)
-        ratios[i] =
-            time_over_price(u, rates, curve, fmin(fmax(fmin(nearest, most / 2) * pow(1.5, i - AROUND), least), most));
+        ratios[i] = time_over_price(u, rates, curve, fmin(fmax(fmin(nearest, most / 2) * factors[i], least), most));
     return gsl_stats_median(ratios, 1, COUNT);
 }
 
