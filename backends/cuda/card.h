@@ -21,6 +21,23 @@ typedef struct {
     int64_t note_count;
 } card;
 
+/* The current device belongs to the calling thread, which may be a user's with CUDA work of its own. */
+static inline int enter(const card *gpu)
+{
+    int callers = gpu->ordinal;
+
+    cudaGetDevice(&callers);
+    cudaSetDevice(gpu->ordinal);
+    return callers;
+}
+
+/* Our own programs do not go back, since that would make a context on a GPU that they do not use. */
+static inline void leave(const card *gpu, int callers)
+{
+    if (gpu->guest && callers != gpu->ordinal)
+        cudaSetDevice(callers);
+}
+
 static inline evener_status check(cudaError_t result, const char *doing, evener_error *error)
 {
     if (result == cudaSuccess)
@@ -37,6 +54,10 @@ static inline evener_status check_cublas(cublasStatus_t result, const char *doin
     return evener_fail(error, EVENER_NO_DEVICE, "cuBLAS failed %s, with status %d%s", doing, (int)result,
                        result == CUBLAS_STATUS_ALLOC_FAILED ? ": the GPU's memory is full" : "");
 }
+
+/* The back end's `run`. */
+evener_status cuda_run(void *device, const evener_operation operations[], size_t count, evener_span spans[],
+                       evener_error *error);
 
 /* NULL, or why this card or build has no int8 arithmetic. */
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties);

@@ -99,6 +99,17 @@ static evener_status list_gpus(const char *list, const char *backend, evener_cor
     return evener_cores_parse("gpus", commas, gpus, error);
 }
 
+/* Int8 needs cores for queueing its many kernels: with all 16 staging, n = 8192 ran a fifth slower than with 13. */
+static void share_stagers(evener_engine *engine)
+{
+    for (size_t i = 1; i < engine->count; i++) {
+        evener_worker *gpu = &engine->slots[i].worker;
+        const int cores = engine->threads / (int)(engine->count - 1);
+        gpu->cpus = &engine->cpus;
+        gpu->threads = (int)evener_min(evener_max(gpu->device.arithmetic ? cores * 13 / 16 : cores, 1), MOST_STAGERS);
+    }
+}
+
 static evener_status open_devices(evener_engine *engine, const evener_facts *options, evener_error *error)
 {
     const char *named = evener_facts_get(options, "backend"), *list = evener_facts_get(options, "gpus");
@@ -118,11 +129,7 @@ static evener_status open_devices(evener_engine *engine, const evener_facts *opt
         if (status && (list || status == EVENER_BAD_INPUT))
             return status;
     }
-    for (size_t i = 1; i < engine->count; i++) {
-        engine->slots[i].worker.cpus = &engine->cpus;
-        engine->slots[i].worker.threads =
-            (int)evener_min(evener_max(engine->threads / (int)(engine->count - 1), 1), MOST_STAGERS);
-    }
+    share_stagers(engine);
     return EVENER_OK;
 }
 

@@ -11,9 +11,9 @@
  * that for a copy timed alone, so it is not among the measured rates. */
 static const double column_seconds = 1.4e-7;
 
-/* Data that falls back runs a little slower on an int8 schedule than on a native one, so int8 must promise this much.
- */
-static const double least_int8_gain = 0.05;
+/* The part of the time that int8 must promise to save. Where the link is nearly the limit, the price flatters it: on an
+ * H200, squares that promised 10 to 12% ran at 0.88 to 1.03 of native speed. */
+static const double least_int8_gain = 0.15;
 
 enum { SAMPLED_PANELS = 48, SAMPLED_CHUNKS = 256, SMALLEST_SHARE = 16 };
 
