@@ -133,8 +133,10 @@ def pdgemm_gpu() -> Figures:
     yield ratio("scalapack", ours / 1e3, pdgemm(16, str(size(16384)))[0] / 1e3)
 
 
-@group(40, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.95))
+@group(75, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.95))
 def pdgemm_equal() -> Figures:
     """Long enough for the drop-in to open the engines and ask them."""
     flags = f"--whole-start --repeat 3 {size(8192)}"
-    yield ratio("scalapack", pdgemm(16, flags, "gpus=none")[0], pdgemm(16, flags)[0], "GFLOP/s; 16 ranks, n = 8192")
+    turns = [(pdgemm(16, flags, "gpus=none")[0], pdgemm(16, flags)[0]) for _ in range(3)]
+    ours, theirs = map(median, zip(*turns, strict=True))
+    yield ratio("scalapack", ours, theirs, "GFLOP/s; 16 ranks, n = 8192")

@@ -165,17 +165,16 @@ def together() -> Figures:
 @group(
     38,
     gpu=Row("Predicted over measured on the GPU, n = 16384 and 32768, static", 0.9, 1.1),
-    cpus=Row("The same on the CPUs, where they have a share", 0.95, 1.05),
+    cpus=Row("The same on the CPUs, with `geometric`, which leaves none idle", 0.95, 1.05),
 )
 def prediction() -> Figures:
     measured_node()
     runs = []
     for n, repeats in (16384, 7), (32768, 3):
-        partition(n)
+        partition(n, "-a geometric")
         runs.append(multiply(f"--static --repeat {repeats}"))
     for key in "gpu", "cpus":
-        if found := predictions(runs, cpus=key == "cpus"):
-            yield key, found, ""
+        yield key, predictions(runs, cpus=key == "cpus"), ""
 
 
 @group(40, sum=Row("The CPUs and two GPU ranks slowed on purpose to 1 × and 2 × their speed, over the sum", 0.9))

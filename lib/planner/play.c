@@ -5,7 +5,7 @@
 
 enum { MOST_TOGETHER = 16, STRETCHES = 48 };
 
-/* A request for a panel travels behind the data that its node is sending, so traffic in one direction holds up the
+/* Acknowledgements travel behind the data that their node is sending, so traffic in one direction holds up the
  * other for this part of its time. Fitted to bench/slow_link. */
 #define CROSSTALK 0.7
 
