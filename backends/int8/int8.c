@@ -158,8 +158,8 @@ bool int8_preview(const evener_product *product, int64_t terms)
 
     terms = least(terms, least(s->k, EVENER_DEEPEST_INT8));
     for (int64_t i = 0; i < PREVIEWS; i++) {
-        const evener_box box = {{s->m * (2 * i + 1) / (2 * PREVIEWS), 1},
-                                {s->n * (2 * (2 * i % PREVIEWS) + 1) / (2 * PREVIEWS), 1},
+        const evener_box box = {{s->m * (2 * i + 1) / PREVIEWS / 2, 1},
+                                {s->n * (2 * (2 * i % PREVIEWS) + 1) / PREVIEWS / 2, 1},
                                 {(s->k - terms) * (3 * i % PREVIEWS) / (PREVIEWS - 1), terms}};
         const evener_product pair = evener_product_part(product, box);
         int8_note notes[2];
