@@ -182,6 +182,14 @@ END
     done
 }
 
+@test "evener exec overrides the GPUs of EVENER_OPTIONS under either name, and a GPU with no room leaves C to the BLAS" {
+    LD_PRELOAD=$RUNTIME EVENER_OPTIONS=gpus=none run -0 "$EVENER" exec -v --backend "$GPU_BACKEND" -o g=0 \
+        --offload always -- "$CALLER" small
+    counts 8 'offloaded$'
+    run -0 preloaded "backend=$GPU_BACKEND,gpus=0,offload=always,mem=8" "$CALLER" add
+    says "no room"
+}
+
 @test "damaged models are passed over, and evener exec measures again" {
     measure() { LD_PRELOAD=$RUNTIME "$EVENER" exec --backend "$GPU_BACKEND" --gpus 0 true; }
     measure

@@ -89,7 +89,9 @@ is_writing() {
     done
     run "${HERE[@]}" one.npy one.npy -o c.csv
     refused "must end in .npy"
-    run "${HERE[@]}" one.npy one.npy -o c.npy --host-mem 10
+    run "${HERE[@]}" one.npy one.npy -o c.npy --host-mem 512
+    refused "--host-mem is 512 bytes; give a unit"
+    run "${HERE[@]}" one.npy one.npy -o c.npy --host-mem 10B
     refused "too little"
     [ -z "$(compgen -G 'c.*')" ]
 }

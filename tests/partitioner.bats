@@ -189,7 +189,8 @@ END
 -D10 -m missing|missing
 -D10 -f missing|missing
 -D10 missing.model|missing.model
--D10 -p models-001/gpu.model|is a model
+-D10 -p models-001/gpu.model|is not a distribution
+-D10 -p models-001/ranks.json|is not a distribution
 END
     [[ $(ls) == models-001 ]]
     rm models-001/cpu.model

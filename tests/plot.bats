@@ -88,7 +88,7 @@ END
 }
 
 @test "bad input is named, and the earlier picture stays" {
-    echo earlier >out.svg
+    echo '<svg earlier' >out.svg
     refuses() {
         printf '%b' "$2" >trace.json
         run "$EVENER" plot timeline trace.json -o out.svg
@@ -101,5 +101,16 @@ END
     refused "missing.model"
     run "$EVENER" plot pie
     refused "choose speed, layout or timeline"
-    [ "$(cat out.svg)" = earlier ]
+    [ "$(cat out.svg)" = '<svg earlier' ]
+}
+
+@test "a picture replaces a picture, and nothing else" {
+    cp "$SOURCE/tests/data/version1.model" a.model
+    run "$EVENER" plot speed a.model -o a.model
+    refused "a.model exists and is not a picture"
+    cmp a.model "$SOURCE/tests/data/version1.model"
+    touch out.svg
+    "$EVENER" plot speed a.model -o out.svg
+    "$EVENER" plot speed a.model -o out.svg --title again
+    shows "texts[0] == 'again'"
 }

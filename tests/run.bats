@@ -79,6 +79,21 @@ measurements() {
     [ ! -e cache ]
 }
 
+@test "a result that cannot be written is a failure, and a trace replaces only a trace" {
+    to_full_disk() { evener_run -n 64 "${QUICK[@]}" >/dev/full; }
+    run to_full_disk
+    refused "standard output: No space"
+    echo precious >notes
+    for case in "notes:exists and is not a trace" "missing/trace.json:No such file"; do
+        run evener_run -n 64 "${QUICK[@]}" --trace "${case%:*}"
+        refused "${case#*:}"
+        [[ $output != *Result* ]]
+    done
+    [ "$(cat notes)" = precious ]
+    evener_run -n 64 "${QUICK[@]}" --trace trace.json
+    evener_run -n 64 "${QUICK[@]}" --trace trace.json
+}
+
 @test "a run that is told to end takes its job and its folder along" {
     mkdir temporary
     TMPDIR=$PWD/temporary "$EVENER" run -n 100 --gpus none --time-limit 100 3>&- &

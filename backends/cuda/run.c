@@ -3,9 +3,7 @@
 
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -99,19 +97,6 @@ static double seconds_between(cudaEvent_t from, cudaEvent_t to)
     return 1e-3 * milliseconds;
 }
 
-/* Whether the card has finished what the host must see first: all that a move waits for, and an int8 product's surveys.
- * A failed card has, and synchronising will tell. */
-static bool can_take(const evener_operation *operation, const cudaEvent_t ends[])
-{
-    const bool decides = operation->lane == EVENER_MULTIPLY && operation->product.kind == EVENER_INT8_PRODUCT;
-
-    for (int lane = 0; lane < STREAMS; lane++)
-        if ((evener_on_host((int)operation->lane) || (decides && lane == EVENER_MULTIPLY_TOO)) &&
-            operation->after[lane] && cudaEventQuery(ends[operation->after[lane] - 1]) == cudaErrorNotReady)
-            return false;
-    return true;
-}
-
 /* What the threads that take operations share. Each lane has one owner, who publishes its place in the list. */
 typedef struct {
     const card *gpu;
@@ -128,20 +113,44 @@ typedef struct {
     evener_error error;
 } taker;
 
+static void report(taker *me, evener_status status)
+{
+    if (status) {
+        me->status = status;
+        atomic_store(&me->all->failed, true);
+    }
+}
+
+/* Whether the card has finished what the host must see first: all that a move waits for, and an int8 product's surveys.
+ * A query may fail while the card works on, as when another thread captures a graph. */
+static bool can_take(taker *me, const evener_operation *operation)
+{
+    const bool decides = operation->lane == EVENER_MULTIPLY && operation->product.kind == EVENER_INT8_PRODUCT;
+    cudaError_t result = cudaSuccess;
+
+    for (int lane = 0; lane < STREAMS && result == cudaSuccess; lane++)
+        if ((evener_on_host((int)operation->lane) || (decides && lane == EVENER_MULTIPLY_TOO)) &&
+            operation->after[lane])
+            result = cudaEventQuery(me->all->ends[operation->after[lane] - 1]);
+    if (result != cudaErrorNotReady)
+        report(me, check(result, "during a product", &me->error));
+    return result == cudaSuccess;
+}
+
 /* The lane of the earliest operation that can be taken now, or -1. The card's come first, as they only join a queue. */
-static int next_lane(const evener_cursor *cursor, unsigned lanes, const cudaEvent_t ends[])
+static int next_lane(taker *me, const evener_cursor *cursor)
 {
     int best = -1;
 
     for (int lane = 0; lane < EVENER_LANES && !(lane == STREAMS && best >= 0); lane++)
-        if ((lanes >> lane & 1) && evener_cursor_ready(cursor, lane) &&
+        if ((me->lanes >> lane & 1) && evener_cursor_ready(cursor, lane) &&
             (best < 0 || cursor->next[lane] < cursor->next[best]) &&
-            can_take(&cursor->operations[cursor->next[lane]], ends))
+            can_take(me, &cursor->operations[cursor->next[lane]]))
             best = lane;
     return best;
 }
 
-/* False once these lanes have nothing left, or another thread has failed. */
+/* False once these lanes have nothing left, or any thread has failed. */
 static bool catch_up(evener_cursor *cursor, progress *all, unsigned lanes)
 {
     bool left = false;
@@ -158,9 +167,9 @@ static void *take_lanes(void *context)
     taker *me = context;
     progress *all = me->all;
 
-    cudaSetDevice(all->gpu->ordinal);
+    report(me, check(cudaSetDevice(all->gpu->ordinal), "to open the GPU", &me->error));
     for (evener_cursor cursor = all->start; catch_up(&cursor, all, me->lanes);) {
-        const int lane = next_lane(&cursor, me->lanes, all->ends);
+        const int lane = next_lane(me, &cursor);
         if (lane < 0) {
             sched_yield();
             continue;
@@ -170,34 +179,26 @@ static void *take_lanes(void *context)
         const evener_operation *operation = &cursor.operations[i];
         if (evener_on_host(lane))
             operation->move.perform(&operation->move);
-        else if ((me->status =
-                      enqueue(all->gpu, operation, all->ends, i, all->starts ? all->starts[i] : NULL, &me->error)))
-            atomic_store(&all->failed, true);
+        else
+            report(me, enqueue(all->gpu, operation, all->ends, i, all->starts ? all->starts[i] : NULL, &me->error));
         evener_cursor_seek(&cursor, lane, i + 1);
         atomic_store(&all->next[lane], cursor.next[lane]);
     }
     return NULL;
 }
 
-/* Judging and queueing an int8 product takes longer than the link needs to empty the staging ring. */
-static bool products_would_stall_moves(const evener_cursor *start)
+/* Judging and queueing an int8 product takes longer than the link needs to empty the staging ring. So if there are
+ * moves, those products get a thread of their own. */
+static bool start_apart(const evener_cursor *start, pthread_t *thread, taker *products)
 {
-    const size_t product = start->next[EVENER_MULTIPLY];
+    const size_t product = start->next[EVENER_MULTIPLY], gather = start->next[EVENER_GATHER];
+    const size_t moved = gather < start->count ? gather : start->next[EVENER_SCATTER];
 
-    return product < start->count && start->operations[product].product.kind == EVENER_INT8_PRODUCT &&
-           (start->next[EVENER_GATHER] < start->count || start->next[EVENER_SCATTER] < start->count);
-}
-
-/* The program's signals are for its own threads. */
-static bool start_taker(pthread_t *thread, taker *who)
-{
-    sigset_t all, callers;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    const bool started = pthread_create(thread, NULL, take_lanes, who) == 0;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    return started;
+    if (product == start->count || moved == start->count ||
+        start->operations[product].product.kind != EVENER_INT8_PRODUCT)
+        return false;
+    const evener_move *move = &start->operations[moved].move;
+    return move->spawn(move->mover, thread, take_lanes, products);
 }
 
 static evener_status take_all(const card *gpu, evener_cursor start, const cudaEvent_t ends[],
@@ -209,7 +210,7 @@ static evener_status take_all(const card *gpu, evener_cursor start, const cudaEv
 
     for (int lane = 0; lane < EVENER_LANES; lane++)
         atomic_init(&all.next[lane], start.next[lane]);
-    const bool apart = products_would_stall_moves(&start) && start_taker(&thread, &products);
+    const bool apart = start_apart(&start, &thread, &products);
     taker rest = {&all, .lanes = apart ? ~products.lanes : ~0U};
     take_lanes(&rest);
     if (apart)

@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 #include <fenv.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "../common/own.h"
 #include "../common/setting.h"
+#include "base/thread.h"
 
 /* glibc runs these first of all when the thread that registered them calls exit. */
 int at_thread_exit(void (*function)(void *), void *argument, void *owner) __asm__("__cxa_thread_atexit_impl");
@@ -111,16 +111,12 @@ __attribute__((constructor)) static void install(void)
     at_thread_exit(before_exit, NULL, &failure);
 }
 
-/* The thread takes the caller's binding, and none of the program's signals. */
+/* The thread takes the caller's binding. */
 static bool open_behind(void)
 {
     pthread_t thread;
-    sigset_t all, before;
+    const bool started = atexit(await_opening) == 0 && evener_thread_start(&thread, opening_thread, NULL) == 0;
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = atexit(await_opening) == 0 && pthread_create(&thread, NULL, opening_thread, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
         pthread_detach(thread);
     return started;

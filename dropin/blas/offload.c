@@ -28,7 +28,7 @@ static const char *attempt(const char *name, const evener_product *product, int 
     if (reason)
         return reason;
     if (engine_offload(product, threads, &done, error) == EVENER_OK)
-        return done ? NULL : "the GPUs have no model, are busy, or would be no faster";
+        return done ? NULL : "the GPUs have no model or no room, are busy, or would be no faster";
     require_fresh_start(name, s, error);
     return error->message;
 }

@@ -4,6 +4,7 @@
 #ifndef EVENER_BACKEND_H
 #define EVENER_BACKEND_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -130,6 +131,8 @@ typedef struct {
 /* Columns within host memory. The back end calls perform, on the thread that called run. */
 typedef struct evener_move {
     void (*perform)(const struct evener_move *move);
+    /* For a back end that has other work meanwhile: starts a thread on the cores that move. False if it cannot. */
+    bool (*spawn)(void *mover, pthread_t *thread, void *(*run)(void *), void *context);
     void *mover;
     char *to;
     const char *from;

@@ -56,6 +56,9 @@ evener_status evener_output_open(evener_output *output, const char *path, evener
     evener_status status = EVENER_OK;
 
     output->draft[0] = '\0';
+    /* Renaming would replace even a file that its owner has protected. */
+    if (exists && euidaccess(path, W_OK) != 0)
+        return evener_file_error(error, path);
     if (in_place || !realpath(path, output->path))
         status = evener_path(output->path, error, "%s", path);
     if (!status && !in_place)
@@ -91,4 +94,28 @@ void evener_output_discard(evener_output *output)
     fclose(output->stream);
     if (output->draft[0])
         unlink(output->draft);
+}
+
+evener_status evener_output_vet(const char *path, const char *beginning, const char *kind, evener_error *error)
+{
+    struct stat old = {.st_mode = S_IFREG};
+    char head[32] = "";
+    evener_output trial;
+
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return EVENER_OK;
+
+    FILE *stream = old.st_size > 0 ? fopen(path, "re") : NULL;
+    if (stream) {
+        head[fread(head, 1, sizeof head - 1, stream)] = '\0';
+        fclose(stream);
+    }
+    if (old.st_size > 0 && strncmp(head, beginning, strlen(beginning)) != 0)
+        return evener_fail(error, EVENER_BAD_INPUT,
+                           "%s exists and is not %s of Evener's; remove it, or choose another name", path, kind);
+
+    const evener_status status = evener_output_open(&trial, path, error);
+    if (!status)
+        evener_output_discard(&trial);
+    return status;
 }

@@ -37,4 +37,8 @@ evener_status evener_output_open(evener_output *output, const char *path, evener
 evener_status evener_output_commit(evener_output *output, evener_error *error);
 void evener_output_discard(evener_output *output);
 
+/* Before the work: refuses a path that cannot be written, or that holds a file of another `kind`, which is one with
+ * another `beginning` (under 32 bytes). */
+evener_status evener_output_vet(const char *path, const char *beginning, const char *kind, evener_error *error);
+
 #endif

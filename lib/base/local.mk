@@ -2,7 +2,7 @@ lib_libevener_la_SOURCES += lib/base/array.c lib/base/array.h lib/base/clock.c l
 	lib/base/file.c lib/base/file.h lib/base/lines.c lib/base/lines.h lib/base/number.c lib/base/number.h \
 	lib/base/options.c lib/base/options.h lib/base/parallel.c lib/base/parallel.h lib/base/plugin.c \
 	lib/base/plugin.h lib/base/shared.c lib/base/shared.h lib/base/table.c lib/base/table.h lib/base/words.c \
-	lib/base/words.h lib/base/hash.c lib/base/hash.h
+	lib/base/words.h lib/base/hash.c lib/base/hash.h lib/base/thread.h
 
 UNIT_TESTS += tests/unit/base
 tests_unit_base_LDADD = $(UNIT_LIBS)

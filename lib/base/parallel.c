@@ -1,7 +1,8 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <stdbool.h>
+
+#include "base/thread.h"
 
 typedef struct {
     void (*task)(void *, int);
@@ -21,7 +22,7 @@ static void *run(void *argument)
         all->task(all->context, middle);
         return NULL;
     }
-    const bool started = pthread_create(&thread, NULL, run, &upper) == 0;
+    const bool started = evener_thread_start(&thread, run, &upper) == 0;
     run(&lower);
     if (started)
         pthread_join(thread, NULL);

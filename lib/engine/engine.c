@@ -106,19 +106,23 @@ static void share_stagers(evener_engine *engine)
         evener_worker *gpu = &engine->slots[i].worker;
         const int cores = engine->threads / (int)(engine->count - 1);
         gpu->cpus = &engine->cpus;
-        gpu->threads = (int)evener_min(evener_max(gpu->device.arithmetic ? cores * 13 / 16 : cores, 1), MOST_STAGERS);
+        gpu->threads =
+            (int)evener_min(evener_max(gpu->device.arithmetic ? cores - cores * 3 / 16 : cores, 1), MOST_STAGERS);
     }
 }
 
 static evener_status open_devices(evener_engine *engine, const evener_facts *options, evener_error *error)
 {
     const char *named = evener_facts_get(options, "backend"), *list = evener_facts_get(options, "gpus");
+    const char *alias = evener_facts_get(options, "g");
     const bool names_gpu = named && evener_backend_is_gpu(named);
     const char *backend = names_gpu ? named : "cuda";
     evener_cores gpus;
     evener_status status;
 
-    list = list ? list : evener_facts_get(options, "g");
+    if (list && alias && strcmp(list, alias) != 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "the GPUs are given twice, as gpus=%s and g=%s", list, alias);
+    list = list ? list : alias;
     list = list && strcasecmp(list, "all") == 0 ? NULL : list;
     if ((status = open_device(engine, options, named && !names_gpu ? named : "cpu", -1, error)) ||
         (status = list_gpus(list, backend, &gpus, error)))
@@ -249,19 +253,26 @@ static evener_status gpu_split(evener_engine *engine, const evener_product *prod
     return status;
 }
 
-evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
+/* *begun says whether C may have changed. */
+static evener_status multiply(evener_engine *engine, const evener_product *product, bool *begun, evener_error *error)
 {
     if (may_use_gpus(engine, &product->shape)) {
-        evener_split split;
+        evener_split split = {0};
         pthread_mutex_lock(&engine->lock);
         evener_status status = gpu_split(engine, product, engine->always ? 1 : 0, INFINITY, &split, error);
-        if (split.count)
+        if ((*begun = split.count > 0))
             status = evener_split_run(&split, product, error);
         pthread_mutex_unlock(&engine->lock);
-        if (split.count || engine->always)
+        if (*begun || engine->always)
             return status;
     }
+    *begun = true;
     return evener_worker_multiply(&engine->slots[0].worker, product, error);
+}
+
+evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
+{
+    return multiply(engine, product, &(bool){false}, error);
 }
 
 static double rival_price(evener_engine *engine, const evener_shape *shape, int threads)
@@ -324,12 +335,12 @@ evener_status evener_engine_offload(evener_engine *engine, const evener_product 
 {
     evener_status status = EVENER_OK;
 
-    *done = engine->always;
+    *done = false;
     if (engine->always)
-        return evener_engine_multiply(engine, product, error);
-    if (may_use_gpus(engine, &product->shape) && pthread_mutex_trylock(&engine->lock) == 0) {
+        status = multiply(engine, product, done, error);
+    else if (may_use_gpus(engine, &product->shape) && pthread_mutex_trylock(&engine->lock) == 0) {
         status = offload_if_faster(engine, product, threads, done, error);
         pthread_mutex_unlock(&engine->lock);
     }
-    return status;
+    return *done ? status : EVENER_OK;
 }

@@ -43,8 +43,8 @@ double evener_engine_rival_price(evener_engine *engine, const evener_shape *shap
 
 /* For a caller with a BLAS of its own, which the engine's CPU would only duplicate. Multiplies on the GPUs if the
  * models say that this is clearly faster than a good BLAS on `threads` threads, and they are free and have kept up with
- * their price of late. Otherwise it sets *done to false and touches nothing. Under offload=always it always multiplies,
- * on the CPU if there is no GPU. Otherwise it fails only once C may have changed. */
+ * their price of late. Otherwise it sets *done to false and touches nothing. Under offload=always it multiplies unless
+ * the GPUs have no room, on the CPU if there are none. It fails only once C may have changed. */
 evener_status evener_engine_offload(evener_engine *engine, const evener_product *product, int threads, bool *done,
                                     evener_error *error);
 

@@ -105,18 +105,3 @@ double evener_check(const evener_shape *s, const evener_holding abc[3], const ev
     }
     return worst / evener_check_tolerance(s);
 }
-
-double evener_check_whole(const evener_product *product, int threads, uint64_t seed)
-{
-    const evener_shape *s = &product->shape;
-    const evener_crew crew = {{0, threads}, threads, NULL};
-    const evener_view a = {{{0, s->m}, {0, s->k}}, (char *)product->a, s->lda};
-    const evener_view b = {{{0, s->k}, {0, s->n}}, (char *)product->b, s->ldb};
-    const evener_view c = {{{0, s->m}, {0, s->n}}, product->c, s->ldc};
-    double *scratch = calloc(evener_check_scratch(s, &crew), sizeof *scratch);
-    const double worst =
-        scratch ? evener_check(s, (evener_holding[]){{&a, 1}, {&b, 1}, {&c, 1}}, &crew, seed, scratch) : INFINITY;
-
-    free(scratch);
-    return worst;
-}

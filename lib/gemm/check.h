@@ -29,7 +29,4 @@ double evener_check_tolerance(const evener_shape *shape);
 double evener_check(const evener_shape *shape, const evener_holding abc[3], const evener_crew *crew, uint64_t seed,
                     double scratch[]);
 
-/* The same for a product that one process holds. Infinite too if there is no memory for the check. */
-double evener_check_whole(const evener_product *product, int threads, uint64_t seed);
-
 #endif

@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/thread.h"
 
 enum { PIECE = 1 << 17 };            /* bytes */
 static const double patience = 1e-3; /* seconds that a helper stays awake with nothing to do */
@@ -23,6 +23,7 @@ struct evener_mover {
     pthread_cond_t wake;
     atomic_int sleepers;
     atomic_bool stopping;
+    const cpu_set_t *cpus;
     int helpers;
     pthread_t threads[];
 };
@@ -102,23 +103,27 @@ static void *help(void *context)
     return NULL;
 }
 
+bool evener_mover_spawn(void *mover, pthread_t *thread, void *(*run)(void *), void *context)
+{
+    const cpu_set_t *cpus = ((const evener_mover *)mover)->cpus;
+    const bool started = evener_thread_start(thread, run, context) == 0;
+
+    if (started && cpus)
+        pthread_setaffinity_np(*thread, sizeof *cpus, cpus);
+    return started;
+}
+
 evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus)
 {
     evener_mover *mover = calloc(1, sizeof *mover + (size_t)threads * sizeof(pthread_t));
-    sigset_t all, callers;
 
     if (!mover)
         return NULL;
     pthread_mutex_init(&mover->lock, NULL);
     pthread_cond_init(&mover->wake, NULL);
-    /* The program's signals are for its own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    while (mover->helpers < threads - 1 && pthread_create(&mover->threads[mover->helpers], NULL, help, mover) == 0)
+    mover->cpus = cpus;
+    while (mover->helpers < threads - 1 && evener_mover_spawn(mover, &mover->threads[mover->helpers], help, mover))
         mover->helpers++;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    for (int i = 0; cpus && i < mover->helpers; i++)
-        pthread_setaffinity_np(mover->threads[i], sizeof *cpus, cpus);
     return mover;
 }
 

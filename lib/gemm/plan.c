@@ -39,8 +39,9 @@ static void add_chunk(planner *p, evener_lane lane, evener_copy whole, evener_ac
     link.host_pitch = link.length;
     const evener_copy *to = out ? &whole : &link, *from = out ? &link : &whole;
     const evener_operation move = {out ? EVENER_SCATTER : EVENER_GATHER,
-                                   .move = {evener_mover_perform, p->host.mover, to->host, from->host, to->host_pitch,
-                                            from->host_pitch, whole.length, whole.columns, out}};
+                                   .move = {evener_mover_perform, evener_mover_spawn, p->host.mover, to->host,
+                                            from->host, to->host_pitch, from->host_pitch, whole.length, whole.columns,
+                                            out}};
     if (!out)
         evener_schedule_add(p->schedule, move, &(evener_access){RING, ring_slot, true}, 1);
     evener_schedule_add(p->schedule, (evener_operation){lane, .copy = link},

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/number.h"
 
 /* Terms. A node's first panel is thinner, since nothing hides its journey. */
@@ -90,23 +91,15 @@ typedef struct {
     double slot; /* the elements that one step's buffers may have */
     bool has_gpu;
     int64_t done;
-    size_t room; /* in the list of steps */
     bool failed;
 } maker;
 
 static void add(maker *m, evener_range terms)
 {
-    evener_range *more = m->steps->terms;
-
+    m->failed = m->failed || !evener_grow(m->steps->terms, m->steps->count);
     if (m->failed)
         return;
-    if (m->steps->count == m->room)
-        more = reallocarray(more, m->room = 2 * m->room + 16, sizeof *more);
-    m->failed = !more;
-    if (more) {
-        m->steps->terms = more;
-        more[m->steps->count++] = terms;
-    }
+    m->steps->terms[m->steps->count++] = terms;
     m->done += terms.count;
 }
 

@@ -1,10 +1,10 @@
 /* Moving the listed pieces in messages. */
 #include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "mpi/channel.h"
 
 /* Between the parcel's array and the message's buffer or, if there is none, this rank's own matrix. */
@@ -141,7 +141,7 @@ evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_sta
 {
     task t = {work, context, .error = error};
     pthread_t worker;
-    const int refusal = c->count > 0 ? pthread_create(&worker, NULL, perform, &t) : 0;
+    const int refusal = c->count > 0 ? evener_thread_start(&worker, perform, &t) : 0;
 
     if (refusal)
         evener_pace_reset(pace, 0, true);

@@ -71,8 +71,9 @@ class Engine:
         """Takes the suboptions of evener_engine_open, such as "gpus=0:2,mem=8G"."""
         self._handle = ctypes.c_void_p()
         call("engine_open", text(options), ctypes.byref(self._handle))
-        # Not at exit, when other handlers and threads may still use the arrays.
-        weakref.finalize(self, library().evener_engine_close, self._handle).atexit = False
+        # With the handle, which copies share. Not at exit, when other handlers and threads may still use the arrays.
+        address = ctypes.c_void_p(self._handle.value)
+        weakref.finalize(self._handle, library().evener_engine_close, address).atexit = False
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
         """numpy.matmul. NumPy itself gets stacks of matrices, and the types that BLAS lacks."""

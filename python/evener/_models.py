@@ -93,7 +93,8 @@ class Curve:
         self._handle = c_void_p()
         with _c_model(model.points) as fitted:
             call("curve_fit", byref(fitted), get_args(Fit).index(fit), byref(self._handle))
-        weakref.finalize(self, library().evener_curve_free, self._handle).atexit = False
+        # With the handle, which copies share.
+        weakref.finalize(self._handle, library().evener_curve_free, c_void_p(self._handle.value)).atexit = False
 
     def __call__(self, d: float) -> float:
         if not d >= 0:

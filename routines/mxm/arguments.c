@@ -20,7 +20,7 @@ static const struct argp_option flags[] = {
     {"static", STATIC, 0, 0, "keep to the planned shares, for results that repeat bit for bit", 0},
     {"repeat", REPEAT, "COUNT", 0, "multiply COUNT times and report the median", 0},
     {"seed", SEED, "NUMBER", 0, "choose other random matrices", 0},
-    {"normal", NORMAL, 0, 0, "draw their entries from a normal distribution, not a uniform one", 0},
+    {"normal", NORMAL, 0, 0, "draw the entries of A and B from a normal distribution, not a uniform one", 0},
     {"no-check", NO_CHECK, 0, 0, "do not check the result", 0},
     {"spoil", SPOIL, "nan|entry|tile", 0, "damage C before the check, to see it fail", 0},
     {"trace", TRACE, "FILE", 0, "write the last run's copies and products for Perfetto or evener plot", 0},

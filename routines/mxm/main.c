@@ -8,7 +8,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     static evener_status (*const stages[STAGES])(multiplication *, evener_error *) = {
         assignment_take, matrices_allocate, matrices_fill, matrices_pin, run_warm_up};
     const settings *wishes = &m->arguments.settings;
-    evener_status status = EVENER_OK;
+    evener_status status = wishes->tracing ? trace_vet(m, error) : EVENER_OK;
 
     for (int i = 0; i < STAGES && !status; i++) {
         const double start = evener_now();

@@ -93,6 +93,7 @@ void matrices_free(multiplication *m);
 /* Not collective. */
 double predicted_seconds(const multiplication *m);
 evener_status report_print(multiplication *m, evener_error *error);
+evener_status trace_vet(const multiplication *m, evener_error *error);
 /* `all` has the ranks' outcomes. */
 evener_status trace_write(multiplication *m, const outcome all[], evener_error *error);
 

@@ -42,14 +42,29 @@ static evener_status save(const char *path, json_t *list, evener_error *error)
     return status;
 }
 
-/* Every rank hears every other's events, and the first that was given a file writes it. */
-evener_status trace_write(multiplication *m, const outcome all[], evener_error *error)
+/* Collective. The first rank that was given a file. */
+static bool is_writer(const multiplication *m)
 {
     int writer = m->arguments.trace ? m->job.rank : INT_MAX;
-    evener_status status = EVENER_OK;
 
     MPI_Allreduce(MPI_IN_PLACE, &writer, 1, MPI_INT, MPI_MIN, m->job.all);
-    json_t *list = writer == m->job.rank ? json_array() : NULL;
+    return writer == m->job.rank;
+}
+
+evener_status trace_vet(const multiplication *m, evener_error *error)
+{
+    return evener_agree(
+        m->job.all,
+        is_writer(m) ? evener_output_vet(m->arguments.trace, "{\"traceEvents\"", "a trace", error) : EVENER_OK, error);
+}
+
+/* Every rank hears every other's events. */
+evener_status trace_write(multiplication *m, const outcome all[], evener_error *error)
+{
+    const bool writes = is_writer(m);
+    json_t *list = writes ? json_array() : NULL;
+    evener_status status = EVENER_OK;
+
     for (int rank = 0; rank < m->job.size && !status; rank++) {
         int count = (int)m->worker.event_count;
         double origin = m->started; /* each host has its own clock */
@@ -66,7 +81,7 @@ evener_status trace_write(multiplication *m, const outcome all[], evener_error *
         }
         free(heard);
     }
-    if (!status && writer == m->job.rank)
+    if (!status && writes)
         status = save(m->arguments.trace, list, error);
     json_decref(list);
     return evener_agree(m->job.all, status, error);

@@ -1,5 +1,6 @@
 """evener.matmul against NumPy. The entries are small whole numbers, so products are exact."""
 
+import copy
 import gc
 import itertools
 import os
@@ -133,6 +134,11 @@ class Empty(unittest.TestCase):
         self.assertTrue(a.flags.f_contiguous and out.flags.c_contiguous)
         assert_array_equal(evener.matmul(a, a.T, out), a @ a.T)
         self.assertEqual([evener.empty(shape).shape for shape in (0, (), (2, 0))], [(0,), (), (2, 0)])
+
+    def test_a_copy_outlives_its_engine(self) -> None:
+        engine, a = copy.copy(evener.Engine(os.environ["EVENER_OPTIONS"])), whole((3, 3))
+        gc.collect()
+        assert_array_equal(engine.matmul(a, a), a @ a)
 
     def test_a_view_keeps_the_memory_and_the_engine(self) -> None:
         view = evener.Engine(os.environ["EVENER_OPTIONS"]).empty(1 << 20)[5:]

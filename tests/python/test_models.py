@@ -1,5 +1,6 @@
 """Models and partitioning, on devices whose best split is plain."""
 
+import copy
 import tempfile
 import unittest
 from pathlib import Path
@@ -21,6 +22,11 @@ class Models(unittest.TestCase):
         model = Model([Point(20, 4), Point(10, 1)])
         self.assertEqual([Curve(model)(d) for d in (0, 10, 20, 40)], [0, 1, 4, 8])
         self.assertAlmostEqual(Curve(model, "constant")(10) * 2, Curve(model, "constant")(20))
+
+    def test_a_copy_outlives_its_curve(self) -> None:
+        curve = copy.copy(Curve(SLOW))
+        others = [Curve(FAST) for _ in range(9)]
+        self.assertEqual((curve(100), others[0](300)), (100, 100))
 
     def test_shares_follow_speeds(self) -> None:
         self.assertEqual(algorithms(), ["even", "constant", "geometric", "multiroot", "manual", "optimal"])

@@ -110,6 +110,8 @@ enum { CUDA_INVALID_VALUE = 1, CUDA_NO_MEMORY = 2 };
 // NOLINTEND(bugprone-macro-parentheses)
 
 INTERPOSE(cudaMalloc, (void **memory, size_t bytes), (memory, bytes), RESERVE_FAULT, CUDA_NO_MEMORY)
+INTERPOSE(cudaEventQuery, (void *event), (event), COPY_FAULT, CUDA_INVALID_VALUE)
+INTERPOSE(cudaEventRecord, (void *event, void *stream), (event, stream), COPY_FAULT, CUDA_INVALID_VALUE)
 INTERPOSE(cudaFree, (void *memory), (memory), FAULTS, 0)
 INTERPOSE(cudaHostRegister, (void *memory, size_t bytes, unsigned flags), (memory, bytes, flags), PIN_FAULT,
           CUDA_NO_MEMORY)

@@ -1,6 +1,8 @@
+#include "scratch.h"
 #include "unit.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -51,10 +53,26 @@ static void a_failed_write_is_reported(void **state)
     assert_refused(evener_output_commit(&output, &error), "/dev/full: No space");
 }
 
+/* Root may write anything, so it turns into nobody. */
+static void a_read_only_file_is_not_replaced(void **state)
+{
+    (void)state;
+    const uid_t user = geteuid();
+    evener_output output;
+
+    assert_int_equal(chmod(".", 0777) || seteuid(user ? user : 65534), 0);
+    assert_ok(evener_output_open(&output, "kept", &error));
+    assert_ok(evener_output_commit(&output, &error));
+    assert_int_equal(chmod("kept", 0444), 0);
+    assert_refused(evener_output_open(&output, "kept", &error), "kept: Permission denied");
+    assert_int_equal(seteuid(user), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(suboptions_take_fupermods_names),
-                                       cmocka_unit_test(sizes_are_read_as_people_type_them),
-                                       cmocka_unit_test(a_failed_write_is_reported)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(suboptions_take_fupermods_names), cmocka_unit_test(sizes_are_read_as_people_type_them),
+        cmocka_unit_test(a_failed_write_is_reported),
+        cmocka_unit_test_setup_teardown(a_read_only_file_is_not_replaced, enter_scratch, remove_scratch)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,21 @@ static void add(const evener_product *product, int64_t number, double change)
         ((double *)product->c)[number] += change;
 }
 
+static double check_whole(const evener_product *product, int threads, uint64_t seed)
+{
+    const evener_shape *s = &product->shape;
+    const evener_crew crew = {{0, threads}, threads, NULL};
+    const evener_view a = {{{0, s->m}, {0, s->k}}, (char *)product->a, s->lda};
+    const evener_view b = {{{0, s->k}, {0, s->n}}, (char *)product->b, s->ldb};
+    const evener_view c = {{{0, s->m}, {0, s->n}}, product->c, s->ldc};
+    double *scratch = calloc(evener_check_scratch(s, &crew), sizeof *scratch);
+    const double worst =
+        scratch ? evener_check(s, (evener_holding[]){{&a, 1}, {&b, 1}, {&c, 1}}, &crew, seed, scratch) : INFINITY;
+
+    free(scratch);
+    return worst;
+}
+
 /* GSL adds each sum's terms in one chain, which is the worst order for rounding. */
 static void right_products_pass_and_one_wrong_entry_fails(void **state)
 {
@@ -26,13 +41,13 @@ static void right_products_pass_and_one_wrong_entry_fails(void **state)
         const int64_t number = pick(&place, 0, s.m * s.n * (evener_is_complex(s.type) ? 2 : 1) - 1);
 
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
-        if (evener_check_whole(&made.product, 3, seed) > 0.5)
+        if (check_whole(&made.product, 3, seed) > 0.5)
             fail_msg("seed %u: a right product came near failing", seed);
         add(&made.product, number, (evener_is_single(s.type) ? 0.1 : 1e-6) * sqrt((double)s.k) / 3);
-        if (evener_check_whole(&made.product, 3, seed) <= 1)
+        if (check_whole(&made.product, 3, seed) <= 1)
             fail_msg("seed %u: a wrong entry passed", seed);
         add(&made.product, number, NAN);
-        assert_true(isinf(evener_check_whole(&made.product, 3, seed)));
+        assert_true(isinf(check_whole(&made.product, 3, seed)));
         free_sample(made);
     }
     evener_worker_close(&worker);

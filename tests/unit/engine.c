@@ -144,6 +144,7 @@ static void bad_arguments_are_named(void **state)
     assert_ok(evener_dgemm(engine, 0, 0, 0, 1, 1, 1, 0, NULL, 1, NULL, 1, 0, x, 1, &error));
     assert_refused(evener_engine_open("offload=maybe", &none, &error), "auto or always");
     assert_refused(evener_engine_open("backend=simulated,gpus=1:9", &none, &error), "no GPU 9");
+    assert_refused(evener_engine_open("backend=simulated,gpus=none,g=0", &none, &error), "given twice");
     assert_refused(evener_engine_open("backend=simulated,mem=lots", &none, &error), "mem is");
     assert_null(evener_alloc(engine, SIZE_MAX));
     evener_engine_close(engine);

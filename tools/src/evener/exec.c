@@ -16,7 +16,7 @@ static const struct argp_option options[] = {
     {"gpus", GPUS, "LIST", 0, "The GPUs to use, such as 0,2, or none (default: all)", 0},
     {"backend", BACKEND, "NAME", 0, "cuda, or simulated", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
-    {"arithmetic", ARITHMETIC, "NAME", 0, "native, or int8 where that is faster and as accurate", 0},
+    {"arithmetic", ARITHMETIC, "NAME", 0, "native, int8 where that is faster and as accurate, or int8-always", 0},
     {"threads", THREADS, "N", 0, "The threads that copy for the GPUs (default: as many as the program's BLAS has)", 0},
     {"offload", OFFLOAD, "auto|always", 0, "always sends every product through the engine, however small", 0},
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions, which override those in EVENER_OPTIONS", 0},
@@ -58,6 +58,19 @@ static evener_status set_variable(const char *name, const char *value, evener_er
     return value && setenv(name, value, 1) == 0 ? EVENER_OK : evener_no_memory(error);
 }
 
+/* g and gpus are one setting. */
+static evener_status override(evener_facts *all, const evener_facts *given, evener_error *error)
+{
+    evener_status status = EVENER_OK;
+
+    for (int i = 0; i < 2 && !status; i++) {
+        const char *list = evener_facts_get(given, i ? "g" : "gpus"), *other = i ? "gpus" : "g";
+        if (list && evener_facts_get(all, other))
+            status = evener_facts_set(all, error, other, "%s", list);
+    }
+    return status ? status : evener_facts_merge(all, given, error);
+}
+
 static evener_status export_options(const evener_facts *given, evener_error *error)
 {
     const char *inherited = getenv("EVENER_OPTIONS");
@@ -67,7 +80,7 @@ static evener_status export_options(const evener_facts *given, evener_error *err
 
     if (status)
         evener_describe(error, "EVENER_OPTIONS: %s", error->message);
-    else if (!(status = evener_facts_merge(&all, given, error)))
+    else if (!(status = override(&all, given, error)))
         status = set_variable("EVENER_OPTIONS", text = evener_options_text(&all), error);
     free(text);
     evener_facts_free(&all);

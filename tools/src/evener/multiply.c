@@ -74,7 +74,7 @@ static void add_choices(const choices *chosen, const node *host, evener_words *c
 static void add_request(const multiply_arguments *given, evener_words *command)
 {
     if (given->memory)
-        evener_words_add(command, "--host-mem=%" PRId64, given->memory);
+        evener_words_add(command, "--host-mem=%" PRId64 "B", given->memory);
     if (given->unchecked)
         evener_words_add(command, "--no-check");
     if (given->json)

@@ -66,9 +66,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
 static evener_status draw_to_file(const settings *chosen, evener_error *error)
 {
     evener_output output;
-    evener_status status = evener_output_open(&output, chosen->output, error);
+    evener_status status = evener_output_vet(chosen->output, "<svg ", "a picture", error);
 
-    if (status)
+    if (status || (status = evener_output_open(&output, chosen->output, error)))
         return status;
     if ((status = chosen->picture->draw(&chosen->request, output.stream, error))) {
         evener_output_discard(&output);

@@ -95,8 +95,8 @@ static evener_status run_to(char *const words[], const child_process *child, int
 
 evener_status child_run(char *const words[], child_process *child, evener_error *error)
 {
-    if (child->output != CHILD_CAPTURED)
-        return run_to(words, child, child->output == CHILD_RESULTS ? STDOUT_FILENO : STDERR_FILENO, error);
+    if (child->output == CHILD_PROGRESS)
+        return run_to(words, child, STDERR_FILENO, error);
 
     int output = memfd_create("output", MFD_CLOEXEC);
     if (output < 0)
@@ -108,5 +108,11 @@ evener_status child_run(char *const words[], child_process *child, evener_error 
         pread(output, child->text, (size_t)length, 0) != length)
         status = evener_file_error(error, child->name);
     close(output);
+    /* By way of this process, since mpirun does not tell if it cannot write. */
+    if (child->output == CHILD_RESULTS && child->text) {
+        fputs(child->text, stdout);
+        free(child->text);
+        child->text = NULL;
+    }
     return status;
 }

@@ -25,6 +25,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case HOST_MEM:
         program_require(state, evener_parse_bytes("--host-mem", text, &given->memory, &error), &error);
+        /* Tiles that small would take hours. */
+        if (given->memory < 1 << 20 && !strpbrk(text, "bBkKmMgGtT"))
+            argp_error(state, "--host-mem is %s bytes; give a unit, as in 512M or 8G", text);
         break;
     case NO_CHECK:
         given->unchecked = true;

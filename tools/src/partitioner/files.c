@@ -35,17 +35,16 @@ static evener_status write_launch_files(const evener_fleet *fleet, const char *o
 }
 
 /* `partitioner -p *.model` would otherwise cost the first model. */
-static evener_status spare_models(const char *path, evener_error *error)
+static evener_status spare_others(const char *path, evener_error *error)
 {
     struct stat file;
-    evener_model model;
     evener_distribution earlier;
 
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || evener_model_read(path, &model, error))
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
         return EVENER_OK;
-    evener_model_free(&model);
     if (evener_distribution_read(path, &earlier, error))
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is a model; -p names the distribution to write", path);
+        return evener_fail(error, EVENER_BAD_INPUT, "%s exists and is not a distribution; -p names the one to write",
+                           path);
     evener_distribution_free(&earlier);
     return EVENER_OK;
 }
@@ -53,7 +52,7 @@ static evener_status spare_models(const char *path, evener_error *error)
 evener_status write_files(const arguments *given, const result *found, evener_error *error)
 {
     bool is_run = found->fleet->run_count > 0 && !found->is_imagined;
-    evener_status status = given->output ? spare_models(given->output, error) : EVENER_OK;
+    evener_status status = given->output ? spare_others(given->output, error) : EVENER_OK;
 
     if (!status && (is_run || given->output))
         status = evener_distribution_write(given->output ? given->output : EVENER_DISTRIBUTION_FILE,
