@@ -79,7 +79,8 @@ every() {
     run -0 mpi -np 1 "${TOY[@]}" -o us=1,log=fast -U10000 -s10 -R3 --time-limit 5 : \
         -np 1 "${TOY[@]}" -o us=10000,log=slow -U10000
     says "class 1: left out 9 sizes from 1112 to 10000: no time"
-    [[ " $(column 1 models-001/0-toy.model) " == " 1 2 4 "*" 8889 10000 " ]]
+    # Noise may look like a bend, and add sizes between these.
+    [[ " $(column 1 models-001/0-toy.model) " == " 1 2"*" 4 "*" 8889"*" 10000 " ]]
     every models-001/1-toy.model "d < 100"
     local top
     top=$(sort -k2,2n -k1,1n slow | awk '$2 != d { d = $2; start = $1 } END { print start }')
