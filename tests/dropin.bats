@@ -76,6 +76,9 @@ mock_engine() {
     rm go
     run -0 preloaded "" "$CALLER" large go fork
     [[ ${lines[1]} == "opened with"*measure=no && ${lines[2]} == *forked ]]
+    rm go
+    LINGER=1 run -0 preloaded "" "$CALLER" large go fork
+    [[ ${lines[2]} == "the thread ends" && ${lines[3]} == *forked ]]
 }
 
 @test "the engine gets the thread count of the program's BLAS" {

@@ -22,6 +22,8 @@ static char *options;
 static evener_type first_type;
 static evener_engine *engine;
 static evener_error failure;
+static pthread_t thread_behind;
+static atomic_bool joinable;
 
 static struct {
     __typeof__(evener_engine_open) *evener_engine_open;
@@ -98,8 +100,17 @@ static void before_exit(void *unused)
     await_opening();
 }
 
+/* The thread still frees memory after it has set the state, and not every allocator's locks survive a fork. */
+static void before_fork(void)
+{
+    await_opening();
+    if (state != OPENING && atomic_exchange(&joinable, false))
+        pthread_timedjoin_np(thread_behind, NULL, &(struct timespec){.tv_sec = time(NULL) + 5});
+}
+
 static void in_child(void)
 {
+    joinable = false;
     state = FORKED;
 }
 
@@ -107,18 +118,16 @@ static void in_child(void)
  * afterwards run before ours. */
 __attribute__((constructor)) static void install(void)
 {
-    pthread_atfork(await_opening, NULL, in_child);
+    pthread_atfork(before_fork, NULL, in_child);
     at_thread_exit(before_exit, NULL, &failure);
 }
 
 /* The thread takes the caller's binding. */
 static bool open_behind(void)
 {
-    pthread_t thread;
-    const bool started = atexit(await_opening) == 0 && evener_thread_start(&thread, opening_thread, NULL) == 0;
+    const bool started = atexit(await_opening) == 0 && evener_thread_start(&thread_behind, opening_thread, NULL) == 0;
 
-    if (started)
-        pthread_detach(thread);
+    joinable = started;
     return started;
 }
 

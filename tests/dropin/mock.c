@@ -1,4 +1,5 @@
 /* Stands in for libevener. It opens only once the file `go` is there, and every product fails half way. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,8 +15,18 @@ static void tear_down(void)
         abort();
 }
 
+static void linger(void *words)
+{
+    usleep(200000);
+    fputs(words, stderr);
+}
+
 evener_status evener_engine_open(const char *suboptions, evener_engine **engine, evener_error *error)
 {
+    pthread_key_t key;
+
+    if (getenv("LINGER") && pthread_key_create(&key, linger) == 0)
+        pthread_setspecific(key, "the thread ends\n");
     opening = true;
     atexit(tear_down);
     while (access("go", F_OK) != 0)
