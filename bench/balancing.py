@@ -1,10 +1,9 @@
 """What models and balancing gain, with the Jacobi solver. The log has a profile that tells noise from bias."""
 
-import time
 from itertools import groupby
 from statistics import mean, median
 
-from harness import BUILDER, CORES, PARTITIONER, Figures, Result, Row, group, note, ratio, result, sh, size
+from harness import BUILDER, CORES, PARTITIONER, Figures, Result, Row, group, note, ratio, result, sh, size, timed
 
 THREADED = [f"threads={threads}" for threads in (8, 4, 2, 1)]
 THROTTLED = ["threads=1", "threads=1,throttle=0.4"]
@@ -23,9 +22,7 @@ def solve(n: int, ranks: list[str], flags: str, first: str = "") -> Result:
 
 def distribute(n: int, ranks: list[str], algorithm: str, flags: str) -> float:
     """Measures and writes ALGORITHM.dist. Gives the builder's seconds."""
-    start = time.monotonic()
-    sh(command(BUILDER, n, ranks, f"-l jacobi --exact-sizes {flags}"))
-    seconds = time.monotonic() - start
+    seconds = timed(command(BUILDER, n, ranks, f"-l jacobi --exact-sizes {flags}"))
     sh(f"{PARTITIONER} -D{n} -a {algorithm} -p {algorithm}.dist")
     return seconds
 

@@ -27,29 +27,28 @@ def errors(key: str, found: Result) -> tuple[str, float, str]:
     return ratio(key, found["errors"]["evener"], found["errors"]["resident"], "× 2⁻⁵³")
 
 
-@group(
-    50,
-    **{data: Row(f"n = 32768, {data} data, over resident", 1.25) for data in DENSE},
-    **{f"{data}_error": Row(f"Its largest error on {data} data, over resident's", most=2) for data in DENSE},
-)
+def large_rows(work: str, least: float) -> dict[str, Row]:
+    return {
+        **{data: Row(f"{work}, {data} data, over resident", least) for data in DENSE},
+        **{f"{data}_error": Row(f"Its largest error on {data} data, over resident's", most=2) for data in DENSE},
+    }
+
+
+def large(rounds: int, options: str) -> Figures:
+    for data in DENSE:
+        found = int8_race(f"-r {rounds} --errors --data {data}", 32768, 32768, 32768, "evener resident", options)
+        yield over_resident(data, found)
+        yield errors(f"{data}_error", found)
+
+
+@group(50, **large_rows("n = 32768", 1.25))
 def int8_32768() -> Figures:
-    for data in DENSE:
-        found = int8_race(f"-r 3 --errors --data {data}", 32768, 32768, 32768, "evener resident")
-        yield over_resident(data, found)
-        yield errors(f"{data}_error", found)
+    return large(3, "arithmetic=int8")
 
 
-@group(
-    40,
-    **{data: Row(f"n = 32768 with the GPU capped at 16 GiB, {data} data, over resident", 1.1) for data in DENSE},
-    **{f"{data}_error": Row(f"Its largest error on {data} data, over resident's", most=2) for data in DENSE},
-)
+@group(40, **large_rows("n = 32768 with the GPU capped at 16 GiB", 1.1))
 def int8_capped() -> Figures:
-    for data in DENSE:
-        flags = f"-r 2 --errors --data {data}"
-        found = int8_race(flags, 32768, 32768, 32768, "evener resident", "arithmetic=int8,mem=16G")
-        yield over_resident(data, found)
-        yield errors(f"{data}_error", found)
+    return large(2, "arithmetic=int8,mem=16G")
 
 
 @group(150, **{data: Row(f"n = 64000 in three steps, {data} data, over sustained resident", 1.35) for data in DENSE})

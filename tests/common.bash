@@ -80,3 +80,11 @@ gives() {
 subcommands() {
     "$EVENER" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p'
 }
+
+# The first interpreter that has these modules.
+python_with() {
+    local candidate
+    for candidate in "${PYTHON:-python3}" /usr/bin/python3; do
+        "$candidate" -c "import $1" 2>/dev/null && echo "$candidate" && return
+    done
+}

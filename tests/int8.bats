@@ -8,13 +8,9 @@ ON_GPU=(--backend "$GPU_BACKEND" --gpus 0 --cores none)
 # with_numpy PROGRAM
 with_numpy() {
     local python
-    for python in "${PYTHON:-python3}" /usr/bin/python3; do
-        "$python" -c 'import numpy' 2>/dev/null || continue
-        PYTHONPATH=$SOURCE/python EVENER_LIBRARY=$BUILD/lib/.libs/libevener.so.0 LD_PRELOAD=$RUNTIME \
-            "$python" -B -c "import evener, numpy as np; a = np.random.default_rng(1).normal(size=(24, 700)); $1"
-        return
-    done
-    skip "needs NumPy"
+    python=$(python_with numpy) || skip "needs NumPy"
+    PYTHONPATH=$SOURCE/python EVENER_LIBRARY=$BUILD/lib/.libs/libevener.so.0 LD_PRELOAD=$RUNTIME \
+        "$python" -B -c "import evener, numpy as np; a = np.random.default_rng(1).normal(size=(24, 700)); $1"
 }
 
 @test "the builder measures it, and mxm_col takes it from the distribution and reports it" {

@@ -1,14 +1,6 @@
 load common
 load dropin/common
 
-# The first interpreter that has these modules.
-python_with() {
-    local candidate
-    for candidate in "${PYTHON:-python3}" /usr/bin/python3; do
-        "$candidate" -c "import $1" 2>/dev/null && echo "$candidate" && return
-    done
-}
-
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$SOURCE/python EVENER_LIBRARY=$BUILD/lib/.libs/libevener.so.0
 
 python() {

@@ -84,6 +84,14 @@ static evener_status open_device(evener_engine *engine, const evener_facts *opti
     return status;
 }
 
+const char *evener_listed_gpus(const evener_facts *options)
+{
+    const char *list = evener_facts_get(options, "gpus");
+
+    list = list ? list : evener_facts_get(options, "g");
+    return list && strcasecmp(list, "all") == 0 ? NULL : list;
+}
+
 static evener_status list_gpus(const char *list, const char *backend, evener_cores *gpus, evener_error *error)
 {
     char commas[EVENER_LIST_LENGTH];
@@ -113,17 +121,15 @@ static void share_stagers(evener_engine *engine)
 
 static evener_status open_devices(evener_engine *engine, const evener_facts *options, evener_error *error)
 {
-    const char *named = evener_facts_get(options, "backend"), *list = evener_facts_get(options, "gpus");
-    const char *alias = evener_facts_get(options, "g");
+    const char *named = evener_facts_get(options, "backend"), *list = evener_listed_gpus(options);
+    const char *plural = evener_facts_get(options, "gpus"), *alias = evener_facts_get(options, "g");
     const bool names_gpu = named && evener_backend_is_gpu(named);
     const char *backend = names_gpu ? named : "cuda";
     evener_cores gpus;
     evener_status status;
 
-    if (list && alias && strcmp(list, alias) != 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "the GPUs are given twice, as gpus=%s and g=%s", list, alias);
-    list = list ? list : alias;
-    list = list && strcasecmp(list, "all") == 0 ? NULL : list;
+    if (plural && alias && strcmp(plural, alias) != 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "the GPUs are given twice, as gpus=%s and g=%s", plural, alias);
     if ((status = open_device(engine, options, named && !names_gpu ? named : "cpu", -1, error)) ||
         (status = list_gpus(list, backend, &gpus, error)))
         return status;

@@ -12,6 +12,7 @@
 #define EVENER_ENGINE_ENGINE_H
 
 #include <evener/backend.h>
+#include <evener/facts.h>
 
 /* BLAS's arguments as such a product. By rows, the same memory holds the transposes, and C' = B' A'. */
 static inline evener_product evener_by_columns(evener_order order, evener_product p)
@@ -50,6 +51,9 @@ evener_status evener_engine_offload(evener_engine *engine, const evener_product 
 
 /* After evener_engine_measure: NULL, or why the next program will not find a measured model in the cache. */
 const char *evener_engine_unkept(const evener_engine *engine);
+
+/* The suboption gpus or g; NULL if that is missing, or all. */
+const char *evener_listed_gpus(const evener_facts *options);
 
 int evener_engine_gpus(const evener_engine *engine);
 

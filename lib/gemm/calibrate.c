@@ -46,17 +46,17 @@ static evener_operation copy_of(const rig *r, evener_lane lane, int64_t host, in
 }
 
 /* One sweep over one tile puts C, A and B next to each other, with what int8 needs after them. */
-static evener_strategy one_task(int64_t side)
+static evener_strategy one_task(const rig *r, int64_t side)
 {
-    return (evener_strategy){.grain = 16, side, side, .first_panel = side, .sweep = side, .int8_side = side};
+    return (evener_strategy){
+        .grain = 16, side, side, .first_panel = side, .sweep = side, .int8_side = r->int8 ? side : 0};
 }
 
 static int64_t workspace_for(const rig *r, int64_t side)
 {
     const evener_shape cube = evener_plain_shape(r->type, side, side, side);
-    evener_strategy strategy = one_task(side);
+    const evener_strategy strategy = one_task(r, side);
 
-    strategy.int8_side *= r->int8;
     return evener_workspace_of(&cube, &strategy).bytes;
 }
 
@@ -87,7 +87,7 @@ static void make_matrices(rig *r, int64_t side)
 static double timed_int8(rig *r, evener_gpu_task task)
 {
     const evener_shape *s = &task.shape, cube = evener_plain_shape(r->type, r->side, r->side, r->side);
-    const evener_strategy strategy = one_task(r->side);
+    const evener_strategy strategy = one_task(r, r->side);
     evener_workspace space = evener_workspace_of(&cube, &strategy);
     evener_tally ignored = {0};
 
@@ -220,7 +220,7 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     rig r = {.worker = worker, .type = type, .error = error};
 
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
-    worker->quoted = worker->planned = (evener_quote){0};
+    worker->quoted = worker->planned = (evener_priced_strategy){0};
     find_side(&r);
     if (!r.status && evener_device_is_gpu(&worker->device))
         measure_link(&r, &worker->rates);

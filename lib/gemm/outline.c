@@ -61,8 +61,7 @@ static void add_copies(evener_strategy *s, const evener_rates *rates, const even
     s->block_columns = evener_max(evener_round_up(s->tile_n / 8, grain), 4 * grain);
 
     /* Small chunks let a small product overlap its staging; large ones cost less each. */
-    const double bytes =
-        (double)size * ((double)shape->k * (double)(shape->m + shape->n) + (double)shape->m * (double)shape->n);
+    const double bytes = evener_shape_bytes(shape);
     const int64_t longest = size * evener_max(evener_max(s->tile_m, s->tile_n), evener_max(s->sweep, s->panel));
     s->staged = rates->staged;
     s->chunk = evener_max(

@@ -114,9 +114,7 @@ static offer refine(const evener_rates *rates, const evener_shape *shape, evener
     s.sample.shape.k = evener_min(shape->k, 2 * first.sweep + SAMPLED_PANELS * first.panel);
     s.tiles = fmax((double)shape->m / (double)first.tile_m, 1) * fmax((double)shape->n / (double)first.tile_n, 1);
 
-    const evener_shape *sample = &s.sample.shape;
-    s.least_chunk = evener_element_bytes(shape->type) * (sample->k * (sample->m + sample->n) + sample->m * sample->n) /
-                    SAMPLED_CHUNKS;
+    s.least_chunk = (int64_t)evener_shape_bytes(&s.sample.shape) / SAMPLED_CHUNKS;
 
     consider(&s, first);
     vary(&s, offsetof(evener_strategy, sweep), (int[]){6, 4, 3, 2, 1, 0}, first.sweep);

@@ -48,7 +48,7 @@ void evener_product_scale(const evener_product *product)
         return;
     for (int64_t j = 0; j < s->n; j++) {
         char *column = (char *)product->c + j * s->ldc * size;
-        if (s->beta[0] == 0 && s->beta[1] == 0)
+        if (!evener_reads_c(s))
             memset(column, 0, (size_t)(s->m * size));
         else
             for (int64_t i = 0; i < s->m; i++)

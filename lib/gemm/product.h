@@ -57,6 +57,12 @@ static inline double evener_box_volume(evener_box box)
     return (double)box.rows.count * (double)box.columns.count * (double)box.terms.count;
 }
 
+/* Of A, B and C together. */
+static inline double evener_shape_bytes(const evener_shape *s)
+{
+    return (double)evener_element_bytes(s->type) * ((double)s->k * (double)(s->m + s->n) + (double)s->m * (double)s->n);
+}
+
 static inline bool evener_reads_c(const evener_shape *shape)
 {
     return shape->beta[0] != 0 || shape->beta[1] != 0;

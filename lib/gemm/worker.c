@@ -50,7 +50,7 @@ evener_status evener_worker_run(evener_worker *worker, const evener_operation op
     return status;
 }
 
-static bool is_for(const evener_quote *quote, const evener_shape *shape, const evener_rates *rates)
+static bool is_for(const evener_priced_strategy *quote, const evener_shape *shape, const evener_rates *rates)
 {
     const evener_shape *own = &quote->shape;
 
@@ -61,12 +61,12 @@ static bool is_for(const evener_quote *quote, const evener_shape *shape, const e
 
 static evener_status quote(evener_worker *worker, const evener_shape *shape, evener_error *error)
 {
-    evener_quote fresh = {*shape, .rates = worker->rates};
+    evener_priced_strategy fresh = {*shape, .rates = worker->rates};
 
     if (is_for(&worker->quoted, shape, &worker->rates) && worker->quoted.rates.memory == worker->rates.memory)
         return EVENER_OK;
     const evener_status status = evener_choose_strategy(&worker->rates, shape, &fresh.strategy, &fresh.seconds, error);
-    worker->quoted = status ? (evener_quote){.seconds = INFINITY} : fresh;
+    worker->quoted = status ? (evener_priced_strategy){.seconds = INFINITY} : fresh;
     return status;
 }
 
@@ -109,7 +109,7 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
         is_for(&worker->planned, shape, &worker->rates))
         return EVENER_OK;
 
-    worker->planned = (evener_quote){0};
+    worker->planned = (evener_priced_strategy){0};
     worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
     for (const evener_strategy *strategy = &worker->quoted.strategy;;) {
         evener_status status = quote(worker, shape, error);

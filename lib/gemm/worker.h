@@ -18,7 +18,7 @@ typedef struct {
     evener_rates rates;
     evener_strategy strategy;
     double seconds;
-} evener_quote;
+} evener_priced_strategy;
 
 /* Starts zeroed; open the device, then set or calibrate the rates. */
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     bool ring_pinned;
 
     evener_schedule schedule;
-    evener_quote quoted, planned; /* the last that was priced, and the one that the workspace is ready for */
+    evener_priced_strategy quoted, planned; /* the last that was priced, and the one that the workspace is ready for */
 } evener_worker;
 
 /* evener_price at the worker's rates. It leaves a GPU's answer in `quoted`, so that the same product is not priced

@@ -32,18 +32,10 @@ static double engine_price(const evener_distributed *h, const evener_shape *shap
     return evener_engine_gpus(h->engine) > 0 ? seconds * (double)h->sharers : seconds;
 }
 
-static const char *listed_gpus(const evener_facts *options)
-{
-    const char *list = evener_facts_get(options, "gpus");
-
-    list = list ? list : evener_facts_get(options, "g");
-    return list && strcasecmp(list, "all") == 0 ? NULL : list;
-}
-
 /* Collective. Sharers see the same GPUs and ask for the same. */
 static evener_range place_among_sharers(const evener_job *job, const evener_facts *options)
 {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *list = listed_gpus(options);
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *list = evener_listed_gpus(options);
 
     return evener_job_alike(job, evener_hash_text(evener_hash_text(0, visible), list));
 }
@@ -63,7 +55,7 @@ static evener_status share_gpus(evener_distributed *h, evener_range place, evene
 {
     const char *named = evener_facts_get(options, "backend");
     const int64_t gpus =
-        listed_gpus(options) ? 0 : evener_gpu_count(named && evener_backend_is_gpu(named) ? named : "cuda");
+        evener_listed_gpus(options) ? 0 : evener_gpu_count(named && evener_backend_is_gpu(named) ? named : "cuda");
     evener_status status = EVENER_OK;
 
     h->sharers = place.count;

@@ -82,7 +82,7 @@ static evener_status share_side(search *s, double (*time)(void *, size_t, int64_
     s->grain = grain;
     for (size_t i = 0; i < count; i++)
         s->room[i] = problem.units;
-    evener_status status = evener_level_fill(&problem, (evener_pace){.time = time, .context = s}, lengths, error);
+    evener_status status = evener_level_fill(&problem, (evener_level_pace){.time = time, .context = s}, lengths, error);
     for (size_t i = 0; i < count && !status; i++)
         left -= lengths[i] = evener_min(lengths[i] * grain, left);
     return status;

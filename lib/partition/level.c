@@ -16,7 +16,7 @@ double evener_time_between(double low, double high)
     return a.time;
 }
 
-static int64_t reach(evener_pace pace, size_t device, double time, int64_t from, int64_t to)
+static int64_t reach(evener_level_pace pace, size_t device, double time, int64_t from, int64_t to)
 {
     if (from == to)
         return from;
@@ -35,7 +35,7 @@ typedef struct {
 } brackets;
 
 /* `members` names the problem's devices to the pace, if they are a selection. */
-static double narrow(const evener_problem *problem, const size_t members[], evener_pace pace, brackets *shares)
+static double narrow(const evener_problem *problem, const size_t members[], evener_level_pace pace, brackets *shares)
 {
     double early = 0, late = INFINITY;
 
@@ -58,7 +58,7 @@ static double narrow(const evener_problem *problem, const size_t members[], even
 }
 
 /* Leaves the answer in `low`. The problem has no nodes. */
-static void settle(const evener_problem *problem, const size_t members[], evener_pace pace, brackets *shares)
+static void settle(const evener_problem *problem, const size_t members[], evener_level_pace pace, brackets *shares)
 {
     narrow(problem, members, pace, shares);
     int64_t left = problem->units - evener_capacity(problem, shares->low, NULL);
@@ -76,7 +76,8 @@ static brackets take_brackets(const evener_problem *problem, evener_pool *pool)
                       evener_take(pool, problem->devices, int64_t), evener_take(pool, problem->nodes, int64_t)};
 }
 
-evener_status evener_level_find(const evener_problem *problem, evener_pace pace, double *time, evener_error *error)
+evener_status evener_level_find(const evener_problem *problem, evener_level_pace pace, double *time,
+                                evener_error *error)
 {
     evener_pool pool = {0};
     brackets shares = take_brackets(problem, &pool);
@@ -89,8 +90,8 @@ evener_status evener_level_find(const evener_problem *problem, evener_pace pace,
 }
 
 /* A device never needs more than it has when its node is full, so those shares can stand in for the node's limit. */
-static evener_status limit_by_nodes(const evener_problem *problem, evener_pace pace, brackets *shares, int64_t limits[],
-                                    evener_error *error)
+static evener_status limit_by_nodes(const evener_problem *problem, evener_level_pace pace, brackets *shares,
+                                    int64_t limits[], evener_error *error)
 {
     evener_pool pool = {0};
     evener_groups groups;
@@ -111,7 +112,8 @@ static evener_status limit_by_nodes(const evener_problem *problem, evener_pace p
     return status;
 }
 
-evener_status evener_level_fill(const evener_problem *problem, evener_pace pace, int64_t shares[], evener_error *error)
+evener_status evener_level_fill(const evener_problem *problem, evener_level_pace pace, int64_t shares[],
+                                evener_error *error)
 {
     evener_problem flat = {.units = problem->units, .devices = problem->devices, .limits = problem->limits};
     evener_pool pool = {0};

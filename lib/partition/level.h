@@ -10,14 +10,16 @@ typedef struct {
     /* For a caller with no faster `reach`: the time of a share, taken not to fall as the share grows. */
     double (*time)(void *context, size_t device, int64_t share);
     void *context;
-} evener_pace;
+} evener_level_pace;
 
 /* For both, the problem has a limit for every device and its units fit. Its curves are not used. */
 
 /* The least time in which the devices reach all the units. */
-evener_status evener_level_find(const evener_problem *problem, evener_pace pace, double *time, evener_error *error);
+evener_status evener_level_find(const evener_problem *problem, evener_level_pace pace, double *time,
+                                evener_error *error);
 /* The shares at that time. What ties leave open goes to the first devices. */
-evener_status evener_level_fill(const evener_problem *problem, evener_pace pace, int64_t shares[], evener_error *error);
+evener_status evener_level_fill(const evener_problem *problem, evener_level_pace pace, int64_t shares[],
+                                evener_error *error);
 
 /* Halfway between two times that are not negative, counted in doubles: at least `low`, and below a greater `high`. */
 double evener_time_between(double low, double high);

@@ -206,7 +206,7 @@ static evener_status idle_the_rest(search *s, int64_t shares[], evener_error *er
 static evener_status solve(search *s, const evener_task *task, int64_t shares[], evener_outcome *outcome,
                            evener_error *error)
 {
-    evener_pace pace = {.reach = last_crossing, .context = &s->problem};
+    evener_level_pace pace = {.reach = last_crossing, .context = &s->problem};
     double bound;
     evener_status status;
 

@@ -177,7 +177,8 @@ static evener_status level(search *s, double *time, evener_error *error)
     if (evener_capacity(&problem, most, most + count) < whole)
         return EVENER_OK;
 
-    evener_status status = evener_level_fill(&problem, (evener_pace){.reach = reach, .context = s}, s->shares, error);
+    evener_status status =
+        evener_level_fill(&problem, (evener_level_pace){.reach = reach, .context = s}, s->shares, error);
     *time = 0;
     for (size_t node = 0; node < count && !status; node++) {
         const member *m = &s->members[s->members[node].first_alike];

@@ -110,7 +110,7 @@ static evener_status lay_out(solver *p, evener_error *error)
     note_idlers(p, searched);
     p->solution->outcome.gap = 0;
     p->solution->outcome.time = plan->time;
-    evener_pace rounding = {.reach = rounded, .context = plan->parts};
+    evener_level_pace rounding = {.reach = rounded, .context = plan->parts};
     return by_cost ? evener_level_fill(&p->whole.problem, rounding, p->shares, error) : EVENER_OK;
 }
 

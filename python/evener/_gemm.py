@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._library import call, int64, library, text
+from ._library import call, int64, library, release_with, text
 
 Array = NDArray[Any]
 Order = Literal["C", "F"]
@@ -71,9 +71,7 @@ class Engine:
         """Takes the suboptions of evener_engine_open, such as "gpus=0:2,mem=8G"."""
         self._handle = ctypes.c_void_p()
         call("engine_open", text(options), ctypes.byref(self._handle))
-        # With the handle, which copies share. Not at exit, when other handlers and threads may still use the arrays.
-        address = ctypes.c_void_p(self._handle.value)
-        weakref.finalize(self._handle, library().evener_engine_close, address).atexit = False
+        release_with(self._handle, "engine_close")
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
         """numpy.matmul. NumPy itself gets stacks of matrices, and the types that BLAS lacks."""

@@ -5,6 +5,7 @@ import functools
 import operator
 import os
 import shutil
+import weakref
 from ctypes import c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,12 @@ def call(name: str, *arguments: object) -> None:
     error = ctypes.create_string_buffer(_ERROR_BYTES)
     if status := getattr(library(), f"evener_{name}")(*arguments, error):
         raise _EXCEPTIONS[status](error.value.decode(errors="replace"))
+
+
+def release_with(handle: c_void_p, name: str) -> None:
+    """Calls this function once the handle is gone, which copies of its owner share. Not at exit, when other handlers
+    and threads may still use it."""
+    weakref.finalize(handle, getattr(library(), f"evener_{name}"), c_void_p(handle.value)).atexit = False
 
 
 def int64(value: int) -> int:

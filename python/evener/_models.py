@@ -3,14 +3,13 @@
 import ctypes
 import itertools
 import os
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_double, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
-from ._library import CPoint, call, int64, library, text
+from ._library import CPoint, call, int64, library, release_with, text
 
 Fit = Literal["linear", "akima", "constant"]
 
@@ -93,8 +92,7 @@ class Curve:
         self._handle = c_void_p()
         with _c_model(model.points) as fitted:
             call("curve_fit", byref(fitted), get_args(Fit).index(fit), byref(self._handle))
-        # With the handle, which copies share.
-        weakref.finalize(self._handle, library().evener_curve_free, c_void_p(self._handle.value)).atexit = False
+        release_with(self._handle, "curve_free")
 
     def __call__(self, d: float) -> float:
         if not d >= 0:
