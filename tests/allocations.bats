@@ -15,7 +15,7 @@ measured() {
         read -r host options speed <<<"$rank"
         {
             printf '# %s\n' 'routine: mxm' 'k: 100' 'unit-bytes: 240000' "rate.flops: ${speed}e9"
-            [[ $options == g=* ]] && echo '# backend: cuda'
+            [[ $options != g=* ]] || echo '# backend: cuda'
             printf 'd time\n1 %s\n' "$(jq -n "0.002 / $speed")"
         } >"models-001/$((i += 1)).model"
         jq -n --arg host "$host" --arg model "$i.model" --arg options "$options" '{$host, $model, slot: "0", command: [],
@@ -83,7 +83,8 @@ measured() {
     for line in nodes=1 cpus-per-task=8 gres=gpu:a100:2 account=physics partition=gpu; do says "#SBATCH --$line"$'\n'; done
     says $'module load cuda\nexec '
     # Three matrices take 9156 MiB.
-    [[ $output =~ --mem=([0-9]+)M ]] && ((BASH_REMATCH[1] > 9156 && BASH_REMATCH[1] < 14000))
+    [[ $output =~ --mem=([0-9]+)M ]]
+    ((BASH_REMATCH[1] > 9156 && BASH_REMATCH[1] < 14000))
     run -0 "$EVENER" script --sge -n 20000 --pe smp
     says $'#$ -pe smp 8\n#$ -l gpu=2\n'
     run "$EVENER" script --sge -n 20000
@@ -94,10 +95,12 @@ measured() {
 @test "paths stay text in a script, and what cannot is refused" {
     # shellcheck disable=SC2016
     folder='a b'\''c $(touch x) `touch y` %j'
-    mkdir "$folder" && (cd "$folder" && measured "a threads=1 10")
+    mkdir "$folder"
+    (cd "$folder" && measured "a threads=1 10")
     "$EVENER" script --slurm -n 1000 -f "$folder" --preamble 'exec() { printf "%s\n" "$@"; }' >job
     bash job | grep -Fx -- "--models=$PWD/$folder/models-001"
-    [ ! -e x ] && [ ! -e y ]
+    [ ! -e x ]
+    [ ! -e y ]
     run "$EVENER" script --slurm -n 1000 -f "$folder" -A $'a\n#SBATCH --exclusive'
     refused "cannot be a name in a directive"
     run "$EVENER" script --sge -n 1000 -f "$folder" -- --trace $'a\n#$ -q b'

@@ -24,7 +24,7 @@ teardown() {
 
 # is CONDITION: holds for the JSON on standard input.
 is() {
-    jq -e "$1" >/dev/null || { echo "not so: $1" && return 1; }
+    jq -e "$1" >/dev/null || { echo "not so: $1"; return 1; }
 }
 
 says_once() {
@@ -41,8 +41,8 @@ is_clear() {
 # The last `run` failed by itself and claimed no result, and the hosts are left as they were.
 ended_cleanly() {
     # mpirun passes on the signal that ended a rank, and can die of one when it is made to stop waiting.
-    [[ $status != 0 && $status != 124 && $output != *PASS* ]] || { echo "status $status: $output" && return 1; }
-    eventually is_clear || { hosts_processes ash && hosts_processes birch && hosts_processes cedar && return 1; }
+    [[ $status != 0 && $status != 124 && $output != *PASS* ]] || { echo "status $status: $output"; return 1; }
+    eventually is_clear || { hosts_processes ash; hosts_processes birch; hosts_processes cedar; return 1; }
 }
 
 # columns SIDE DEVICE...: a distribution with an equal column for each.

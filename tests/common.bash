@@ -1,6 +1,7 @@
 # Shared by the bats files. `make check` sets BUILD and SOURCE; each test runs in an empty folder of its own.
 # shellcheck disable=SC2034,SC2154 # bats sets status and output; the tests use the paths
 bats_require_minimum_version 1.5.0
+set -o pipefail
 
 BUILDER=$BUILD/tools/builder
 PARTITIONER=$BUILD/tools/partitioner
@@ -71,10 +72,15 @@ ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+# Even with -e, jq 1.6 succeeds on empty input.
+jq() {
+    if [[ $1 == -e* ]]; then command jq "$@" | grep .; else command jq "$@"; fi
+}
+
 # The partitioner's JSON, for the arguments after the first, satisfies the jq condition $1.
 gives() {
     "$PARTITIONER" --json "${@:2}" >json || return
-    jq -e "$1" json || { cat json && false; }
+    jq -e "$1" json || { cat json; false; }
 }
 
 subcommands() {

@@ -38,7 +38,7 @@ values() {
 
 # The process has begun to write a file of this folder.
 is_writing() {
-    find -L "/proc/$1/fd" -type f -size +1M -newer started 2>/dev/null | grep -q .
+    [[ $(find -L "/proc/$1/fd" -type f -size +1M -newer started 2>/dev/null) ]]
 }
 
 @test "every .npy version, order, byte order and type, mixed types, vectors and empty matrices agree with NumPy" {
@@ -59,8 +59,10 @@ is_writing() {
 }
 
 @test "fortran_order decides how the same matrix lies in the file" {
-    npy rows.npy "2, 3" 0 False '|u1' && printf '\1\2\3\4\5\6' >>rows.npy
-    npy columns.npy "2, 3" 0 True '|u1' && printf '\1\4\2\5\3\6' >>columns.npy
+    npy rows.npy "2, 3" 0 False '|u1'
+    printf '\1\2\3\4\5\6' >>rows.npy
+    npy columns.npy "2, 3" 0 True '|u1'
+    printf '\1\4\2\5\3\6' >>columns.npy
     mtx ones.mtx "array integer general" "3 1" 1 1 1
     for order in rows columns; do
         run -0 "${HERE[@]}" $order.npy ones.mtx -o c.mtx --cores 0 --threads 1
@@ -77,7 +79,8 @@ is_writing() {
     npy one.npy "1, 1" 8
     npy long.npy "3000000000, 1" 24
     npy short.npy "2, 2" 24
-    npy tall.npy "30000000, 0" 0 && npy wide.npy "0, 30000000" 0
+    npy tall.npy "30000000, 0" 0
+    npy wide.npy "0, 30000000" 0
     mtx huge.mtx "coordinate real general" "1 900000000000000 0"
     mtx row.mtx "coordinate real general" "900000000000000 1 0"
     for case in "long.npy one.npy/too short" "one.npy short.npy/take 32 bytes, and it has 24" \
@@ -108,7 +111,8 @@ is_writing() {
 
 @test "the output may be an input or a link to one, and keeps its permissions" {
     mtx a.mtx "array real general" "2 2" 1 3 2 4
-    chmod 640 a.mtx && ln -s a.mtx link.mtx
+    chmod 640 a.mtx
+    ln -s a.mtx link.mtx
     "${HERE[@]}" a.mtx a.mtx -o link.mtx
     [[ -L link.mtx && $(values a.mtx) == "7 15 10 22" && $(stat -c %a a.mtx) == 640 ]]
     mtx bad.mtx "array real general" "2 2" 1 3 2 four
@@ -139,7 +143,8 @@ is_writing() {
 }
 
 @test "a run that is killed outright leaves the old output and nothing else" {
-    mkdir out && echo old >out/c.npy
+    mkdir out
+    echo old >out/c.npy
     mtx a.mtx "coordinate real general" "2000 2000 0"
     touch -d '1 second ago' started
     TMPDIR=out "${HERE[@]}" a.mtx a.mtx -o out/c.npy --host-mem 2K 3>&- &
@@ -156,7 +161,8 @@ is_writing() {
 }
 
 @test "ranks that name different files are refused" {
-    npy a.npy "2, 2" 32 && cp -p a.npy b.npy
+    npy a.npy "2, 2" 32
+    cp -p a.npy b.npy
     for case in "b.npy a.npy -o c.npy/b.npy where rank 0 names a.npy" "a.npy b.npy -o d.npy/d.npy where"; do
         read -ra other <<<"${case%/*}"
         run mpi -np 1 "${HERE[@]}" a.npy b.npy -o c.npy : -np 1 "${HERE[@]}" "${other[@]}"
@@ -197,7 +203,8 @@ is_writing() {
 
 @test "a machinefile's hosts share the product, and one without the files is named" {
     hosts_start ash birch
-    mkdir in out && printf 'ash slots=2\nbirch\n' >machinefile
+    mkdir in out
+    printf 'ash slots=2\nbirch\n' >machinefile
     mtx "in/a b.mtx" "coordinate real symmetric" "200 200 2" "200 1 3" "2 2 5"
     local multiply=(on ash timeout -k 5 240 "${HERE[@]}" "in/a b.mtx" "in/a b.mtx" -o out/c.mtx -m machinefile)
     # Equal throttled GPUs that are not measured, so that the shares do not depend on the machine's load.

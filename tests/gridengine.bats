@@ -34,9 +34,9 @@ $EVENER init -k 32 -U 64 --gpus none -o throttle=1 &&
     sed -i 's/\$/ --time-limit 2/' appfile_fpm &&
     $EVENER launch -rf rankfile -app appfile_fpm
 END
-    submit -S /bin/sh -pe spread 2 -q main@ash,main@birch measure || { cat output && false; }
+    submit -S /bin/sh -pe spread 2 -q main@ash,main@birch measure || { cat output; false; }
     "$EVENER" script --sge -n 1000 --pe spread -q main@cedar,main@dogwood -A physics -- --keep kept >job
-    submit job || { cat output && false; }
+    submit job || { cat output; false; }
     grep 'Result = PASS' output
     [ "$(sort kept/machinefile | xargs)" = "cedar dogwood" ]
     [ "$(jq -r '.ranks[].host' kept/models-001/ranks.json | sort | xargs)" = "cedar dogwood" ]

@@ -63,10 +63,10 @@ hosts_start() {
     local names=("$@") i
     sed 's/^hosts:.*/hosts: files/' /etc/nsswitch.conf >"$HOSTS/nsswitch.conf"
     echo 127.0.0.1 localhost >"$HOSTS/hosts"
-    start_switch || { cat "$HOSTS/log" && return 1; }
+    start_switch || { cat "$HOSTS/log"; return 1; }
     for i in "${!names[@]}"; do
         echo "10.77.0.$((i + 1)) ${names[i]}" >>"$HOSTS/hosts"
-        start_host "${names[i]}" "10.77.0.$((i + 1))" || { cat "$HOSTS/log" && return 1; }
+        start_host "${names[i]}" "10.77.0.$((i + 1))" || { cat "$HOSTS/log"; return 1; }
     done
     export OMPI_MCA_plm_rsh_agent=$HOSTS_SHELL PRTE_MCA_plm_ssh_agent=$HOSTS_SHELL
     export HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=$HOSTS_SHELL

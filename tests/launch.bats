@@ -113,6 +113,6 @@ ranks() {
     "$EVENER" launch --mpirun "${MPIRUN:-mpirun}" -app app </dev/null 3>&- &
     eventually test -s pid
     kill $!
-    wait $! && false
+    if wait $!; then false; fi
     eventually ended "$(cat pid)"
 }

@@ -32,14 +32,14 @@ prose() {
             file=${page%/*}/${link%#*}
             [[ $link != '#'* ]] || file=$page
             [ -e "$file" ]
-            [[ $link != *'#'* ]] || prose "$file" | sed -nE 's/^#+ //p' | tr 'A-Z ' 'a-z-' | tr -dc 'a-z0-9_\n-' | grep -qx "${link#*#}"
+            [[ $link != *'#'* ]] || prose "$file" | sed -nE 's/^#+ //p' | tr 'A-Z ' 'a-z-' | tr -dc 'a-z0-9_\n-' | grep -x "${link#*#}"
         done
     done
 }
 
 @test "the README leads to every page" {
     for page in "$SOURCE"/doc/*.md; do
-        grep -qF "(doc/${page##*/}" "$SOURCE/README.md" || { echo "$page" && false; }
+        grep -qF "(doc/${page##*/}" "$SOURCE/README.md" || { echo "$page"; false; }
     done
 }
 

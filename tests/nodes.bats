@@ -75,7 +75,7 @@ cluster() {
             hosts+=("h$node:$((1 << RANDOM % 12)),$((1 + RANDOM % 50)):1e$((5 + RANDOM % 6))")
         done
         cluster . "${hosts[@]}"
-        gives '.time <= (.compare.alone | min) * 1.021' -o n=$((1 << seed % 15)) --compare || { echo "$seed" && false; }
+        gives '.time <= (.compare.alone | min) * 1.021' -o n=$((1 << seed % 15)) --compare || { echo "$seed"; false; }
         "$EVENER" plot layout >out.svg
     done
 }

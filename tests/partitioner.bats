@@ -133,7 +133,8 @@ c=far|lists d.invalid
 e=far|does not list it
 far,localhost|which host is like which
 END
-    jq '.ranks |= [.[1], (.[1] | .host = "b.invalid")]' models-001/ranks.json >alike && mv alike models-001/ranks.json
+    jq '.ranks |= [.[1], (.[1] | .host = "b.invalid")]' models-001/ranks.json >alike
+    mv alike models-001/ranks.json
     gives '[.parts[].d] == [33, 33, 33]' -m machinefile --like any -D99
 }
 
@@ -161,7 +162,8 @@ END
     make_run models-002 $((600000 * 98304))
     gives '.parts[1].share > 0.4 and .parts[1].share < 0.55 and .nodes[0].memory <= 600000 * 98304' -o N=1000
     # Nodes on one host share its memory.
-    jq '.ranks[2:][].options.node = "1"' models-002/ranks.json >apart && mv apart models-002/ranks.json
+    jq '.ranks[2:][].options.node = "1"' models-002/ranks.json >apart
+    mv apart models-002/ranks.json
     gives '(.nodes | length) == 3 and .nodes[0].memory + .nodes[2].memory <= 600000 * 98304' -o N=1000
 }
 

@@ -49,7 +49,7 @@ setup_file() {
         page=$(sed 's/\\-/-/g' "$pages/$name.1")
         [[ $page == *$'.SH NAME\n'"$name - "[a-z]* ]]
         for flag in $("$program" ${command:+"$command"} --help | grep -oE -- '--[a-z][a-z-]+'); do
-            [[ $page == *"$flag"* ]] || { echo "$name.1 lacks $flag" && false; }
+            [[ $page == *"$flag"* ]] || { echo "$name.1 lacks $flag"; false; }
         done
     done <"$COMMANDS"
 }

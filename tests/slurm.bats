@@ -18,7 +18,7 @@ allocate() {
 }
 
 submit() {
-    on login timeout -k 5 90 sbatch --wait --parsable "$@" </dev/null || { cat evener-*.out >&2 && return 1; }
+    on login timeout -k 5 90 sbatch --wait --parsable "$@" </dev/null || { cat evener-*.out >&2; return 1; }
 }
 
 @test "devices are found on the job's hosts, and are those that it was granted" {
