@@ -133,19 +133,21 @@ END
     sed -i 's/ 0.01 / 100 /' partition.dist
     mpi -np 2 "$MXM" -obackend=gsl -p "$PWD/partition.dist" >log 2>&1 3>&- &
     for _ in {1..600}; do
-        mapped=$(pgrep -f -- "mxm_col.* -p $PWD/" | sed 's|.*|/proc/&/maps|' | xargs -r grep -ls 'rw-s.*memfd:evener' || true)
+        mapped=$(pgrep -f -- "mxm_col.* -p $PWD/" | sed 's|.*|/proc/&/maps|' | xargs -r grep -ls 'rw-s.*/SYSV' || true)
         (($(wc -w <<<"$mapped") == 2)) && break
         sleep 0.1
     done
     pids=$(tr -dc '0-9\n' <<<"$mapped")
     [ "$(wc -w <<<"$pids")" = 2 ]
+    segment=$(awk '/SYSV/ { print $5; exit }' "/proc/${pids##*$'\n'}/maps")
+    grep -E "^ *[0-9]+ +$segment " /proc/sysvipc/shm
     kill -KILL "${pids##*$'\n'}"
     status=0
     wait $! || status=$?
     ((status != 0 && status != 124))
     run ! grep PASS log
     # The matrices have no name, so they go with the last process that maps them.
-    run ! xargs grep -s memfd:evener <<<"$mapped"
+    run ! grep -E "^ *[0-9]+ +$segment " /proc/sysvipc/shm
 }
 
 @test "nodes send each other just what the layout needs" {

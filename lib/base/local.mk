@@ -6,3 +6,6 @@ lib_libevener_la_SOURCES += lib/base/array.c lib/base/array.h lib/base/clock.c l
 
 UNIT_TESTS += tests/unit/base
 tests_unit_base_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/shared
+tests_unit_shared_LDADD = $(UNIT_LIBS)

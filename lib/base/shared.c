@@ -1,63 +1,75 @@
 #include "base/shared.h"
 
-#include <fcntl.h>
+#include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/number.h"
 
 /* MADV_COLLAPSE, of Linux 6.1, which older headers lack. It is the one way to huge pages in shared memory that needs
  * no setting of the system. They make pinning, first use and freeing several times faster. */
 enum { COLLAPSE = 25 };
+enum { NO_SEGMENT = -1 };
 
-/* A huge page can only be mapped at a multiple of its size. Takes over the descriptor. */
-static evener_status map(int descriptor, int64_t bytes, evener_shared *shared, evener_error *error)
+/* A huge page can only be mapped at a multiple of its size, so the memory replaces a part of a larger reservation. */
+static evener_status map(evener_shared_key key, evener_shared *shared, evener_error *error)
 {
-    const size_t size = (size_t)bytes, huge = (size_t)EVENER_HUGE_PAGE;
-    char *room = mmap(NULL, size + huge, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const size_t size = (size_t)key.bytes, huge = (size_t)EVENER_HUGE_PAGE;
+    char *room = mmap(NULL, size + huge, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (room != MAP_FAILED) {
         const size_t skip = huge - (uintptr_t)room % huge;
-        if (mmap(room + skip, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) != MAP_FAILED) {
+        char *memory = room + skip;
+        if (key.segment == NO_SEGMENT ? mprotect(memory, size, PROT_READ | PROT_WRITE) == 0
+                                      : shmat(key.segment, memory, SHM_REMAP) == memory) {
             munmap(room, skip);
-            munmap(room + skip + size, huge - skip);
-            madvise(room + skip, size, MADV_HUGEPAGE);
-            *shared = (evener_shared){room + skip, {getpid(), descriptor, bytes}};
+            munmap(memory + size, huge - skip);
+            madvise(memory, size, MADV_HUGEPAGE);
+            madvise(memory, size, MADV_DONTFORK);
+            *shared = (evener_shared){memory, {getpid(), key.segment, key.bytes}};
             return EVENER_OK;
         }
         munmap(room, size + huge);
     }
-    evener_describe(error, "cannot map %s of memory: %s", evener_bytes_label((double)bytes).text, strerror(errno));
-    close(descriptor);
-    return EVENER_NO_ROOM;
+    return evener_fail(error, EVENER_NO_ROOM, "cannot map %s of memory: %s", evener_bytes_label((double)size).text,
+                       strerror(errno));
+}
+
+evener_status evener_private_create(int64_t bytes, evener_shared *memory, evener_error *error)
+{
+    return map((evener_shared_key){.segment = NO_SEGMENT, .bytes = evener_round_up(bytes, EVENER_HUGE_PAGE)}, memory,
+               error);
 }
 
 evener_status evener_shared_create(int64_t bytes, evener_shared *shared, evener_error *error)
 {
-    const int descriptor = memfd_create("evener", MFD_CLOEXEC);
-
     bytes = evener_round_up(bytes, EVENER_HUGE_PAGE);
-    if (descriptor >= 0 && ftruncate(descriptor, bytes) == 0)
-        return map(descriptor, bytes, shared, error);
 
-    evener_status status = evener_file_error(error, "shared memory");
-    if (descriptor >= 0)
-        close(descriptor);
+    const int segment = shmget(IPC_PRIVATE, (size_t)bytes, SHM_NORESERVE | 0600);
+    if (segment < 0)
+        return evener_fail(error, EVENER_NO_ROOM,
+                           "cannot get %s of shared memory: %s; see sysctl kernel.shmmax, shmall and shmmni",
+                           evener_bytes_label((double)bytes).text, strerror(errno));
+
+    const evener_status status = map((evener_shared_key){.segment = segment, .bytes = bytes}, shared, error);
+    /* It now lasts only while it is mapped. Linux still lets others attach. */
+    shmctl(segment, IPC_RMID, NULL);
     return status;
 }
 
 evener_status evener_shared_attach(evener_shared_key key, evener_shared *shared, evener_error *error)
 {
-    char path[64];
+    struct shmid_ds found;
 
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", key.process, key.descriptor);
-    const int descriptor = open(path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0)
+    /* In another container the number may be that of some other segment. */
+    if (shmctl(key.segment, IPC_STAT, &found) != 0 || found.shm_cpid != key.process ||
+        found.shm_segsz != (size_t)key.bytes)
         return evener_fail(error, EVENER_SYSTEM,
-                           "cannot share memory through %s: %s; a host's ranks must have one user and one container",
-                           path, strerror(errno));
-    return map(descriptor, key.bytes, shared, error);
+                           "cannot share the memory of process %d; a host's ranks must have one user and one container",
+                           key.process);
+    return map(key, shared, error);
 }
 
 void evener_shared_populate(const evener_shared *shared, int slice, int slices)
@@ -77,9 +89,8 @@ void evener_shared_populate(const evener_shared *shared, int slice, int slices)
 
 void evener_shared_close(evener_shared *shared)
 {
-    if (shared->memory) {
+    /* A forked child may have something else at that address. */
+    if (shared->memory && shared->key.process == getpid())
         munmap(shared->memory, (size_t)shared->key.bytes);
-        close(shared->key.descriptor);
-    }
     *shared = (evener_shared){0};
 }

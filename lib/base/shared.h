@@ -1,4 +1,5 @@
-/* Memory that a host's processes share. It has no name, so /dev/shm does not limit it and nothing outlives them. */
+/* Large memory in huge pages, for one process or shared by a host's. It is no file, so neither /dev/shm nor ulimit -f
+ * limits it. A forked child does not inherit it, and it goes with the last process that maps it. */
 #ifndef EVENER_BASE_SHARED_H
 #define EVENER_BASE_SHARED_H
 
@@ -10,7 +11,7 @@
 
 /* Plain data, for another process to attach with while the owner has it open. */
 typedef struct {
-    int process, descriptor;
+    int process, segment;
     int64_t bytes;
 } evener_shared_key;
 
@@ -20,6 +21,8 @@ typedef struct {
     evener_shared_key key;
 } evener_shared;
 
+/* For this process alone: nobody can attach to it. */
+evener_status evener_private_create(int64_t bytes, evener_shared *memory, evener_error *error);
 evener_status evener_shared_create(int64_t bytes, evener_shared *shared, evener_error *error);
 evener_status evener_shared_attach(evener_shared_key key, evener_shared *shared, evener_error *error);
 /* Takes the pages of slice `slice` of `slices` now, as huge pages if the kernel can. Call it before they are used. */

@@ -135,7 +135,7 @@ static evener_status prepare(void *device, int64_t d, evener_work *work, evener_
 
     if (bytes > self->matrices.key.bytes) {
         release_matrices(self);
-        evener_status status = evener_shared_create(bytes, &self->matrices, error);
+        evener_status status = evener_private_create(bytes, &self->matrices, error);
         if (status)
             return status;
         evener_shared_populate(&self->matrices, 0, 1);

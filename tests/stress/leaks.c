@@ -35,11 +35,11 @@ holdings take_stock(void)
     holdings now = {(int64_t)(__sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes()
                                                                       : heap.uordblks + heap.hblkhd),
                     count_files("/proc/self/fd/*"), count_files("/proc/self/task/*"), 0};
-    FILE *maps = fopen("/proc/self/maps", "r");
+    FILE *maps = fopen("/proc/self/smaps", "r");
 
     assert_non_null(maps);
     for (char line[512]; fgets(line, sizeof line, maps);)
-        now.rings += strstr(line, "memfd:evener") != NULL;
+        now.rings += strstr(line, " dc ") && strstr(line, " hg "); /* the flags that base/shared sets */
     fclose(maps);
     return now;
 }
