@@ -40,15 +40,26 @@ static bool is_valid(const evener_shape *s)
 }
 
 /* Invalid calls are passed over, not declined: xerbla may never return. */
-static outcome offer(const own_symbol *symbol, const own_gemm *own, evener_product product, const void *alpha,
-                     const void *beta)
+static outcome offer(blas_call *call, const own_gemm *own, const void *alpha, const void *beta)
 {
-    if (inside || !own->bits || !is_valid(&product.shape))
+    evener_shape *shape = &call->product.shape;
+
+    if (inside || !own->bits || !is_valid(shape))
         return PASSED_OVER;
-    evener_read_scalar(product.shape.type, alpha, product.shape.alpha);
-    evener_read_scalar(product.shape.type, beta, product.shape.beta);
+    evener_read_scalar(shape->type, alpha, shape->alpha);
+    evener_read_scalar(shape->type, beta, shape->beta);
+    call->function = own->function;
+    call->threads = own_threads(own);
     inside = true;
-    return offload(symbol->name, &product, own_threads(own)) ? DONE : DECLINED;
+    return offload(call) ? DONE : DECLINED;
+}
+
+static inline void conclude(const blas_call *call, outcome taken)
+{
+    if (taken == DECLINED)
+        offload_passed(call);
+    if (taken != PASSED_OVER)
+        inside = false;
 }
 
 #define PRODUCT(type, form_a, form_b, read)                                                                            \
@@ -71,26 +82,67 @@ static outcome offer(const own_symbol *symbol, const own_gemm *own, evener_produ
     const char *form_a, const char *form_b, const void *m, const void *n, const void *k, const void *alpha,            \
         const void *a, const void *lda, const void *b, const void *ldb, const void *beta, void *c, const void *ldc
 
+/* The caller's BLAS finishes what a failed GPU has left. A BLAS with narrow integers reads the low half of these. */
+static evener_status multiply_in_fortran(void *call, const evener_product *part, evener_error *error)
+{
+    const evener_shape *s = &part->shape;
+    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
+    const char *const letters = "NTC";
+    const bool was_inside = inside;
+
+    (void)error;
+    inside = true;
+    ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))((blas_call *)call)->function)(
+        letters + s->form_a, letters + s->form_b, &s->m, &s->n, &s->k, &alpha, part->a, &s->lda, part->b, &s->ldb,
+        &beta, part->c, &s->ldc, 1, 1);
+    inside = was_inside;
+    return EVENER_OK;
+}
+
 #define FORTRAN_GEMM(name, type)                                                                                       \
     void name(FORTRAN_PARAMETERS)                                                                                      \
     {                                                                                                                  \
         static own_symbol symbol = {#name, NULL};                                                                      \
         const own_gemm *own = own_gemm_for(&symbol, __builtin_return_address(0));                                      \
         outcome taken = PASSED_OVER;                                                                                   \
+        blas_call call;                                                                                                \
                                                                                                                        \
-        if (is_large(by_address(own, m), by_address(own, n), by_address(own, k)))                                      \
-            taken = offer(&symbol, own, PRODUCT(type, form_of_letter(form_a), form_of_letter(form_b), by_address),     \
-                          alpha, beta);                                                                                \
+        if (is_large(by_address(own, m), by_address(own, n), by_address(own, k))) {                                    \
+            call = (blas_call){#name, PRODUCT(type, form_of_letter(form_a), form_of_letter(form_b), by_address),       \
+                               .multiply = multiply_in_fortran};                                                       \
+            taken = offer(&call, own, alpha, beta);                                                                    \
+        }                                                                                                              \
         if (taken != DONE)                                                                                             \
             ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))own->function)(form_a, form_b, m, n, k, alpha, a, lda, b,   \
                                                                           ldb, beta, c, ldc, 1, 1);                    \
-        if (taken != PASSED_OVER)                                                                                      \
-            inside = false;                                                                                            \
+        conclude(&call, taken);                                                                                        \
     }
 
 #define C_PARAMETERS(scalar)                                                                                           \
     int order, unsigned form_a, unsigned form_b, int64_t m, int64_t n, int64_t k, scalar alpha, const void *a,         \
         int64_t lda, const void *b, int64_t ldb, scalar beta, void *c, int64_t ldc
+
+static evener_status multiply_in_c(void *call, const evener_product *part, evener_error *error)
+{
+    const evener_shape *s = &part->shape;
+    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
+    const bool was_inside = inside;
+
+#define CALL(scalar, alpha, beta)                                                                                      \
+    ((void (*)(C_PARAMETERS(scalar)))((blas_call *)call)->function)(                                                   \
+        COLUMN_MAJOR, NO_TRANSPOSE + s->form_a, NO_TRANSPOSE + s->form_b, s->m, s->n, s->k, alpha, part->a, s->lda,    \
+        part->b, s->ldb, beta, part->c, s->ldc)
+    (void)error;
+    inside = true;
+    if (s->type == EVENER_S)
+        CALL(float, alpha.single[0], beta.single[0]);
+    else if (s->type == EVENER_D)
+        CALL(double, alpha.full[0], beta.full[0]);
+    else
+        CALL(const void *, &alpha, &beta);
+    inside = was_inside;
+    return EVENER_OK;
+}
 
 /* `address` turns a scalar into its address: real ones come by value. */
 #define C_GEMM(name, type, scalar, address)                                                                            \
@@ -99,19 +151,21 @@ static outcome offer(const own_symbol *symbol, const own_gemm *own, evener_produ
         static own_symbol symbol = {#name, NULL};                                                                      \
         const own_gemm *own = own_gemm_for(&symbol, __builtin_return_address(0));                                      \
         outcome taken = PASSED_OVER;                                                                                   \
+        blas_call call;                                                                                                \
                                                                                                                        \
         if (is_large(by_value(own, m), by_value(own, n), by_value(own, k)) &&                                          \
-            (order == ROW_MAJOR || order == COLUMN_MAJOR))                                                             \
-            taken =                                                                                                    \
-                offer(&symbol, own,                                                                                    \
-                      evener_by_columns(order == ROW_MAJOR ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR,                   \
-                                        PRODUCT(type, (form_a - NO_TRANSPOSE), (form_b - NO_TRANSPOSE), by_value)),    \
-                      address(alpha), address(beta));                                                                  \
+            (order == ROW_MAJOR || order == COLUMN_MAJOR)) {                                                           \
+            call = (blas_call){                                                                                        \
+                #name,                                                                                                 \
+                evener_by_columns(order == ROW_MAJOR ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR,                         \
+                                  PRODUCT(type, (form_a - NO_TRANSPOSE), (form_b - NO_TRANSPOSE), by_value)),          \
+                .multiply = multiply_in_c};                                                                            \
+            taken = offer(&call, own, address(alpha), address(beta));                                                  \
+        }                                                                                                              \
         if (taken != DONE)                                                                                             \
             ((void (*)(C_PARAMETERS(scalar)))own->function)(order, form_a, form_b, m, n, k, alpha, a, lda, b, ldb,     \
                                                             beta, c, ldc);                                             \
-        if (taken != PASSED_OVER)                                                                                      \
-            inside = false;                                                                                            \
+        conclude(&call, taken);                                                                                        \
     }
 
 FORTRAN_GEMM(sgemm_, EVENER_S)

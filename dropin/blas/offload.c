@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "../common/setting.h"
+#include "../common/timings.h"
 #include "engine.h"
 
 /* About 400 cubed. Below it a GPU cannot win even against one core. */
@@ -33,8 +34,11 @@ static const char *attempt(const char *name, const evener_product *product, int 
     return error->message;
 }
 
-bool offload(const char *name, const evener_product *product, int threads)
+bool offload(blas_call *call)
 {
+    const char *name = call->name;
+    const evener_product *product = &call->product;
+    const int threads = call->threads;
     const evener_shape *s = &product->shape;
     evener_error error;
     const char *reason = attempt(name, product, threads, &error);
@@ -45,5 +49,11 @@ bool offload(const char *name, const evener_product *product, int threads)
                 reason              ? reason
                 : engine_has_gpus() ? tally_words(engine_tally()).text
                                     : ", with no GPU");
+    call->passed_on = timings_now();
     return !reason;
+}
+
+void offload_passed(const blas_call *call)
+{
+    timings_add((timed_call){call->function, call->threads, &call->product.shape}, timings_now() - call->passed_on);
 }

@@ -1,0 +1,111 @@
+#include "timings.h"
+
+#include <time.h>
+
+enum { CLASSES = 128 };
+
+static const double affordable_loss = 0.01;
+
+typedef struct {
+    any_function function;
+    int cores, sizes;
+    double per_term;  /* seconds for each of m n k; 0 if it was never timed */
+    double offloaded; /* the seconds of the offloads since then */
+} call_class;
+
+/* Nobody waits for the lock, which a child of fork may find held: a thread that does not get it does without. */
+static atomic_flag locked = ATOMIC_FLAG_INIT;
+static call_class classes[CLASSES];
+static size_t classes_made;
+
+double timings_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double terms_of(const evener_shape *s)
+{
+    return (double)s->m * (double)s->n * (double)s->k;
+}
+
+static int bits_of(int64_t size)
+{
+    return __builtin_clzll((unsigned long long)size | 1);
+}
+
+/* Takes the lock, unless it returns NULL. A new class replaces the oldest. */
+static call_class *lock_class(timed_call call)
+{
+    const evener_shape *s = call.shape;
+    const int sizes = bits_of(s->m) << 16 | bits_of(s->n) << 8 | bits_of(s->k);
+
+    if (terms_of(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) || atomic_flag_test_and_set(&locked))
+        return NULL;
+    for (call_class *at = classes; at < classes + CLASSES; at++)
+        if (at->function == call.function && at->cores == call.cores && at->sizes == sizes)
+            return at;
+
+    call_class *made = &classes[classes_made++ % CLASSES];
+    *made = (call_class){call.function, call.cores, .sizes = sizes};
+    return made;
+}
+
+/* A disturbance only ever adds time, so a faster call is believed at once, and a slower one by half. */
+void timings_add(timed_call call, double seconds)
+{
+    call_class *own = lock_class(call);
+
+    if (!own)
+        return;
+    const double per_term = seconds / terms_of(call.shape);
+    own->per_term = own->per_term > 0 && per_term > own->per_term ? (own->per_term + per_term) / 2 : per_term;
+    own->offloaded = 0;
+    atomic_flag_clear(&locked);
+}
+
+static double predict(const call_class *own, const evener_shape *shape)
+{
+    double per_term = own->per_term;
+
+    for (const call_class *at = classes; at < classes + CLASSES && own->per_term == 0; at++)
+        if (at->function == own->function && at->cores == own->cores && at->per_term > 0 &&
+            (per_term == 0 || at->per_term < per_term))
+            per_term = at->per_term;
+    return per_term * terms_of(shape);
+}
+
+double timings_predict(timed_call call)
+{
+    const call_class *own = lock_class(call);
+
+    if (!own)
+        return 0;
+    const double seconds = predict(own, call.shape);
+    atomic_flag_clear(&locked);
+    return seconds;
+}
+
+void timings_add_offload(timed_call call, double seconds)
+{
+    call_class *own = lock_class(call);
+
+    if (!own)
+        return;
+    own->offloaded += seconds;
+    atomic_flag_clear(&locked);
+}
+
+bool timings_are_due(timed_call call)
+{
+    const call_class *own = lock_class(call);
+
+    if (!own)
+        return false;
+    const double seconds = predict(own, call.shape);
+    const bool due = seconds > 0 && seconds < affordable_loss * own->offloaded;
+    atomic_flag_clear(&locked);
+    return due;
+}
