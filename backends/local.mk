@@ -43,7 +43,8 @@ endif
 
 if HAVE_CUDA
 plugin_LTLIBRARIES += backends/backend_cuda.la
-backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/cuda.c backends/cuda/run.c $(INT8_SOURCES)
+backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/context.c backends/cuda/context.h \
+	backends/cuda/cuda.c backends/cuda/run.c $(INT8_SOURCES)
 backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
 backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm

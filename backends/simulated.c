@@ -1,5 +1,8 @@
 /* A GPU imitated on the CPU. It has memory of its own, which starts as NaN, and runs a schedule in a random one of
- * its legal orders, so that a missing copy or dependency gives a wrong answer on a machine with no GPU. */
+ * its legal orders, so that a missing copy or dependency gives a wrong answer on a machine with no GPU.
+ *
+ * EVENER_SIMULATED_FAULT makes it fail. With a number N, each device fails its Nth operation and all later ones. With
+ * "busy", GPU 0 does not open, and with "driver" none is found. */
 #include <evener/backend.h>
 
 #include <stdlib.h>
@@ -8,7 +11,7 @@
 
 #include "int8/int8.h"
 
-enum { DEVICES = 4, MEMORY = 1 << 30 };
+enum { DEVICES = 4, MEMORY = 1 << 30, ON_THE_DEVICE = 4096 /* the one address that stands for a device pointer */ };
 
 typedef struct {
     char *workspace;
@@ -16,7 +19,8 @@ typedef struct {
     int8_note *notes;
     int64_t note_count;
     unsigned seed, runs;
-    uintptr_t pinned, pinned_end; /* the latest range */
+    long operations, first_failure; /* so far; 0 for never */
+    uintptr_t pinned, pinned_end;   /* the latest range */
 } simulated;
 
 /* Reads CUDA_VISIBLE_DEVICES as CUDA does: an entry is a number or a UUID, here GPU-simulated-N, and one that names no
@@ -38,22 +42,40 @@ static int find_visible(int visible[DEVICES])
     return count;
 }
 
-static int count_devices(void)
+static const char *fault(void)
 {
-    return find_visible((int[DEVICES]){0});
+    const char *text = getenv("EVENER_SIMULATED_FAULT");
+
+    return text ? text : "";
+}
+
+static int count_devices(evener_error *why)
+{
+    if (strcmp(fault(), "driver") != 0)
+        return find_visible((int[DEVICES]){0});
+    evener_describe(why, "the simulated driver is too old");
+    return 0;
 }
 
 static evener_status open_device(int gpu, int threads, void **device, evener_device_info *info, evener_error *error)
 {
     int visible[DEVICES] = {0}, count = find_visible(visible);
+    evener_error why = {""};
 
     (void)threads;
+    if (count_devices(&why) == 0 && *why.message)
+        return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: %s", gpu, why.message);
     if (gpu >= count)
         return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: %d simulated ones are visible", gpu, count);
+    if (gpu == 0 && strcmp(fault(), "busy") == 0)
+        return evener_fail(error, EVENER_NO_DEVICE, "the simulated GPU is busy");
     *info = (evener_device_info){.name = "simulated GPU", .library = "simulated", .memory = MEMORY, .grain = 8};
     snprintf(info->id, sizeof info->id, "simulated-%d", visible[gpu]);
-    *device = calloc(1, sizeof(simulated));
-    return *device ? EVENER_OK : evener_no_memory(error);
+    simulated *made = *device = calloc(1, sizeof *made);
+    if (!made)
+        return evener_no_memory(error);
+    made->first_failure = strtol(fault(), NULL, 10);
+    return EVENER_OK;
 }
 
 static void close_device(void *device)
@@ -63,16 +85,29 @@ static void close_device(void *device)
     free(device);
 }
 
+static evener_status available(void *device, int64_t *bytes, evener_error *error)
+{
+    (void)device, (void)error;
+    *bytes = MEMORY;
+    return EVENER_OK;
+}
+
+static bool host_can_reach(const void *memory)
+{
+    return memory != (const void *)ON_THE_DEVICE;
+}
+
 static evener_status reserve(void *device, int64_t bytes, evener_error *error)
 {
     simulated *gpu = device;
 
     free(gpu->workspace);
-    gpu->workspace = bytes <= MEMORY ? malloc((size_t)bytes) : NULL;
+    gpu->workspace = bytes > 0 && bytes <= MEMORY ? malloc((size_t)bytes) : NULL;
     gpu->bytes = gpu->workspace ? bytes : 0;
-    if (!gpu->workspace)
+    if (gpu->bytes < bytes)
         return evener_fail(error, EVENER_NO_ROOM, "the simulated GPU is out of memory");
-    memset(gpu->workspace, 0xff, (size_t)bytes);
+    if (gpu->workspace)
+        memset(gpu->workspace, 0xff, (size_t)bytes);
     return EVENER_OK;
 }
 
@@ -189,17 +224,20 @@ static double seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static bool perform(const simulated *gpu, const evener_operation *operation)
+static evener_status perform(const simulated *gpu, const evener_operation *operation)
 {
     if (evener_on_host((int)operation->lane)) {
         operation->move.perform(&operation->move);
-        return true;
+        return EVENER_OK;
     }
     if (operation->lane == EVENER_UPLOAD || operation->lane == EVENER_DOWNLOAD)
-        return copy(gpu, &operation->copy, operation->lane);
-    return holds_task(gpu, &operation->product) &&
-           (int8_perform(&(int8_device){&int8_reference, NULL, gpu->workspace, gpu->notes}, &operation->product) ||
-            multiply(gpu, &operation->product));
+        return copy(gpu, &operation->copy, operation->lane) ? EVENER_OK : EVENER_BAD_INPUT;
+    if (!holds_task(gpu, &operation->product))
+        return EVENER_BAD_INPUT;
+    return int8_perform(&(int8_device){&int8_reference, NULL, gpu->workspace, gpu->notes}, &operation->product) ||
+                   multiply(gpu, &operation->product)
+               ? EVENER_OK
+               : EVENER_NO_ROOM;
 }
 
 /* Mostly stays in one lane, which so runs far ahead. The lazy lane moves only when no other can. */
@@ -213,12 +251,12 @@ static int choose_lane(simulated *gpu, const evener_cursor *cursor, int lane, in
     return lazy % EVENER_LANES;
 }
 
-static evener_status run(void *device, const evener_operation operations[], size_t count, evener_span spans[],
-                         evener_error *error)
+static evener_status run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error)
 {
     simulated *gpu = device;
     const double origin = seconds();
-    evener_cursor cursor = evener_cursor_start(operations, count);
+    const evener_operation *operations = cursor->operations;
+    const size_t count = cursor->count;
     const int lazy = (int)(gpu->runs++ % (EVENER_LANES + 1));
     const int64_t notes = int8_notes_needed(operations, count);
     int lane = 0;
@@ -231,18 +269,24 @@ static evener_status run(void *device, const evener_operation operations[], size
             return evener_no_memory(error);
     }
     for (size_t done = 0; done < count; done++) {
-        lane = choose_lane(gpu, &cursor, lane, lazy);
-        if (!evener_cursor_ready(&cursor, lane))
-            return evener_fail(error, EVENER_NO_DEVICE, "the schedule's operations wait for each other");
+        lane = choose_lane(gpu, cursor, lane, lazy);
+        if (!evener_cursor_ready(cursor, lane))
+            return evener_fail(error, EVENER_BAD_INPUT, "the schedule's operations wait for each other");
 
-        const size_t i = cursor.next[lane];
+        if (++gpu->operations >= gpu->first_failure && gpu->first_failure > 0)
+            return evener_fail(error, EVENER_NO_DEVICE, "the simulated GPU fell off the bus");
+
+        const size_t i = cursor->next[lane];
         const double start = seconds() - origin;
-        if (!perform(gpu, &operations[i]))
-            return evener_fail(error, EVENER_NO_DEVICE,
-                               "operation %zu reaches out of the workspace or of pinned memory", i);
+        evener_cursor_seek(cursor, lane, i + 1);
+        const evener_status status = perform(gpu, &operations[i]);
+        if (status)
+            return status == EVENER_NO_ROOM
+                       ? evener_no_memory(error)
+                       : evener_fail(error, status, "operation %zu reaches out of the workspace or of pinned memory",
+                                     i);
         if (spans)
             spans[i] = (evener_span){start, seconds() - origin};
-        evener_cursor_seek(&cursor, lane, i + 1);
     }
     return EVENER_OK;
 }
@@ -251,7 +295,9 @@ const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
                                              .open = open_device,
                                              .close = close_device,
                                              .count = count_devices,
+                                             .available = available,
                                              .reserve = reserve,
+                                             .host_can_reach = host_can_reach,
                                              .pin = pin,
                                              .unpin = unpin,
                                              .run = run,

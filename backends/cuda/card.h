@@ -6,12 +6,12 @@
 #include <cuda_runtime_api.h>
 
 #include "../int8/int8.h"
+#include "context.h"
 
 enum { STREAMS = EVENER_GATHER }; /* the lanes that run on the card */
 
+/* All that lives in a card's context. */
 typedef struct {
-    int ordinal;
-    bool guest; /* in a user's process */
     cudaStream_t streams[STREAMS];
     cublasHandle_t handles[STREAMS]; /* for the lanes that multiply */
     cudaEvent_t *marks, *clocks;     /* events that only order are cheaper than those that tell the time */
@@ -21,22 +21,16 @@ typedef struct {
     int64_t note_count;
 } card;
 
-/* The current device belongs to the calling thread, which may be a user's with CUDA work of its own. */
-static inline int enter(const card *gpu)
-{
-    int callers = gpu->ordinal;
+typedef struct {
+    int ordinal;
+    bool guest; /* in a user's process */
+    cuda_context context;
+    int64_t reserved;
+    card card;
+} cuda_device;
 
-    cudaGetDevice(&callers);
-    cudaSetDevice(gpu->ordinal);
-    return callers;
-}
-
-/* Our own programs do not go back, since that would make a context on a GPU that they do not use. */
-static inline void leave(const card *gpu, int callers)
-{
-    if (gpu->guest && callers != gpu->ordinal)
-        cudaSetDevice(callers);
-}
+/* cuda_context_enter, after making the card anew if the program has reset it. Leave even after a failure. */
+evener_status cuda_enter(cuda_device *device, cuda_visit *visit, evener_error *error);
 
 static inline evener_status check(cudaError_t result, const char *doing, evener_error *error)
 {
@@ -51,13 +45,13 @@ static inline evener_status check_cublas(cublasStatus_t result, const char *doin
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return EVENER_OK;
-    return evener_fail(error, EVENER_NO_DEVICE, "cuBLAS failed %s, with status %d%s", doing, (int)result,
-                       result == CUBLAS_STATUS_ALLOC_FAILED ? ": the GPU's memory is full" : "");
+    if (result == CUBLAS_STATUS_ALLOC_FAILED)
+        return evener_fail(error, EVENER_NO_ROOM, "cuBLAS failed %s: the GPU's memory is full", doing);
+    return evener_fail(error, EVENER_NO_DEVICE, "cuBLAS failed %s, with status %d", doing, (int)result);
 }
 
 /* The back end's `run`. */
-evener_status cuda_run(void *device, const evener_operation operations[], size_t count, evener_span spans[],
-                       evener_error *error);
+evener_status cuda_run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error);
 
 /* NULL, or why this card or build has no int8 arithmetic. */
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties);

@@ -3,18 +3,29 @@
 
 #include <stdlib.h>
 
-static int count_devices(void)
+/* The runtime keeps a thread's last error for the program to find, and ours are not its. */
+static void ignore(cudaError_t result)
 {
-    int count;
-
-    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+    check(result, "", &(evener_error){0});
 }
 
-static void close_device(void *device)
+static int count_devices(evener_error *why)
 {
-    card *gpu = device;
-    const int callers = enter(gpu);
+    int count = 0, driver = 0;
+    const cudaError_t result = cudaGetDeviceCount(&count);
 
+    if (result == cudaSuccess)
+        return count;
+    if (result == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0)
+        evener_describe(why, "NVIDIA's driver is too old: it supports CUDA %d.%d, and Evener was built with %d.%d",
+                        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    else
+        check(result, "to list the GPUs", why);
+    return 0;
+}
+
+static void close_card(card *gpu)
+{
     for (int lane = 0; lane < STREAMS; lane++) {
         if (gpu->handles[lane])
             cublasDestroy(gpu->handles[lane]);
@@ -25,15 +36,33 @@ static void close_device(void *device)
         cudaEventDestroy(gpu->marks[--gpu->mark_count]);
     while (gpu->clock_count)
         cudaEventDestroy(gpu->clocks[--gpu->clock_count]);
-    cudaFree(gpu->workspace);
-    cudaFreeHost(gpu->notes);
-    leave(gpu, callers);
-    free(gpu->marks);
-    free(gpu->clocks);
-    free(gpu);
+    ignore(cudaFree(gpu->workspace));
+    ignore(cudaFreeHost(gpu->notes));
 }
 
-static evener_status describe(const card *gpu, evener_device_info *info, evener_error *error)
+/* What a reset has taken away is only forgotten. */
+static void close_context(cuda_device *device)
+{
+    cuda_visit visit;
+
+    if (device->context.handle && !cuda_context_was_reset(&device->context) &&
+        !cuda_context_enter(&device->context, &visit, &(evener_error){0})) {
+        close_card(&device->card);
+        cuda_context_leave(visit);
+    }
+    cuda_context_close(&device->context);
+    free(device->card.marks);
+    free(device->card.clocks);
+    device->card = (card){0};
+}
+
+static void close_device(void *device)
+{
+    close_context(device);
+    free(device);
+}
+
+static evener_status describe(const cuda_device *gpu, evener_device_info *info, evener_error *error)
 {
     struct cudaDeviceProp properties;
     size_t available, total;
@@ -69,81 +98,139 @@ static evener_status open_lane(card *gpu, int lane, evener_error *error)
     return status ? status : check_cublas(cublasSetStream(gpu->handles[lane], gpu->streams[lane]), "to start", error);
 }
 
-static evener_status open_device(int ordinal, int threads, void **device, evener_device_info *info, evener_error *error)
-{
-    int count;
-    cudaError_t found = cudaGetDeviceCount(&count);
-
-    if (found != cudaSuccess)
-        return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: %s", ordinal, cudaGetErrorString(found));
-    if (ordinal >= count)
-        return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: CUDA sees %d, numbered from 0", ordinal,
-                           count);
-
-    card *gpu = calloc(1, sizeof *gpu);
-    if (!gpu)
-        return evener_no_memory(error);
-    *gpu = (card){.ordinal = ordinal, .guest = threads == 0};
-    const int callers = enter(gpu);
-    evener_status status = check(cudaSetDevice(ordinal), "to open the GPU", error);
-    for (int lane = 0; lane < STREAMS && !status; lane++)
-        status = open_lane(gpu, lane, error);
-    if (!status)
-        status = describe(gpu, info, error);
-    leave(gpu, callers);
-    if (status) {
-        close_device(gpu);
-        return status;
-    }
-    *device = gpu;
-    return EVENER_OK;
-}
-
-/* Kernels are loaded on first use, when C may be half written. So a workspace must leave room for them, even if
- * another program has taken memory since the GPU was opened. */
+/* Kernels are loaded on first use, so a workspace must leave room for them. */
 enum { SPARE_BYTES = 64 << 20 };
 
-static evener_status reserve(void *device, int64_t bytes, evener_error *error)
+static evener_status replace_workspace(card *gpu, int64_t bytes, evener_error *error)
 {
-    card *gpu = device;
     void *workspace = NULL;
     size_t left, total;
-    const int callers = enter(gpu);
 
-    cudaFree(gpu->workspace);
-    evener_status status = check(cudaMalloc(&workspace, (size_t)bytes), "to allocate GPU memory", error);
-    if (!status && cudaMemGetInfo(&left, &total) == cudaSuccess && left < SPARE_BYTES) {
+    ignore(cudaFree(gpu->workspace));
+    evener_status status =
+        bytes > 0 ? check(cudaMalloc(&workspace, (size_t)bytes), "to allocate GPU memory", error) : EVENER_OK;
+    if (!status && bytes > 0 && cudaMemGetInfo(&left, &total) == cudaSuccess && left < SPARE_BYTES) {
         cudaFree(workspace);
         status = evener_fail(error, EVENER_NO_ROOM, "the GPU's memory is full");
     }
     gpu->workspace = status ? NULL : workspace;
-    leave(gpu, callers);
+    return status;
+}
+
+/* Leaves no context after a failure. */
+static evener_status open_context(cuda_device *device, evener_error *error)
+{
+    cuda_visit visit = {0};
+    evener_status status = cuda_context_open(&device->context, device->ordinal, device->guest, error);
+
+    if (!status)
+        status = cuda_context_enter(&device->context, &visit, error);
+    for (int lane = 0; lane < STREAMS && !status; lane++)
+        status = open_lane(&device->card, lane, error);
+    if (!status)
+        status = replace_workspace(&device->card, device->reserved, error);
+    cuda_context_leave(visit);
+    if (status)
+        close_context(device);
+    return status;
+}
+
+evener_status cuda_enter(cuda_device *device, cuda_visit *visit, evener_error *error)
+{
+    *visit = (cuda_visit){0};
+    if (device->context.handle && cuda_context_was_reset(&device->context))
+        close_context(device);
+
+    const evener_status status = device->context.handle ? EVENER_OK : open_context(device, error);
+    return status ? status : cuda_context_enter(&device->context, visit, error);
+}
+
+static evener_status open_device(int ordinal, int threads, void **device, evener_device_info *info, evener_error *error)
+{
+    evener_error why = {""};
+    const int count = count_devices(&why);
+    cuda_visit visit;
+
+    if (*why.message)
+        return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: %s", ordinal, why.message);
+    if (ordinal >= count)
+        return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: CUDA sees %d, numbered from 0", ordinal,
+                           count);
+
+    cuda_device *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return evener_no_memory(error);
+    *gpu = (cuda_device){.ordinal = ordinal, .guest = threads == 0};
+    evener_status status = cuda_enter(gpu, &visit, error);
+    if (!status)
+        status = describe(gpu, info, error);
+    cuda_context_leave(visit);
+    if (status)
+        close_device(gpu);
+    else
+        *device = gpu;
+    return status;
+}
+
+static evener_status available(void *device, int64_t *bytes, evener_error *error)
+{
+    cuda_device *gpu = device;
+    cuda_visit visit;
+    size_t left = 0, total;
+    evener_status status = cuda_enter(gpu, &visit, error);
+
+    if (!status)
+        status = check(cudaMemGetInfo(&left, &total), "to count free memory", error);
+    cuda_context_leave(visit);
+    *bytes = (int64_t)left + gpu->reserved;
+    return status;
+}
+
+/* To give memory back is no reason to open a context that the program has reset. */
+static evener_status reserve(void *device, int64_t bytes, evener_error *error)
+{
+    cuda_device *gpu = device;
+    cuda_visit visit;
+
+    gpu->reserved = 0;
+    if (bytes == 0 && (!gpu->context.handle || cuda_context_was_reset(&gpu->context)))
+        return EVENER_OK;
+    evener_status status = cuda_enter(gpu, &visit, error);
+    if (!status && !(status = replace_workspace(&gpu->card, bytes, error)))
+        gpu->reserved = bytes;
+    cuda_context_leave(visit);
     return status;
 }
 
 static bool pin(void *device, void *memory, int64_t bytes)
 {
+    cuda_device *gpu = device;
+    cuda_visit visit;
     evener_error ignored;
-    const int callers = enter(device);
-    const cudaError_t result = cudaHostRegister(memory, (size_t)bytes, cudaHostRegisterPortable);
+    const bool pinned = !cuda_enter(gpu, &visit, &ignored) &&
+                        !check(cudaHostRegister(memory, (size_t)bytes, cudaHostRegisterPortable), "", &ignored);
 
-    leave(device, callers);
-    return check(result, "", &ignored) == EVENER_OK;
+    cuda_context_leave(visit);
+    return pinned;
 }
 
 static void unpin(void *device, void *memory)
 {
-    const int callers = enter(device);
+    cuda_device *gpu = device;
+    cuda_visit visit = {0};
 
-    cudaHostUnregister(memory);
-    leave(device, callers);
+    if (!cuda_context_was_reset(&gpu->context) && !cuda_context_enter(&gpu->context, &visit, &(evener_error){0}))
+        ignore(cudaHostUnregister(memory));
+    cuda_context_leave(visit);
 }
 
 const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
                                              .open = open_device,
                                              .close = close_device,
                                              .count = count_devices,
+                                             .available = available,
                                              .reserve = reserve,
+                                             .host_can_reach = cuda_host_can_reach,
                                              .pin = pin,
                                              .unpin = unpin,
                                              .run = cuda_run,

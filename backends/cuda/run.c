@@ -99,6 +99,7 @@ static double seconds_between(cudaEvent_t from, cudaEvent_t to)
 
 /* What the threads that take operations share. Each lane has one owner, who publishes its place in the list. */
 typedef struct {
+    const cuda_context *context;
     const card *gpu;
     evener_cursor start;
     const cudaEvent_t *ends, *starts;
@@ -122,7 +123,7 @@ static void report(taker *me, evener_status status)
 }
 
 /* Whether the card has finished what the host must see first: all that a move waits for, and an int8 product's surveys.
- * A query may fail while the card works on, as when another thread captures a graph. */
+ * A query that fails says nothing of the card's work. */
 static bool can_take(taker *me, const evener_operation *operation)
 {
     const bool decides = operation->lane == EVENER_MULTIPLY && operation->product.kind == EVENER_INT8_PRODUCT;
@@ -166,8 +167,9 @@ static void *take_lanes(void *context)
 {
     taker *me = context;
     progress *all = me->all;
+    cuda_visit visit;
 
-    report(me, check(cudaSetDevice(all->gpu->ordinal), "to open the GPU", &me->error));
+    report(me, cuda_context_enter(all->context, &visit, &me->error));
     for (evener_cursor cursor = all->start; catch_up(&cursor, all, me->lanes);) {
         const int lane = next_lane(me, &cursor);
         if (lane < 0) {
@@ -184,6 +186,7 @@ static void *take_lanes(void *context)
         evener_cursor_seek(&cursor, lane, i + 1);
         atomic_store(&all->next[lane], cursor.next[lane]);
     }
+    cuda_context_leave(visit);
     return NULL;
 }
 
@@ -201,20 +204,21 @@ static bool start_apart(const evener_cursor *start, pthread_t *thread, taker *pr
     return move->spawn(move->mover, thread, take_lanes, products);
 }
 
-static evener_status take_all(const card *gpu, evener_cursor start, const cudaEvent_t ends[],
+static evener_status take_all(const cuda_device *device, evener_cursor *cursor, const cudaEvent_t ends[],
                               const cudaEvent_t starts[], evener_error *error)
 {
-    progress all = {gpu, start, ends, .starts = starts};
+    progress all = {&device->context, &device->card, *cursor, ends, .starts = starts};
     taker products = {&all, .lanes = 1U << EVENER_MULTIPLY};
     pthread_t thread;
 
     for (int lane = 0; lane < EVENER_LANES; lane++)
-        atomic_init(&all.next[lane], start.next[lane]);
-    const bool apart = start_apart(&start, &thread, &products);
+        atomic_init(&all.next[lane], cursor->next[lane]);
+    const bool apart = start_apart(cursor, &thread, &products);
     taker rest = {&all, .lanes = apart ? ~products.lanes : ~0U};
     take_lanes(&rest);
     if (apart)
         pthread_join(thread, NULL);
+    catch_up(cursor, &all, 0);
 
     const taker *last = products.status ? &products : &rest;
     if (last->status)
@@ -222,11 +226,11 @@ static evener_status take_all(const card *gpu, evener_cursor start, const cudaEv
     return last->status;
 }
 
-evener_status cuda_run(void *device, const evener_operation operations[], size_t count, evener_span spans[],
-                       evener_error *error)
+static evener_status run(cuda_device *device, evener_cursor *cursor, evener_span spans[], evener_error *error)
 {
-    card *gpu = device;
-    const int callers = enter(gpu);
+    card *gpu = &device->card;
+    const evener_operation *operations = cursor->operations;
+    const size_t count = cursor->count;
     evener_status status = spans ? grow_events(&gpu->clocks, &gpu->clock_count, 2 * count + 1, cudaEventDefault, error)
                                  : grow_events(&gpu->marks, &gpu->mark_count, count, cudaEventDisableTiming, error);
     const cudaEvent_t *ends = spans ? gpu->clocks : gpu->marks, *starts = spans && !status ? ends + count : NULL;
@@ -237,7 +241,7 @@ evener_status cuda_run(void *device, const evener_operation operations[], size_t
     if (!status && starts)
         status = check(cudaEventRecord(starts[count], gpu->streams[EVENER_UPLOAD]), "to time work", error);
     if (!status)
-        status = take_all(gpu, evener_cursor_start(operations, count), ends, starts, error);
+        status = take_all(device, cursor, ends, starts, error);
     /* Even after a failure: no copy may touch the caller's memory once this returns. */
     for (int lane = 0; lane < STREAMS; lane++) {
         cudaError_t result = cudaStreamSynchronize(gpu->streams[lane]);
@@ -249,6 +253,17 @@ evener_status cuda_run(void *device, const evener_operation operations[], size_t
         if (!evener_on_host((int)operations[i].lane))
             spans[i] =
                 (evener_span){seconds_between(starts[count], starts[i]), seconds_between(starts[count], ends[i])};
-    leave(gpu, callers);
+    return status;
+}
+
+evener_status cuda_run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error)
+{
+    cuda_device *gpu = device;
+    cuda_visit visit;
+    evener_status status = cuda_enter(gpu, &visit, error);
+
+    if (!status)
+        status = run(gpu, cursor, spans, error);
+    cuda_context_leave(visit);
     return status;
 }

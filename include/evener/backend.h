@@ -11,7 +11,7 @@
 
 #include <evener/gemm.h>
 
-#define EVENER_BACKEND_ABI 1
+#define EVENER_BACKEND_ABI 2
 
 static inline bool evener_is_complex(evener_type type)
 {
@@ -251,18 +251,24 @@ typedef struct {
 
     evener_status (*multiply)(void *device, const evener_product *product, evener_error *error);
 
-    /* The devices that are visible; 0 where there is no driver. */
-    int (*count)(void);
-    /* Replaces the workspace; its contents last until the next call. After EVENER_NO_ROOM there is none. */
+    /* The devices that are visible. If there may be some that cannot be listed, it says why. */
+    int (*count)(evener_error *why);
+    /* The bytes that a workspace could have now, if the present one were given up. */
+    evener_status (*available)(void *device, int64_t *bytes, evener_error *error);
+    /* Replaces the workspace, with none for 0 bytes; its contents last until the next call. After a failure there is
+     * none. */
     evener_status (*reserve)(void *device, int64_t bytes, evener_error *error);
+    /* False for memory that lies on a GPU. Any thread may ask, once a device has been opened. */
+    bool (*host_can_reach)(const void *memory);
     /* Makes copies from and to this memory faster, if it can. Copies are right without it, but none may lie
      * partly inside it. */
     bool (*pin)(void *device, void *memory, int64_t bytes);
     void (*unpin)(void *device, void *memory);
-    /* Returns when all operations have ended. `spans` is NULL or has room for one each; those of moves may be left as
-     * they are. */
-    evener_status (*run)(void *device, const evener_operation operations[], size_t count, evener_span spans[],
-                         evener_error *error);
+    /* Takes the cursor's operations, and returns when all have ended. `spans` is NULL or has room for one each; those
+     * of moves may be left as they are. After a failure nothing is still running, and the cursor tells which operations
+     * were begun. A move is begun only once the device has confirmed all that it waits for. The status is
+     * EVENER_NO_DEVICE if the device should not be used again. */
+    evener_status (*run)(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error);
     /* Whether most of a product in host memory looks fit for int8, from so many terms of a few of its lines. */
     bool (*suits_int8)(const evener_product *product, int64_t terms);
 } evener_backend;

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "base/plugin.h"
+#include "device/driver.h"
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", NULL};
 
@@ -33,32 +34,50 @@ evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmeti
     return status;
 }
 
-static evener_status load(const char *name, const evener_backend **backend, evener_error *error)
+static evener_status locate(const char *name, char path[PATH_MAX], evener_error *error)
 {
-    char file[PATH_MAX], path[PATH_MAX];
-    const void *table = NULL;
+    char file[PATH_MAX];
     evener_status status = evener_path(file, error, "backend_%s.so", name);
 
     if (!status)
         status = evener_module_path("backends", file, path, error);
-    if (status)
-        return status;
-    if (strchr(name, '/') || access(path, F_OK) != 0)
+    if (!status && (strchr(name, '/') || access(path, F_OK) != 0))
         return evener_fail(error, EVENER_NO_DEVICE,
                            "this build has no back end '%s'; configure makes those it finds of openblas, mkl, blis, "
                            "acml, gsl, cuda and simulated",
                            name);
-    status = evener_plugin_load(path, "evener_backend_table", EVENER_BACKEND_ABI, &table, error);
+    return status;
+}
+
+static evener_status load(const char *name, const evener_backend **backend, evener_error *error)
+{
+    char path[PATH_MAX];
+    const void *table = NULL;
+    evener_status status = locate(name, path, error);
+
+    if (!status)
+        status = evener_plugin_load(path, "evener_backend_table", EVENER_BACKEND_ABI, &table, error);
     *backend = table;
     return status;
 }
 
-int evener_gpu_count(const char *name)
+int evener_gpu_count(const char *name, evener_error *why)
 {
     const evener_backend *backend;
+    char path[PATH_MAX];
     evener_error ignored;
 
-    return load(name, &backend, &ignored) == EVENER_OK && backend->count ? backend->count() : 0;
+    why = why ? why : &ignored;
+    *why->message = '\0';
+    if (locate(name, path, &ignored) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
+        return 0;
+    return load(name, &backend, why) == EVENER_OK && backend->count ? backend->count(why) : 0;
+}
+
+/* The rest is for the driver and for the kernels that cuBLAS loads on first use. */
+static int64_t usable(int64_t free)
+{
+    return free - evener_min(free / 8, (int64_t)1 << 30);
 }
 
 evener_status evener_device_open(const evener_facts *options, const char *fallback, evener_device *device,
@@ -92,8 +111,9 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
     }
     device->arithmetic = backend->run ? arithmetic : EVENER_NATIVE;
     snprintf(device->backend_name, sizeof device->backend_name, "%s", name);
-    /* The rest is for the driver and for the kernels that cuBLAS loads on first use. */
-    device->info.memory -= evener_min(device->info.memory / 8, (int64_t)1 << 30);
+    device->info.memory = usable(device->info.memory);
+    device->cap = cap;
+    device->sharers = 1;
     device->memory = evener_min(cap, device->info.memory);
     device->throttle = gflops * 1e9;
     return EVENER_OK;
@@ -126,7 +146,36 @@ evener_status evener_device_describe(const evener_device *device, evener_facts *
 
 void evener_device_share(evener_device *device, int sharers)
 {
+    device->sharers = sharers;
     device->memory = evener_min(device->memory, device->info.memory / sharers);
+}
+
+/* What the other sharers hold is not free, so the equal parts are of the most that ever was. */
+evener_status evener_device_recount(evener_device *device, evener_error *error)
+{
+    int64_t free;
+    const evener_status status = device->backend->available(device->handle, &free, error);
+
+    if (status)
+        return status;
+    device->info.memory = evener_max(device->info.memory, usable(free));
+    device->memory = evener_min(evener_min(device->cap, usable(free)), device->info.memory / device->sharers);
+    return EVENER_OK;
+}
+
+void evener_device_release(evener_device *device)
+{
+    if (device->reserved > 0)
+        device->backend->reserve(device->handle, 0, &(evener_error){0});
+    device->reserved = 0;
+}
+
+evener_status evener_device_run(const evener_device *device, const evener_operation operations[], size_t count,
+                                evener_error *error)
+{
+    evener_cursor cursor = evener_cursor_start(operations, count);
+
+    return device->backend->run(device->handle, &cursor, NULL, error);
 }
 
 evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener_error *error)

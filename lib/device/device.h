@@ -12,7 +12,9 @@ typedef struct {
     void *handle;
     char backend_name[32];
     evener_device_info info;
-    int64_t memory;               /* the bytes of a GPU that this process may use */
+    int64_t memory; /* the bytes of a GPU that this process may use */
+    int64_t cap;    /* the suboption mem */
+    int sharers;
     int64_t reserved;             /* the size of its workspace now */
     double throttle;              /* flop/s that it is slowed to on purpose; 0 for full speed */
     evener_arithmetic arithmetic; /* a CPU's is native */
@@ -28,8 +30,9 @@ const char *evener_backend_chosen(const evener_facts *options, const char *fallb
 /* The suboption arithmetic; native if there is none. */
 evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmetic *arithmetic, evener_error *error);
 
-/* The GPUs that a back end sees; 0 if it was not built, or there is no driver. */
-int evener_gpu_count(const char *backend);
+/* The GPUs that a back end sees; 0 if it was not built, or there is no driver. `why` may be NULL. Its message is empty
+ * unless there may be GPUs that cannot be used, as with a driver that is too old. */
+int evener_gpu_count(const char *backend, evener_error *why);
 
 /* Reads the suboptions backend, g, threads, mem, throttle and arithmetic. Bind the process first. With threads=0 the
  * process's environment and BLAS threads stay as they are. */
@@ -49,8 +52,18 @@ evener_status evener_device_describe(const evener_device *device, evener_facts *
 /* Keeps to an equal part of a GPU's free memory. Call it once all the sharers have opened the GPU. */
 void evener_device_share(evener_device *device, int sharers);
 
+/* Sets `memory` from what the GPU has free now. */
+evener_status evener_device_recount(evener_device *device, evener_error *error);
+
 /* Makes a GPU's workspace at least this large. Its contents are lost if it has to grow. */
 evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener_error *error);
+
+/* Gives a GPU's workspace back. */
+void evener_device_release(evener_device *device);
+
+/* Runs operations in a GPU's workspace as it is. */
+evener_status evener_device_run(const evener_device *device, const evener_operation operations[], size_t count,
+                                evener_error *error);
 
 /* On a throttled device, waits until `flops` begun at `start` would have ended. */
 void evener_device_pace(const evener_device *device, double start, double flops);

@@ -1,1 +1,1 @@
-lib_libevener_la_SOURCES += lib/device/device.c lib/device/device.h
+lib_libevener_la_SOURCES += lib/device/device.c lib/device/device.h lib/device/driver.c lib/device/driver.h

@@ -97,7 +97,7 @@ static evener_status list_gpus(const char *list, const char *backend, evener_cor
     char commas[EVENER_LIST_LENGTH];
 
     *gpus = (evener_cores){0};
-    for (int gpu = list ? 0 : (int)evener_min(evener_gpu_count(backend), EVENER_MOST_CORES); gpu-- > 0;)
+    for (int gpu = list ? 0 : (int)evener_min(evener_gpu_count(backend, NULL), EVENER_MOST_CORES); gpu-- > 0;)
         gpus->has[gpu] = true;
     if (!list || strcasecmp(list, "none") == 0)
         return EVENER_OK;

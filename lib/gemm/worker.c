@@ -18,36 +18,42 @@ static evener_event *new_events(evener_worker *worker, size_t count)
     return events + worker->event_count - count;
 }
 
-static evener_status run_traced(evener_worker *worker, const evener_operation operations[], size_t count,
-                                evener_error *error)
+static evener_status run_traced(evener_worker *worker, evener_cursor *cursor, evener_error *error)
 {
+    const size_t count = cursor->count;
     evener_span *spans = calloc(count, sizeof *spans);
     evener_event *events = spans ? new_events(worker, count) : NULL;
     const double start = evener_now();
-    evener_status status = events ? worker->device.backend->run(worker->device.handle, operations, count, spans, error)
-                                  : evener_no_memory(error);
+    evener_status status =
+        events ? worker->device.backend->run(worker->device.handle, cursor, spans, error) : evener_no_memory(error);
 
     for (size_t i = 0; events && i < count; i++)
-        events[i] = (evener_event){operations[i].lane, {start + spans[i].start, start + spans[i].end}};
+        events[i] = (evener_event){cursor->operations[i].lane, {start + spans[i].start, start + spans[i].end}};
     free(spans);
+    return status;
+}
+
+static evener_status run(evener_worker *worker, evener_cursor *cursor, evener_error *error)
+{
+    const double start = evener_now();
+    double flops = 0;
+    evener_status status = worker->tracing ? run_traced(worker, cursor, error)
+                                           : worker->device.backend->run(worker->device.handle, cursor, NULL, error);
+
+    for (size_t i = 0; i < cursor->count; i++)
+        if (evener_multiplies((int)cursor->operations[i].lane))
+            flops += evener_flops(&cursor->operations[i].product.shape);
+    if (!status)
+        evener_device_pace(&worker->device, start, flops);
     return status;
 }
 
 evener_status evener_worker_run(evener_worker *worker, const evener_operation operations[], size_t count,
                                 evener_error *error)
 {
-    const double start = evener_now();
-    double flops = 0;
-    evener_status status = worker->tracing
-                               ? run_traced(worker, operations, count, error)
-                               : worker->device.backend->run(worker->device.handle, operations, count, NULL, error);
+    evener_cursor cursor = evener_cursor_start(operations, count);
 
-    for (size_t i = 0; i < count; i++)
-        if (evener_multiplies((int)operations[i].lane))
-            flops += evener_flops(&operations[i].product.shape);
-    if (!status)
-        evener_device_pace(&worker->device, start, flops);
-    return status;
+    return run(worker, &cursor, error);
 }
 
 static bool is_for(const evener_priced_strategy *quote, const evener_shape *shape, const evener_rates *rates)

@@ -54,8 +54,9 @@ static int64_t own_cores(const evener_job *job)
 static evener_status share_gpus(evener_distributed *h, evener_range place, evener_facts *options, evener_error *error)
 {
     const char *named = evener_facts_get(options, "backend");
-    const int64_t gpus =
-        evener_listed_gpus(options) ? 0 : evener_gpu_count(named && evener_backend_is_gpu(named) ? named : "cuda");
+    const int64_t gpus = evener_listed_gpus(options)
+                             ? 0
+                             : evener_gpu_count(named && evener_backend_is_gpu(named) ? named : "cuda", NULL);
     evener_status status = EVENER_OK;
 
     h->sharers = place.count;

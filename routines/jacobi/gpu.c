@@ -69,7 +69,7 @@ evener_status jacobi_gpu_load(jacobi_rows *rows, evener_error *error)
 
     evener_operation load = upload(rows, 0, rows->resident, 0);
     if ((status = evener_device_reserve(device, slot(rows, rows->resident + 2 * rows->chunk), error)) ||
-        (status = device->backend->run(device->handle, &load, 1, NULL, error)))
+        (status = evener_device_run(device, &load, 1, error)))
         return status;
 
     char *streamed = jacobi_row(rows, rows->first + rows->resident);

@@ -103,7 +103,7 @@ evener_status jacobi_sweep(jacobi_rows *rows, evener_error *error)
     if (!rows->count)
         return EVENER_OK;
     evener_status status = evener_device_is_gpu(device)
-                               ? device->backend->run(device->handle, rows->operations, rows->steps, NULL, error)
+                               ? evener_device_run(device, rows->operations, rows->steps, error)
                                : device->backend->multiply(device->handle, &product, error);
     for (int64_t i = rows->first; i < rows->first + rows->count; i++) {
         double *residual = &rows->next[i - rows->first];

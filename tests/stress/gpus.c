@@ -78,9 +78,10 @@ static void unpin(void *device, void *memory)
 }
 
 /* Operations wait only for earlier ones, so those before a failed copy are a schedule of their own. */
-static evener_status run(void *device, const evener_operation operations[], size_t count, evener_span spans[],
-                         evener_error *error)
+static evener_status run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error)
 {
+    const evener_operation *operations = cursor->operations;
+    const size_t count = cursor->count;
     size_t good = cuda ? count : 0;
 
     while (good < count && !((operations[good].lane == EVENER_UPLOAD || operations[good].lane == EVENER_DOWNLOAD) &&
@@ -91,7 +92,10 @@ static evener_status run(void *device, const evener_operation operations[], size
     for (size_t i = 0; i < good; i++)
         own->int8 |= evener_multiplies((int)operations[i].lane) && operations[i].product.kind == EVENER_INT8_PRODUCT;
     runs++;
-    evener_status status = real.run(device, operations, good, spans, error);
+    evener_cursor before = evener_cursor_start(operations, good);
+    const evener_status status = real.run(device, &before, spans, error);
+    for (int lane = 0; lane < EVENER_LANES; lane++)
+        evener_cursor_seek(cursor, lane, before.next[lane]);
     return status || good == count ? status : evener_fail(error, EVENER_NO_DEVICE, "injected: a copy failed");
 }
 

@@ -36,7 +36,7 @@ static evener_status look_at(const evener_facts *suboptions, const char *key, in
 static evener_status look_at_gpus(const choices *chosen, const job_terms *terms, survey *found, evener_error *error)
 {
     const char *named = evener_facts_get(&chosen->gpu, "backend"), *backend = named ? named : "cuda";
-    int visible = evener_gpu_count(backend);
+    int visible = evener_gpu_count(backend, NULL);
 
     if (!visible && terms->several)
         return EVENER_OK;
