@@ -12,6 +12,10 @@ LIBMXM=$BUILD/routines/mxm/.libs/libmxm_col.so
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_odls_base_sigkill_timeout=0
+# Test files run side by side, so a rank that waits must not hold a core.
+export OMPI_MCA_mpi_yield_when_idle=1
+# MPI's hwloc would start each OpenCL driver, which is slow and leaves that driver's cache in the test's folder.
+export HWLOC_PLUGINS_BLACKLIST=hwloc_opencl,hwloc_gl
 
 # The tests may be run from inside a batch job.
 unset SLURM_JOB_ID SLURM_JOBID PE_HOSTFILE NSLOTS PBS_NODEFILE
