@@ -1,16 +1,9 @@
 load common
 load dropin/common
 
-OPENBLAS=$(sed -n 's/^OPENBLAS_FILE = //p' "$BUILD/Makefile")
 WIDE=${BLAS64:-$DEBIAN_LIBRARIES/blas64/libblas64.so.3}
 CALLER=$BATS_FILE_TMPDIR/caller
 LOADER=$BATS_FILE_TMPDIR/loader
-
-# compile OUTPUT SOURCE FLAG...
-compile() {
-    cc -D_GNU_SOURCE -pthread -I"$SOURCE/include" -I"$SOURCE/lib" -o "$1" "$SOURCE/tests/dropin/$2.c" \
-        -Wl,--no-as-needed "${@:3}" -lm -ldl
-}
 
 # module OUTPUT BLAS FLAG...
 module() {
@@ -208,6 +201,14 @@ END
     LD_PRELOAD=$RUNTIME run -0 "$EVENER" exec --backend "$GPU_BACKEND" --gpus 0 -- "$CALLER" small
     counts 1 "need models.*cache/evener: Not a directory"
     counts 1 .
+}
+
+@test "evener exec starts a program that was built with AddressSanitizer" {
+    compile sanitized caller -fsanitize=address "$OPENBLAS" -Wl,-rpath,"${OPENBLAS%/*}"
+    ASAN_OPTIONS=detect_leaks=0 run -0 "$EVENER" exec -v --gpus none -- ./sanitized small large
+    says "dgemm_ m=410"
+    ASAN_OPTIONS=detect_leaks=0 run -0 "$EVENER" exec -v --gpus none --offload always -- ./sanitized small large
+    counts 9 "^evener: .*gemm"
 }
 
 @test "evener exec passes on arguments, other preloads and the status, and refuses bad options" {

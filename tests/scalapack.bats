@@ -106,14 +106,21 @@ only_gemm() {
     counts 2 .
 }
 
-@test "offload=always on one rank holds for the grids that it is in, and for no others" {
+@test "small products send nothing, so a rank may lack the library" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
-    # Each grid gets the number of the one before it, and the last rank is only in the second and the fourth.
-    products=(1x2 small 1x3 small small 2x1 small 3x1 ones:70:3)
-    EVENER_VERBOSE=2 run -0 mpi -np 2 env EVENER_OPTIONS=gpus=none "$PROGRAM" "${products[@]}" : \
-        -np 1 env EVENER_OPTIONS=offload=always,gpus=none "$PROGRAM" "${products[@]}"
-    counts 9 "grid=\(1x3\|3x1\) .*offloaded"
-    counts 9 .
+    # shellcheck disable=SC2046 # several flags
+    mpicc -D_GNU_SOURCE -o plain "$SOURCE/tests/scalapack.c" $(configured SCALAPACK_LIBS) -lm
+    products=(1x2 small ones:70:3 2x1 small)
+    EVENER_VERBOSE=2 run -0 mpi -np 1 "$PROGRAM" "${products[@]}" : -np 1 ./plain "${products[@]}"
+    counts 0 .
+}
+
+@test "offload=always on one rank holds for the large products of its grid" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    EVENER_VERBOSE=2 run -0 mpi -np 1 env EVENER_OPTIONS=gpus=none "$PROGRAM" 1x2 ones:1400:64 : \
+        -np 1 env EVENER_OPTIONS=offload=always,gpus=none "$PROGRAM" 1x2 ones:1400:64
+    counts 2 "offloaded"
+    counts 2 .
 }
 
 @test "on a host with no GPU and no model, a long product is priced" {

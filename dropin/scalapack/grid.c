@@ -16,8 +16,6 @@ static const double least_seconds = 0.05;
 
 /* Holds a communicator of any MPI, whether that is a pointer or an int. */
 typedef intptr_t any_comm;
-typedef int mark_copier(any_comm comm, int key, void *extra, void *mark, void *copy, int *copied);
-typedef int mark_eraser(any_comm comm, int key, void *mark, void *extra);
 
 typedef struct {
     void (*Cblacs_gridinfo)(int context, int *rows, int *columns, int *row, int *column);
@@ -25,9 +23,6 @@ typedef struct {
     any_comm (*Cblacs2sys_handle)(int handle);
     void (*Cigamx2d)(int context, const char *scope, const char *topology, int m, int n, int *a, int lda, int *rows,
                      int *columns, int ld_places, int to_row, int to_column);
-    int (*PMPI_Comm_create_keyval)(mark_copier *copy, mark_eraser *erase, int *key, void *extra);
-    int (*PMPI_Comm_get_attr)(any_comm comm, int key, void *mark, int *found);
-    int (*PMPI_Comm_set_attr)(any_comm comm, int key, void *mark);
     int (*PMPI_Comm_size)(any_comm comm, int *size);
 } programs_calls;
 
@@ -43,7 +38,6 @@ static struct {
 static evener_distributed *handle;
 static double seconds_offered;
 static bool broken;
-static int mark_key;
 
 #define FIND(table, where, name) ((table).name = (__typeof__((table).name))function_at(where(library, #name)))
 
@@ -55,28 +49,13 @@ static void *as_bound(void *library, const char *name)
     return global || !library ? global : dlsym(library, name);
 }
 
-static int copy_no_mark(any_comm comm, int key, void *extra, void *mark, void *copy, int *copied)
-{
-    (void)comm, (void)key, (void)extra, (void)mark, (void)copy;
-    return *copied = 0;
-}
-
-static int erase_mark(any_comm comm, int key, void *mark, void *extra)
-{
-    (void)comm, (void)key, (void)mark, (void)extra;
-    return 0;
-}
-
 static bool find_blacs(const own_gemm *own)
 {
     void *library = own->library;
 
-    return program.PMPI_Comm_size ||
-           (FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
-            FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
-            FIND(program, as_bound, PMPI_Comm_create_keyval) && FIND(program, as_bound, PMPI_Comm_get_attr) &&
-            FIND(program, as_bound, PMPI_Comm_set_attr) && FIND(program, as_bound, PMPI_Comm_size) &&
-            program.PMPI_Comm_create_keyval(copy_no_mark, erase_mark, &mark_key, NULL) == 0);
+    return program.PMPI_Comm_size || (FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
+                                      FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
+                                      FIND(program, as_bound, PMPI_Comm_size));
 }
 
 /* NULL, or why libevener_mpi cannot be used. */
@@ -114,21 +93,6 @@ static bool for_any(const attempt *a, bool mine)
 
     program.Cigamx2d(a->context, "All", " ", 1, 1, &any, 1, NULL, NULL, -1, -1, -1);
     return any;
-}
-
-/* Collective the first time on a grid. A small product is offered only under offload=always, so all must know whether
- * any has that. The answer is kept with the communicator, since the number of a grid is used again after its end. */
-static bool is_forced(const attempt *a)
-{
-    void *mark;
-    int found;
-
-    program.PMPI_Comm_get_attr(a->comm, mark_key, (void *)&mark, &found);
-    if (!found) {
-        mark = for_any(a, has_option("offload=always")) ? &mark_key : NULL;
-        program.PMPI_Comm_set_attr(a->comm, mark_key, mark);
-    }
-    return mark;
 }
 
 static any_comm comm_of_grid(const attempt *a)
@@ -175,6 +139,24 @@ static bool open_handle(attempt *a, MPI_Comm comm)
     return !broken;
 }
 
+/* The last resort, when even the CPUs have failed half way. gemm has no way to fail, and ScaLAPACK would make a
+ * plausible wrong answer of what is left of the old C. */
+static void mark_as_lost(const attempt *a)
+{
+    const evener_part *c = &a->parts[2];
+    const int64_t bytes = evener_element_bytes(a->product->shape.type);
+    int64_t rows = 0, column = 0;
+
+    for (size_t i = 0; i < c->row_ranges; i++)
+        rows += c->rows[i].count;
+    for (size_t i = 0; c->data && i < c->column_ranges; i++)
+        for (const int64_t end = column + c->columns[i].count; column < end; column++)
+            memset((char *)c->data + column * c->ld * bytes, 0xff, (size_t)(rows * bytes));
+    if (is_first(a))
+        fprintf(stderr, "evener: %s failed after it had begun to change C, which is now NaN: %s\n", a->product->name,
+                a->error.message);
+}
+
 static const char *multiply(attempt *a)
 {
     const grid_product *p = a->product;
@@ -184,7 +166,8 @@ static const char *multiply(attempt *a)
     if (for_any(a, !handle) && !open_handle(a, comm))
         return "the engine did not open";
     if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, a->threads, a->always, &done, &a->error)) {
-        require_fresh_start(p->name, &p->shape, &a->error);
+        if (p->shape.beta[0] != 0 || p->shape.beta[1] != 0)
+            mark_as_lost(a);
         done = false;
     }
     return done ? NULL : a->error.message;
@@ -200,7 +183,8 @@ static const char *offer(attempt *a, double seconds)
     if (for_any(a, !make_parts(a)))
         return "a descriptor is invalid";
     seconds_offered += seconds / a->threads;
-    if (!for_any(a, a->always || seconds_offered > SECONDS_WORTH_OPENING))
+    a->always = for_any(a, a->always);
+    if (!a->always && !for_any(a, seconds_offered > SECONDS_WORTH_OPENING))
         return "the products so far would not repay opening the engine";
     const char *reason = broken ? "the engine did not open" : load();
     if (for_any(a, reason))
@@ -240,12 +224,12 @@ bool grid_offload(const grid_product *product)
     program.Cblacs_gridinfo(a.context, &place->sizes[0], &place->sizes[1], &place->mine[0], &place->mine[1]);
     if (place->sizes[0] < 1)
         return false;
-    a.comm = comm_of_grid(&a);
-    a.always = a.comm && is_forced(&a);
+    a.always = has_option("offload=always");
     const double seconds = guessed_seconds(&product->shape, (double)place->sizes[0] * place->sizes[1]);
     if (seconds < least_seconds && !a.always)
         return false;
 
+    a.comm = comm_of_grid(&a);
     a.threads = own_threads(product->own);
     const char *reason = offer(&a, seconds);
     if (verbosity() > !is_first(&a))

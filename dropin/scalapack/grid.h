@@ -16,7 +16,7 @@ typedef struct {
 } grid_product;
 
 /* Collective over the grid, for arguments that are the same and valid on all its processes, as far as that can be told
- * without the grid. They all give the same answer. If it is no, C is as it was, or beta is 0. */
+ * without the grid. They all give the same answer. If it is no, the program's ScaLAPACK takes over. */
 bool grid_offload(const grid_product *product);
 
 #endif

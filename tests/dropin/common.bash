@@ -9,6 +9,20 @@ ALWAYS=offload=always,backend=$GPU_BACKEND
 RUNTIME=$(ldd "$DROPIN" | awk '/libasan/ { print $3 }')
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1
 
+# The value of a variable of the Makefile.
+configured() {
+    sed -n "s/^$1 = //p" "$BUILD/Makefile"
+}
+
+OPENBLAS=$(configured OPENBLAS_FILE)
+LIBEVENER=("$BUILD/lib/.libs/libevener.so" "-Wl,-rpath,$BUILD/lib/.libs")
+
+# compile OUTPUT SOURCE FLAG...
+compile() {
+    cc -D_GNU_SOURCE -pthread -I"$SOURCE/include" -I"$SOURCE/lib" -o "$1" "$SOURCE/tests/dropin/$2.c" \
+        -Wl,--no-as-needed "${@:3}" -lm -ldl
+}
+
 # preloaded OPTIONS COMMAND...
 preloaded() {
     timeout -k 5 240 env EVENER_OPTIONS="$1" EVENER_VERBOSE="${EVENER_VERBOSE-1}" LD_PRELOAD="$DROPIN:$RUNTIME" "${@:2}"

@@ -106,12 +106,31 @@ static evener_status cache_models(evener_error *error)
     return status;
 }
 
+/* To a variable that is a list with colons. */
+static evener_status prepend(const char *name, const char *item, evener_error *error)
+{
+    const char *others = getenv(name);
+    char *list;
+
+    if (asprintf(&list, "%s%s%s", item, others ? ":" : "", others ? others : "") < 0)
+        return evener_no_memory(error);
+    const evener_status status = set_variable(name, list, error);
+    free(list);
+    return status;
+}
+
+/* AddressSanitizer refuses to start behind another library, lest that hide a function that it intercepts. The drop-ins
+ * hide none. */
+static evener_status admit_sanitizer(evener_error *error)
+{
+    return prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+}
+
 /* Ours goes first, in case the others hold a BLAS. */
 static evener_status preload(const char *library, evener_error *error)
 {
-    const char *others = getenv("LD_PRELOAD");
-    char path[PATH_MAX], *list;
-    evener_status status = evener_library_path(library, path, error);
+    char path[PATH_MAX];
+    const evener_status status = evener_library_path(library, path, error);
 
     if (status)
         return status;
@@ -120,11 +139,7 @@ static evener_status preload(const char *library, evener_error *error)
     if (strpbrk(path, " :"))
         return evener_fail(error, EVENER_BAD_INPUT, "cannot preload %s: LD_PRELOAD takes no space or colon in a path",
                            path);
-    if (asprintf(&list, "%s%s%s", path, others ? ":" : "", others ? others : "") < 0)
-        return evener_no_memory(error);
-    status = set_variable("LD_PRELOAD", list, error);
-    free(list);
-    return status;
+    return prepend("LD_PRELOAD", path, error);
 }
 
 int exec_main(int argc, char **argv)
@@ -143,7 +158,7 @@ int exec_main(int argc, char **argv)
     evener_status status = export_options(&given.suboptions, &error);
     evener_facts_free(&given.suboptions);
     if (status || (status = cache_models(&error)) || (status = preload("libevener_scalapack.so.0", &error)) ||
-        (status = preload("libevener_blas.so.0", &error)) ||
+        (status = preload("libevener_blas.so.0", &error)) || (status = admit_sanitizer(&error)) ||
         (given.verbose && (status = set_variable("EVENER_VERBOSE", "1", &error))))
         return program_finish(status, &error);
 
