@@ -1,4 +1,5 @@
 BLAS_SOURCES = backends/cblas/library.c backends/cblas/library.h
+OPENBLAS_SOURCES = backends/cblas/openblas.c backends/cblas/openblas_room.c backends/cblas/openblas_room.h $(BLAS_SOURCES)
 INT8_SOURCES = backends/int8/entry.h backends/int8/guard.c backends/int8/guard.h backends/int8/int8.c \
 	backends/int8/int8.h backends/int8/moduli.c backends/int8/moduli.h backends/int8/reference.c
 
@@ -8,36 +9,36 @@ backends_backend_simulated_la_LDFLAGS = $(MODULE) -lm
 
 if HAVE_OPENBLAS
 plugin_LTLIBRARIES += backends/backend_openblas.la
-backends_backend_openblas_la_SOURCES = backends/cblas/openblas.c $(BLAS_SOURCES)
-backends_backend_openblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(OPENBLAS_FILE)"'
+backends_backend_openblas_la_SOURCES = $(OPENBLAS_SOURCES)
+backends_backend_openblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(OPENBLAS_FILE)"' -DNEEDS='"$(OPENBLAS_NEEDS)"'
 backends_backend_openblas_la_LDFLAGS = $(MODULE) -ldl
 endif
 
 if HAVE_MKL
 plugin_LTLIBRARIES += backends/backend_mkl.la
 backends_backend_mkl_la_SOURCES = backends/cblas/mkl.c $(BLAS_SOURCES)
-backends_backend_mkl_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(MKL_FILE)"'
+backends_backend_mkl_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(MKL_FILE)"' -DNEEDS='"$(MKL_NEEDS)"'
 backends_backend_mkl_la_LDFLAGS = $(MODULE) -ldl
 endif
 
 if HAVE_BLIS
 plugin_LTLIBRARIES += backends/backend_blis.la
 backends_backend_blis_la_SOURCES = backends/cblas/blis.c $(BLAS_SOURCES)
-backends_backend_blis_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(BLIS_FILE)"'
+backends_backend_blis_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(BLIS_FILE)"' -DNEEDS='"$(BLIS_NEEDS)"'
 backends_backend_blis_la_LDFLAGS = $(MODULE) -ldl
 endif
 
 if HAVE_ACML
 plugin_LTLIBRARIES += backends/backend_acml.la
 backends_backend_acml_la_SOURCES = backends/cblas/acml.c $(BLAS_SOURCES)
-backends_backend_acml_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(ACML_FILE)"'
+backends_backend_acml_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(ACML_FILE)"' -DNEEDS='"$(ACML_NEEDS)"'
 backends_backend_acml_la_LDFLAGS = $(MODULE) -ldl
 endif
 
 if HAVE_GSLCBLAS
 plugin_LTLIBRARIES += backends/backend_gsl.la
 backends_backend_gsl_la_SOURCES = backends/cblas/gsl.c $(BLAS_SOURCES)
-backends_backend_gsl_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(GSLCBLAS_FILE)"'
+backends_backend_gsl_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(GSLCBLAS_FILE)"' -DNEEDS='"$(GSLCBLAS_NEEDS)"'
 backends_backend_gsl_la_LDFLAGS = $(MODULE) -ldl
 endif
 
@@ -65,6 +66,6 @@ backends/cuda/kernels.lo: backends/cuda/kernels.h backends/int8/entry.h
 UNIT_TESTS += tests/unit/openblas
 check_LTLIBRARIES += tests/unit/old_openblas.la
 tests_unit_old_openblas_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
-tests_unit_openblas_SOURCES = tests/unit/openblas.c backends/cblas/openblas.c $(BLAS_SOURCES)
-tests_unit_openblas_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(abs_builddir)/tests/unit/.libs/old_openblas.so"'
+tests_unit_openblas_SOURCES = tests/unit/openblas.c $(OPENBLAS_SOURCES)
+tests_unit_openblas_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(abs_builddir)/tests/unit/.libs/old_openblas.so"' -DNEEDS='""'
 tests_unit_openblas_LDADD = $(CMOCKA_LIBS) -ldl

@@ -1,6 +1,6 @@
 # EVENER_BLAS(PREFIX, NAME, FILES, SYMBOL, FOLDERS, HOW-TO-GET-IT)
 # Sets PREFIX_FILE to the shared library that the back end NAME opens at run time. Looks in --with-NAME=DIR alone if
-# that is given, else in FOLDERS and where the compiler looks.
+# that is given, else in FOLDERS and where the compiler looks. Sets PREFIX_NEEDS to the libraries that it needs.
 AC_DEFUN([EVENER_BLAS],
 [AC_ARG_WITH([$2], [AS_HELP_STRING([--with-$2=DIR], [where $2 is installed @<:@search@:>@])])
 AC_MSG_CHECKING([for $2])
@@ -20,7 +20,9 @@ AC_MSG_RESULT([${$1_FILE:-no}])
 AS_IF([test -z "$$1_FILE" && { test "$with_cblas" = $2 || test "${with_$2:-no}" != no; }],
     [AC_MSG_ERROR([$2 was not found. $6 If it is installed, name its folder with --with-$2=DIR.])])
 AS_IF([test -n "$$1_FILE"], [cpu_backends="$cpu_backends $2"])
+$1_NEEDS=`ldd "$$1_FILE" 2>/dev/null | sed -n 's|.* => \(/.*\) (.*|\1|p' | tr '\n' ' '`
 AC_SUBST([$1_FILE])
+AC_SUBST([$1_NEEDS])
 AM_CONDITIONAL([HAVE_$1], [test -n "$$1_FILE"])])
 
 # EVENER_CUDA: finds the runtime and cuBLAS. Needs no nvcc, driver or card.

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef union {
     void *object;
@@ -18,10 +19,25 @@ blas_function blas_find(const blas_library *library, const char *name)
     return (symbol){.object = dlsym(library->handle, name)}.function;
 }
 
+/* A BLAS calls its own inner functions through the dynamic linker, and would get those of the program's BLAS if that is
+ * another build of the same. RTLD_DEEPBIND prevents this. It also bypasses a replacement for malloc. That is safe for a
+ * BLAS, which frees what it allocates, but not for the libraries that it needs and the program may come to share, such
+ * as libgfortran. So those are loaded first, in the usual way. AddressSanitizer refuses the flag in dlopen, but not in
+ * dlmopen, which is the same for the program's namespace. */
+static void *load_apart(void)
+{
+    char needs[] = NEEDS, *rest = needs;
+
+    for (const char *path; (path = strtok_r(rest, " ", &rest));)
+        if (!dlopen(basename(path), RTLD_LAZY | RTLD_NOLOAD))
+            dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return dlmopen(LM_ID_BASE, LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+}
+
 evener_status blas_open(const char *prefix, const char *suffix, void **device, evener_device_info *info,
                         evener_error *error)
 {
-    blas_library library = {.handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL)};
+    blas_library library = {.handle = load_apart()};
     Dl_info origin;
 
     if (!library.handle)
@@ -62,11 +78,13 @@ evener_status blas_multiply(void *device, const evener_product *product, evener_
 {
     const blas_library *library = device;
     const evener_shape *s = &product->shape;
-    const int m = (int)s->m, n = (int)s->n, k = (int)s->k, lda = (int)s->lda, ldb = (int)s->ldb, ldc = (int)s->ldc;
+    /* A zero after each makes it right for 64-bit integers too, to which a program can switch MKL. */
+    _Alignas(int64_t) const int m[2] = {(int)s->m}, n[2] = {(int)s->n}, k[2] = {(int)s->k}, lda[2] = {(int)s->lda},
+                                ldb[2] = {(int)s->ldb}, ldc[2] = {(int)s->ldc};
     const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
 
     (void)error;
-    ((fortran_gemm)library->gemm[s->type])(&"NTC"[s->form_a], &"NTC"[s->form_b], &m, &n, &k, &alpha, product -> a, &lda,
-                                           product -> b, &ldb, &beta, product -> c, &ldc, 1, 1);
+    ((fortran_gemm)library->gemm[s->type])(&"NTC"[s->form_a], &"NTC"[s->form_b], m, n, k, &alpha, product -> a, lda,
+                                           product -> b, ldb, &beta, product -> c, ldc, 1, 1);
     return EVENER_OK;
 }

@@ -12,6 +12,8 @@ typedef void (*blas_function)(void);
 typedef struct {
     void *handle;
     _Atomic bool proved;   /* to give right products */
+    bool limited;          /* the process's address space is */
+    _Atomic int callers;   /* that are in gemm now */
     blas_function gemm[4]; /* by evener_type */
 } blas_library;
 

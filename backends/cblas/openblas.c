@@ -3,12 +3,17 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { SSE, AVX, AVX2, AVX512 };
+#include "openblas_room.h"
 
-static const char *const kernel_for[] = {"Nehalem", "Sandybridge", "Haswell", "SkylakeX"};
+enum { OWN_CHOICE = -1, SSE, AVX, AVX2, AVX512 };
+
+static char *const setting_for[] = {"OPENBLAS_CORETYPE=Nehalem", "OPENBLAS_CORETYPE=Sandybridge",
+                                    "OPENBLAS_CORETYPE=Haswell", "OPENBLAS_CORETYPE=SkylakeX"};
 
 #ifdef __x86_64__
 static int processor_level(void)
@@ -41,22 +46,29 @@ static int kernel_level(const char *name)
     return level;
 }
 
+static const char *kernel_of(const blas_library *device)
+{
+    return ((char *(*)(void))blas_find(device, "openblas_get_corename"))();
+}
+
 /* Whole numbers, so the right answer is exact; large enough to get past the special code for small matrices. */
-static bool proves_right(blas_library *device)
+static evener_status prove(blas_library *device, evener_error *error)
 {
     enum { SIDE = 203, AREA = SIDE * SIDE };
     double *a = calloc((size_t)3 * AREA, sizeof *a);
-    evener_error ignored;
-    bool right = a != NULL;
+    const evener_status status = a ? openblas_room_to_call(1, error) : evener_no_memory(error);
+    bool right = true;
 
-    if (!right)
-        return false;
+    if (status) {
+        free(a);
+        return status;
+    }
     double *b = a + AREA, *c = b + AREA;
     for (int i = 0; i < 2 * AREA; i++)
         a[i] = i * 7 % 11 - 5;
     evener_shape shape = {EVENER_D,     .m = SIDE,   .n = SIDE,   .k = SIDE,
                           .alpha = {1}, .lda = SIDE, .ldb = SIDE, .ldc = SIDE};
-    blas_multiply(device, &(evener_product){shape, a, b, c}, &ignored);
+    blas_multiply(device, &(evener_product){shape, a, b, c}, error);
     for (int j = 0; j < SIDE; j++)
         for (int l = 0; l < SIDE; l++)
             for (int i = 0; i < SIDE; i++)
@@ -65,19 +77,53 @@ static bool proves_right(blas_library *device)
         right &= c[i] == 0;
     free(a);
     device->proved = right;
-    return right;
+    return right
+               ? EVENER_OK
+               : evener_fail(error, EVENER_NO_DEVICE,
+                             "OpenBLAS gives wrong products with its %s kernel; update it, or change OPENBLAS_CORETYPE",
+                             kernel_of(device));
 }
 
-static evener_status load(int threads, void **device, evener_device_info *info, evener_error *error)
+/* Other threads may be reading the environment, and setenv could free the list under them. So a longer copy stands in
+ * for the moment, and is kept for those that still read it. */
+static evener_status open_at_level(int level, void **device, evener_device_info *info, evener_error *error)
 {
-    evener_status status = blas_open("", "gemm_", device, info, error);
+    static char **kept; /* each starts with a link to the one before */
+    char **const programs = environ;
+    size_t count = 0;
+
+    while (programs && programs[count])
+        count++;
+    char **longer = calloc(count + 3, sizeof *longer);
+    if (!longer)
+        return evener_no_memory(error);
+    longer[0] = (char *)kept;
+    kept = longer++;
+    longer[0] = setting_for[level];
+    for (size_t i = 0; i < count; i++)
+        longer[i + 1] = programs[i];
+
+    environ = longer;
+    const evener_status status = blas_open("", "gemm_", device, info, error);
+    if (environ == longer)
+        environ = programs;
+    else
+        unsetenv("OPENBLAS_CORETYPE");
+    return status;
+}
+
+static evener_status load(int level, int threads, void **device, evener_device_info *info, evener_error *error)
+{
+    const evener_status status =
+        level == OWN_CHOICE ? blas_open("", "gemm_", device, info, error) : open_at_level(level, device, info, error);
 
     if (status)
         return status;
     if (threads > 0)
         ((void (*)(int))blas_find(*device, "openblas_set_num_threads"))(threads);
     info->threads = ((int (*)(void))blas_find(*device, "openblas_get_num_threads"))();
-    snprintf(info->kernel, sizeof info->kernel, "%s", ((char *(*)(void))blas_find(*device, "openblas_get_corename"))());
+    snprintf(info->kernel, sizeof info->kernel, "%s", kernel_of(*device));
+    ((blas_library *)*device)->limited = openblas_room_is_limited();
 
     const char *config = ((char *(*)(void))blas_find(*device, "openblas_get_config"))();
     size_t name = strcspn(config, " "), version = config[name] ? 1 + strcspn(config + name + 1, " ") : 0;
@@ -91,38 +137,59 @@ static void unload(void *device)
     blas_close(device);
 }
 
-static evener_status open_openblas(int gpu, int threads, void **device, evener_device_info *info, evener_error *error)
+static bool is_loaded(void)
+{
+    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+
+    return library && dlclose(library) == 0;
+}
+
+/* One that is loaded already is the program's, or another device's. It stays as it is, and in a user's process its
+ * proof waits for the first product. */
+static evener_status open_alone(int threads, void **device, evener_device_info *info, evener_error *error)
 {
     const char *chosen = getenv("OPENBLAS_CORETYPE");
-    const bool free_choice = threads > 0 && (!chosen || !*chosen);
+    const bool shared = is_loaded(), free_choice = !shared && (!chosen || !*chosen);
     const int best = processor_level();
 
-    (void)gpu;
-    blas_set_threads("OPENBLAS_NUM_THREADS", threads);
-    for (int next = best;; next--) {
-        evener_status status = load(threads, device, info, error);
-        if (status)
+    for (int level = OWN_CHOICE, next = best;; level = next--) {
+        evener_status status = shared ? EVENER_OK : openblas_room_to_load(LIBRARY, threads, error);
+        if (status || (status = load(level, threads, device, info, error)))
             return status;
-        bool too_old = free_choice && next == best && kernel_level(info->kernel) < best;
-        if (!too_old && (threads == 0 || proves_right(*device)))
+        const bool too_old = free_choice && level == OWN_CHOICE && kernel_level(info->kernel) < best;
+        if (!too_old && ((shared && threads == 0) || !(status = prove(*device, error))))
             return EVENER_OK;
         unload(*device);
-        if (!free_choice || next < SSE)
-            return evener_fail(error, EVENER_NO_DEVICE,
-                               "%s gives wrong products with its %s kernel; update it, or change OPENBLAS_CORETYPE",
-                               info->library, info->kernel);
-        setenv("OPENBLAS_CORETYPE", kernel_for[next], 1);
+        if (!free_choice || next < SSE || status == EVENER_NO_ROOM)
+            return status;
     }
 }
 
-/* In a user's process the proof waits until now: a drop-in opens this library beside the program, and may never use it.
- */
+static evener_status open_openblas(int gpu, int threads, void **device, evener_device_info *info, evener_error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    (void)gpu;
+    blas_set_threads("OPENBLAS_NUM_THREADS", threads);
+    pthread_mutex_lock(&lock);
+    const evener_status status = open_alone(threads, device, info, error);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+/* The proof leaves OpenBLAS with a buffer for one caller. */
 static evener_status multiply(void *device, const evener_product *product, evener_error *error)
 {
-    if (!((blas_library *)device)->proved && !proves_right(device))
-        return evener_fail(error, EVENER_NO_DEVICE,
-                           "OpenBLAS gives wrong products; update it, or set OPENBLAS_CORETYPE");
-    return blas_multiply(device, product, error);
+    blas_library *library = device;
+    evener_status status = library->proved ? EVENER_OK : prove(library, error);
+
+    if (status || !library->limited)
+        return status ? status : blas_multiply(device, product, error);
+    const int others = library->callers++;
+    if (others == 0 || !(status = openblas_room_to_call(others, error)))
+        status = blas_multiply(device, product, error);
+    library->callers--;
+    return status;
 }
 
 const evener_backend evener_backend_table = {

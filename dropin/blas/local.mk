@@ -8,5 +8,5 @@ lib_libevener_blas_la_LDFLAGS = -export-symbols-regex '^(cblas_[sdcz]gemm|[sdcz]
 lib_libevener_blas_la_LIBADD = -ldl
 
 # One program, in each of the forms in which programs meet their BLAS. The tests compile it.
-COMMAND_TESTS += tests/dropin.bats tests/dropin_programs.bats
-EXTRA_DIST += tests/dropin
+COMMAND_TESTS += tests/dropin.bats tests/dropin_programs.bats tests/guest.bats
+EXTRA_DIST += tests/dropin tests/foreign_blas.bats

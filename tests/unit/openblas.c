@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "../../backends/cblas/library.h"
 
@@ -49,22 +50,40 @@ static void the_users_kernel_is_kept_but_still_proved(void **state)
     assert_refused(open_with("Core2", "Core2"), "wrong products with its Core2 kernel");
 }
 
-static void a_users_process_is_left_alone_and_gets_no_wrong_product(void **state)
+static void in_a_users_process_the_kernel_is_replaced_and_the_environment_kept(void **state)
+{
+    (void)state;
+    void *device;
+    setenv("BROKEN_KERNELS", "Prescott", 1);
+    setenv("OPENBLAS_CORETYPE", "", 1);
+    char **const before = environ;
+    assert_ok(evener_backend_table.open(0, 0, &device, &info, &error));
+    assert_string_not_equal(info.kernel, "Prescott");
+    assert_ptr_equal(environ, before);
+    assert_string_equal(getenv("OPENBLAS_CORETYPE"), "");
+    dlclose(((blas_library *)device)->handle);
+    evener_backend_table.close(device);
+}
+
+static void the_programs_own_copy_is_left_alone_and_gives_no_wrong_product(void **state)
 {
     (void)state;
     void *device;
     setenv("BROKEN_KERNELS", "Prescott", 1);
     unsetenv("OPENBLAS_CORETYPE");
+    assert_non_null(dlopen(LIBRARY, RTLD_NOW));
     assert_ok(evener_backend_table.open(0, 0, &device, &info, &error));
-    assert_null(getenv("OPENBLAS_CORETYPE"));
+    assert_string_equal(info.kernel, "Prescott");
     assert_refused(evener_backend_table.multiply(device, &(evener_product){.a = NULL}, &error), "wrong products");
     evener_backend_table.close(device);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_slow_or_wrong_kernel_is_replaced),
-                                       cmocka_unit_test(the_users_kernel_is_kept_but_still_proved),
-                                       cmocka_unit_test(a_users_process_is_left_alone_and_gets_no_wrong_product)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slow_or_wrong_kernel_is_replaced),
+        cmocka_unit_test(the_users_kernel_is_kept_but_still_proved),
+        cmocka_unit_test(in_a_users_process_the_kernel_is_replaced_and_the_environment_kept),
+        cmocka_unit_test(the_programs_own_copy_is_left_alone_and_gives_no_wrong_product)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,47 @@
+/* guest STEP...: a program that links libevener. `engine:SUBOPTIONS` opens one, `product` multiplies with it, `mkl64`
+ * switches MKL to 64-bit integers, and any other step is one of caller.c's. */
+#include <dlfcn.h>
+#include <err.h>
+#include <string.h>
+
+#include <evener/gemm.h>
+
+void step(const char *name);
+
+static void multiply(evener_engine *engine)
+{
+    enum { SIDE = 300, AREA = SIDE * SIDE };
+    static double ones[AREA], c[AREA];
+    evener_error error;
+
+    for (int i = 0; i < AREA; i++)
+        ones[i] = 1, c[i] = 0;
+    if (evener_dgemm(engine, EVENER_COLUMN_MAJOR, EVENER_PLAIN, EVENER_PLAIN, SIDE, SIDE, SIDE, 1, ones, SIDE, ones,
+                     SIDE, 0, c, SIDE, &error))
+        errx(1, "%s", error.message);
+    for (int i = 0; i < AREA; i++)
+        if (c[i] != SIDE)
+            errx(1, "evener_dgemm: number %d of C is %g", i, c[i]);
+}
+
+int main(int argc, char **argv)
+{
+    evener_engine *engine = NULL;
+    evener_error error;
+
+    for (int i = 1; i < argc; i++) {
+        if (strncmp(argv[i], "engine:", 7) == 0) {
+            if (evener_engine_open(argv[i] + 7, &engine, &error))
+                errx(1, "%s", error.message);
+        } else if (strcmp(argv[i], "product") == 0) {
+            multiply(engine);
+        } else if (strcmp(argv[i], "mkl64") == 0) {
+            if (((int (*)(int))dlsym(RTLD_DEFAULT, "MKL_Set_Interface_Layer"))(1) != 1)
+                errx(1, "MKL keeps its 32-bit integers");
+        } else {
+            step(argv[i]);
+        }
+    }
+    evener_engine_close(engine);
+    return 0;
+}

@@ -1,0 +1,46 @@
+# What linking libevener, and its loading of a BLAS, may not do to a program.
+load common
+load dropin/common
+
+GUEST=$BATS_FILE_TMPDIR/guest
+
+setup_file() {
+    [[ $OPENBLAS ]] || { lacking "needs OpenBLAS" || return 0; }
+    echo 'void step(const char *name) {}' >"$BATS_FILE_TMPDIR/none.c"
+    compile "$GUEST" guest "$BATS_FILE_TMPDIR/none.c" "${LIBEVENER[@]}"
+}
+
+# limited KIB COMMAND...
+limited() {
+    (ulimit -v "$1" && OPENBLAS_NUM_THREADS=2 exec timeout -k 5 60 "${@:2}")
+}
+
+@test "the libraries that OpenBLAS needs keep the program's malloc" {
+    echo 'void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return __libc_malloc(n); }' |
+        cc -shared -fPIC -o malloc.so -xc -
+    LD_PRELOAD=$PWD/malloc.so:$RUNTIME LD_DEBUG=bindings LD_DEBUG_OUTPUT=bound \
+        "$GUEST" engine:backend=openblas,gpus=none product
+    run -0 grep "binding file .*libgfortran.* \`malloc'" bound.*
+    says "to $PWD/malloc.so"
+}
+
+@test "under a limit on the address space, a product is made or refused" {
+    # AddressSanitizer cannot start under such a limit.
+    [[ -z $RUNTIME ]] || return 0
+    run limited 100000 "$GUEST" engine:backend=openblas,gpus=none product
+    refused "OpenBLAS needs" "ulimit -v"
+    for kib in {150..450..30}000; do
+        run limited "$kib" "$GUEST" engine:backend=openblas,gpus=none product
+        ((status == 0)) || refused "ulimit -v"
+    done
+    run -0 limited 1000000 "$GUEST" engine:backend=openblas,gpus=none product
+}
+
+@test "so it is by evener multiply" {
+    [[ -z $RUNTIME ]] || return 0
+    { printf '%s\n' '%%MatrixMarket matrix array real general' '300 300' && seq 90000 | sed 's/.*/1/'; } >ones.mtx
+    run limited 200000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
+    refused "ulimit -v"
+    run -0 limited 1000000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
+    [ "$(awk "NF == 1 && \$1 == 300" c.mtx | wc -l)" = 90000 ]
+}
