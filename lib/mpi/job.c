@@ -73,7 +73,7 @@ evener_status evener_job_find_file(const evener_job *job, const char *path, even
     snprintf(first.path, sizeof first.path, "%s", found ? path : "");
     memcpy(first.host, job->host, sizeof first.host);
     MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, job->all);
-    if (path && !found && strcmp(path, first.path) == 0 && strcmp(job->host, first.host) != 0)
+    if (path && !found && strcmp(path, first.path) == 0 && !evener_same_host(job->host, first.host))
         status = evener_fail(error, EVENER_BAD_INPUT,
                              "%s is on %s, but not on this host, where the job runs in %s; use a folder that all hosts "
                              "share, or copy the file to each",

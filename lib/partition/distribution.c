@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "base/table.h"
+#include "platform/hosts.h"
 
 enum { RANK, HOST, D, TIME, X, Y, W, H, DEVICE };
 enum { UNITS, K, SIDE, RANKS, SIZES };
@@ -78,7 +79,7 @@ static evener_status read_row(const evener_row *row, evener_distribution *distri
         *part = (evener_rank_part){.host = strdup(row->cells[HOST]), .d = d, .time = time};
         if (!part->host)
             return evener_no_memory(error);
-    } else if (d != part->d || !part->host || strcmp(row->cells[HOST], part->host) != 0) {
+    } else if (d != part->d || !part->host || !evener_same_host(row->cells[HOST], part->host)) {
         return evener_fail(error, EVENER_BAD_INPUT, "the rows of rank %" PRId64 " differ in host or d", rank);
     }
     const char *device = row->cells[DEVICE];

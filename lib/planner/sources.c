@@ -22,10 +22,10 @@ static evener_status add_rank(evener_fleet *fleet, size_t host, const evener_run
     return status ? status : evener_fleet_add_device(fleet, host, path, rank, error);
 }
 
-/* The first rank from `from` on whose host has exactly this name; the run's count if there is none. */
+/* The first rank from `from` on that is on this host; the run's count if there is none. */
 static size_t next_on(const evener_run *run, const char *host, size_t from)
 {
-    while (from < run->count && strcmp(run->ranks[from].host, host) != 0)
+    while (from < run->count && !evener_same_host(run->ranks[from].host, host))
         from++;
     return from;
 }
@@ -33,13 +33,9 @@ static size_t next_on(const evener_run *run, const char *host, size_t from)
 /* The run's own spelling of a host; NULL if it was not measured. */
 static const char *measured_name(const evener_run *run, const char *host)
 {
-    size_t exact = next_on(run, host, 0);
+    const size_t first = next_on(run, host, 0);
 
-    for (size_t i = 0; i < run->count && exact == run->count; i++)
-        if ((i == 0 || strcmp(run->ranks[i].host, run->ranks[i - 1].host) != 0) &&
-            evener_same_host(run->ranks[i].host, host))
-            return run->ranks[i].host;
-    return exact < run->count ? run->ranks[exact].host : NULL;
+    return first < run->count ? run->ranks[first].host : NULL;
 }
 
 static bool same_models(const evener_run *run, const char *a, const char *b)
@@ -60,7 +56,8 @@ static evener_status find_original(const evener_run *run, const char *name, cons
         return evener_fail(error, EVENER_BAD_INPUT, "%s has no model from %s; it measured hosts such as %s",
                            run->folder, name, run->ranks[0].host);
     for (size_t i = 1; i < run->count && !name; i++)
-        if (strcmp(run->ranks[i].host, run->ranks[i - 1].host) != 0 && !same_models(run, *original, run->ranks[i].host))
+        if (!evener_same_host(run->ranks[i].host, run->ranks[i - 1].host) &&
+            !same_models(run, *original, run->ranks[i].host))
             return evener_fail(error, EVENER_BAD_INPUT, "the hosts %s and %s of %s differ; name the one to copy",
                                *original, run->ranks[i].host, run->folder);
     return EVENER_OK;
@@ -126,11 +123,11 @@ static evener_status add_measured(evener_fleet *fleet, const evener_hosts *liste
 
     for (const evener_run_rank *rank = run->ranks; rank < run->ranks + run->count && !status; rank++) {
         size_t end = fleet->host_count;
-        while (end > 0 && strcmp(fleet->hosts[end - 1].name, rank->host) != 0)
+        while (end > 0 && !evener_same_host(fleet->hosts[end - 1].name, rank->host))
             end--;
         if (end > 0)
             status = add_rank(fleet, end - 1, rank, error);
-        else if (strcmp(absent, rank->host) == 0 || !takes_part(listed, originals, rank->host))
+        else if (evener_same_host(absent, rank->host) || !takes_part(listed, originals, rank->host))
             absent = rank->host;
         else if (!(status = evener_fleet_add_host(fleet, rank->host, NULL, error)))
             status = add_rank(fleet, fleet->host_count - 1, rank, error);

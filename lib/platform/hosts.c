@@ -15,28 +15,39 @@ static bool is_address(const char *name)
 {
     struct in6_addr address;
 
-    return inet_pton(AF_INET, name, &address) == 1 || inet_pton(AF_INET6, name, &address) == 1;
+    return strchr(name, ':') ? inet_pton(AF_INET6, name, &address) == 1
+                             : isdigit((unsigned char)*name) && inet_pton(AF_INET, name, &address) == 1;
 }
 
-static const char *own_name_for_loopback(const char *name, const char *own)
+static const char *own_name_for_loopback(const char *name, evener_host_name *own)
 {
     static const char *const loopback[] = {"localhost", "localhost.localdomain", "127.0.0.1", "::1", NULL};
 
-    return evener_position(name, loopback, strcasecmp) < 0 ? name : own;
+    if (evener_position(name, loopback, strcasecmp) < 0)
+        return name;
+    *own = evener_this_host();
+    return own->text;
 }
 
-static bool is_short_for(const char *name, const char *full)
+/* A dot sorts first, so that the full names of a short one lie together. */
+static int sort_key(char letter)
 {
-    size_t length = strlen(name);
-
-    return strncasecmp(name, full, length) == 0 && full[length] == '.' && !is_address(full);
+    return letter == '.' ? 1 : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : (unsigned char)letter;
 }
 
-static bool same_host(const char *a, const char *b, const char *own)
+int evener_host_compare(const char *a, const char *b)
 {
-    a = own_name_for_loopback(a, own);
-    b = own_name_for_loopback(b, own);
-    return strcasecmp(a, b) == 0 || is_short_for(a, b) || is_short_for(b, a);
+    evener_host_name own;
+
+    a = own_name_for_loopback(a, &own);
+    b = own_name_for_loopback(b, &own);
+
+    const bool address = is_address(a);
+    if (address != is_address(b))
+        return address ? -1 : 1;
+    for (; *a && sort_key(*a) == sort_key(*b); b++)
+        a++;
+    return !address && ((!*a && *b == '.') || (*a == '.' && !*b)) ? 0 : sort_key(*a) - sort_key(*b);
 }
 
 evener_host_name evener_this_host(void)
@@ -47,19 +58,21 @@ evener_host_name evener_this_host(void)
     return name;
 }
 
-bool evener_same_host(const char *a, const char *b)
+typedef struct {
+    const char *name;
+    size_t position;
+} entry;
+
+static int compare_entries(const void *a, const void *b)
 {
-    return same_host(a, b, evener_this_host().text);
+    return evener_host_compare(((const entry *)a)->name, ((const entry *)b)->name);
 }
 
 size_t evener_hosts_find(const evener_hosts *hosts, const char *name)
 {
-    evener_host_name own = evener_this_host();
-    size_t i = 0;
+    entry *const *known = tfind(&(entry){.name = name}, &hosts->index, compare_entries);
 
-    while (i < hosts->count && !same_host(hosts->names[i], name, own.text))
-        i++;
-    return i;
+    return known ? (*known)->position : hosts->count;
 }
 
 bool evener_hosts_include(const evener_hosts *hosts, const char *name)
@@ -76,16 +89,6 @@ evener_status evener_host_check(const char *name, evener_error *error)
     if ((length && !name[length] && length < sizeof(evener_host_name)) || is_address(name))
         return EVENER_OK;
     return evener_fail(error, EVENER_BAD_INPUT, "'%.300s' is no host name that a launcher takes", name);
-}
-
-typedef struct {
-    const char *name;
-    size_t position;
-} entry;
-
-static int compare_entries(const void *a, const void *b)
-{
-    return strcasecmp(((const entry *)a)->name, ((const entry *)b)->name);
 }
 
 static bool append(evener_hosts *hosts, const char *name)
@@ -108,7 +111,8 @@ static bool append(evener_hosts *hosts, const char *name)
 
 evener_status evener_hosts_add(evener_hosts *hosts, const char *name, int slots, const char *cores, evener_error *error)
 {
-    entry *const *known = tfind(&(entry){.name = name}, &hosts->index, compare_entries);
+    const size_t at = evener_hosts_find(hosts, name);
+    const bool known = at < hosts->count;
     evener_status status = evener_host_check(name, error);
 
     if (status)
@@ -118,7 +122,7 @@ evener_status evener_hosts_add(evener_hosts *hosts, const char *name, int slots,
     if (!known && !append(hosts, name))
         return evener_no_memory(error);
 
-    evener_grant *grant = &hosts->grants[known ? (*known)->position : hosts->count - 1];
+    evener_grant *grant = &hosts->grants[at];
     grant->whole = slots < 0 || (!known && !slots);
     grant->slots = (int)evener_min(INT_MAX, grant->slots + evener_max(1, slots));
     if (cores) {

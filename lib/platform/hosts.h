@@ -42,7 +42,13 @@ evener_host_name evener_this_host(void);
 /* Refuses all but an address, or letters, digits and -_. after a letter or digit: launchers give the rest a meaning. */
 evener_status evener_host_check(const char *name, evener_error *error);
 
-/* localhost is this host, a short name matches its full one, and case does not count. Asks no resolver. */
-bool evener_same_host(const char *a, const char *b);
+/* The one comparison of host names, with a result like strcmp's. localhost is this host, a short name matches its full
+ * one, and case does not count. Asks no resolver. */
+int evener_host_compare(const char *a, const char *b);
+
+static inline bool evener_same_host(const char *a, const char *b)
+{
+    return evener_host_compare(a, b) == 0;
+}
 
 #endif

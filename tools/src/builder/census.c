@@ -9,6 +9,7 @@
 
 #include "builder/gather.h"
 #include "mpi/network.h"
+#include "platform/hosts.h"
 #include "platform/memory.h"
 
 enum { FACTS, PLACE, OPTIONS, COMMAND, KINDS };
@@ -99,7 +100,8 @@ static evener_status set_neighbours(builder_census *census, int class_id, evener
     evener_status status = counts ? evener_facts_set(facts, error, "neighbours", "none") : evener_no_memory(error);
 
     for (size_t rank = 0; rank < run->count && !status; rank++)
-        counts[census->class_of[rank]] += rank != leader && strcmp(run->ranks[rank].host, run->ranks[leader].host) == 0;
+        counts[census->class_of[rank]] +=
+            rank != leader && evener_same_host(run->ranks[rank].host, run->ranks[leader].host);
     for (int other = 0, listed = 0; other < census->classes && !status; other++) {
         if (!counts[other])
             continue;

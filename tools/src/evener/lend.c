@@ -144,7 +144,7 @@ static evener_status fit(const evener_fleet *fleet, const char *name, const node
         const evener_kind *kind = evener_kind_of(fleet, i);
         int64_t threads = 1;
         match found;
-        if (strcmp(rank->host, name) != 0 || kind->is_gpu != (turn < fleet->count) ||
+        if (!evener_same_host(rank->host, name) || kind->is_gpu != (turn < fleet->count) ||
             (status = evener_facts_integer(&rank->options, "threads", 1, EVENER_MOST_CORES, &threads, error)))
             continue;
         if (!(kind->is_gpu ? take_gpu(&left, evener_kind_name(kind), &found)
@@ -166,7 +166,8 @@ static evener_status lend_to_host(const evener_fleet *fleet, const node *host, e
 
     for (size_t i = 0; i < fleet->count && !status; i++) {
         const char *name = run->ranks[i].host;
-        if ((i && strcmp(name, run->ranks[i - 1].host) == 0) || (status = fit(fleet, name, host, NULL, &worth, error)))
+        if ((i && evener_same_host(name, run->ranks[i - 1].host)) ||
+            (status = fit(fleet, name, host, NULL, &worth, error)))
             continue;
         if (worth > most || (worth && worth == most && evener_same_host(name, host->host.text))) {
             most = worth;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/hosts.h"
 #include "plot/plot.h"
 
 enum { LETTER = 6, NAME_HEIGHT = 30 };
@@ -23,7 +24,10 @@ typedef struct {
 
 static int by_node(const void *a, const void *b)
 {
-    return strcmp(((const member *)a)->node.text, ((const member *)b)->node.text);
+    const member *x = a, *y = b;
+    const int order = evener_host_compare(x->part->host, y->part->host);
+
+    return order ? order : strcmp(strchrnul(x->node.text, ' '), strchrnul(y->node.text, ' '));
 }
 
 /* A corner, on a line across the matrix. */
