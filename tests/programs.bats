@@ -21,7 +21,7 @@ setup_file() {
     grep -q ^evener-run "$COMMANDS"
 }
 
-@test "--help and --version answer on standard output, and start no MPI" {
+@test "-h, --help and --version answer on standard output, and start no MPI" {
     # MPI_Init would fail for want of this component.
     export OMPI_MCA_pml=none
     version=$(sed -n 's/^VERSION = //p' "$BUILD/Makefile")
@@ -29,8 +29,19 @@ setup_file() {
         echo "$name"
         run -0 --separate-stderr "$program" ${command:+"$command"} --help
         [[ ${lines[0]} == "Usage: ${name//-/ } "* && -z $stderr ]]
+        [ "$("$program" ${command:+"$command"} -h)" = "$output" ]
         run -0 "$program" ${command:+"$command"} --version
         [ "$output" = "Evener $version" ]
+    done <"$COMMANDS"
+}
+
+@test "an answer that cannot be written is a failure" {
+    to_full_disk() { "$@" >/dev/full; }
+    while read -r _ program command; do
+        for flag in --help --usage --version; do
+            run -1 to_full_disk "$program" ${command:+"$command"} "$flag"
+            says "standard output: No space"
+        done
     done <"$COMMANDS"
 }
 

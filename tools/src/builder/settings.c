@@ -43,7 +43,6 @@ static const struct argp_option flags[] = {
     {"resume", RESUME, 0, 0, "Go on with the run that was interrupted in the folder", 0},
     {"json", JSON, 0, 0, "Print one JSON object instead of the table", 0},
     {"debug", 'd', "IGNORED", OPTION_ARG_OPTIONAL, "Print rank 0's process id and wait for Enter", 0},
-    {0, 'h', 0, 0, "The same as --help", 0},
     {0},
 };
 
@@ -170,9 +169,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
         /* FuPerMod's -d demands a value, so its users type -d 1. */
         if (!text && state->next < state->argc && isdigit((unsigned char)*state->argv[state->next]))
             state->next++;
-        return 0;
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
         return 0;
     case ARGP_KEY_END:
         complete(state, settings);

@@ -6,12 +6,36 @@
 
 #include "base/number.h"
 
+enum { USAGE = 256 };
+
+/* argp's own options lack -h, and succeed even if nothing could be written. */
+static error_t answer(int key, char *text, struct argp_state *state)
+{
+    (void)text;
+    if (key == 'V')
+        puts(PACKAGE_STRING);
+    else if (key == USAGE)
+        argp_state_help(state, stdout, ARGP_HELP_USAGE);
+    else if (key == 'h' || key == '?')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
+    else
+        return ARGP_ERR_UNKNOWN;
+    exit(program_finish(EVENER_OK, NULL));
+}
+
 void program_parse(const char *name, const struct argp *argp, unsigned flags, int argc, char **argv, void *input)
 {
-    argp_program_version = PACKAGE_STRING;
+    static const struct argp_option options[] = {{"help", 'h', NULL, 0, "Give this help list", -1},
+                                                 {NULL, '?', NULL, OPTION_ALIAS, NULL, 0},
+                                                 {"usage", USAGE, NULL, 0, "Give a short usage message", 0},
+                                                 {"version", 'V', NULL, 0, "Print program version", 0},
+                                                 {0}};
+    static const struct argp common = {.options = options, .parser = answer};
+    const struct argp both = {.children = (struct argp_child[]){{.argp = argp}, {.argp = &common}, {0}}};
+
     argp_err_exit_status = 2;
     argv[0] = program_invocation_short_name = (char *)name;
-    if (argp_parse(argp, argc, argv, flags, NULL, input) != 0)
+    if (argp_parse(&both, argc, argv, flags | ARGP_NO_HELP, NULL, input) != 0)
         exit(argp_err_exit_status);
 }
 

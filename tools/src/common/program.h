@@ -11,8 +11,8 @@
 /* The limit of --repeat, in the programs that multiply and in those that start them. */
 enum { MOST_REPEATS = 1000 };
 
-/* Parses the command line, with --help and --version. On bad usage it prints why and exits with 2, so an MPI program
- * calls it before MPI_Init. `name` starts every message. */
+/* Parses the command line, with -h, --help and --version. On bad usage it prints why and exits with 2, so an MPI
+ * program calls it before MPI_Init. `name` starts every message. */
 void program_parse(const char *name, const struct argp *argp, unsigned flags, int argc, char **argv, void *input);
 
 /* For an argp parser: each ends the program with a usage error unless the argument is good. */

@@ -36,7 +36,6 @@ static const struct argp_option options[] = {
     {"compare", COMPARE, NULL, 0, "Also show every algorithm's and layout's predicted time, and each device's alone",
      0},
     {"json", JSON, NULL, 0, "Print one JSON object instead of the table", 0},
-    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0}};
 
 static void parse_shares(struct argp_state *state, char *list, arguments *given)
@@ -123,9 +122,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case 'p':
         given->output = text;
-        break;
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
         break;
     case SHARES:
         parse_shares(state, text, given);
