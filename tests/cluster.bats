@@ -181,6 +181,12 @@ END
     ended_cleanly
 }
 
+@test "MPI_THREAD_MULTIPLE is asked for only to watch other hosts" {
+    [ "$(mpi_on ash -host ash,birch "$BUILD/tests/parent")" = multiple ]
+    [ "$(mpi_on ash -host ash,birch env EVENER_TIMEOUT=0 "$BUILD/tests/parent")" = funneled ]
+    mpi_on ash -host ash -np 1 env EVENER_TIMEOUT=0 "$BUILD/tests/parent" : -host birch -np 1 "$BUILD/tests/parent"
+}
+
 @test "a killed rank ends the job on all hosts" {
     for program in builder mxm_col jacobi; do
         lasting $program

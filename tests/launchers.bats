@@ -53,6 +53,7 @@ evener_on() {
     printf '%s:1\n' cedar dogwood >tomorrow
     run -0 evener_on ash run -m today -n 200 -a even "${QUICK[@]}"
     says "Result = PASS"
+    echo '{"due": 9999999999}' >"$(echo cache/evener/*/models-001)/review.json"
     evener_on login run -m tomorrow -n 300 -a even "${QUICK[@]}" --json --keep kept >json
     jq -e '.check == "pass" and [.parts[].host] == ["cedar", "dogwood"] and .bytes_sent > 0' json
     [ "$(jq -r '.ranks[].host' cache/evener/*/*/ranks.json)" = ash ]

@@ -12,6 +12,29 @@ measurements() {
     find "$XDG_CACHE_HOME" -name ranks.json | wc -l
 }
 
+# The number of the latest measurement, which has replaced the earlier ones.
+generation() {
+    basename cache/evener/*/models-*
+}
+
+# due TIME: when the cached models are next to be checked.
+due() {
+    local run
+    for run in cache/evener/*/models-*; do echo "{\"due\": $1}" >"$run/review.json"; done
+}
+
+# A device whose speed does not depend on the load.
+steady() {
+    evener_run --time-limit 2 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.2 "$@"
+}
+
+# misjudge FACTOR: the cached model becomes that many times as fast.
+misjudge() {
+    local model=(cache/evener/*/models-*/*.model)
+    awk -v factor="$1" '/^[0-9]/ { $2 /= factor } /rate.product/ { $3 *= factor } 1' "${model[0]}" >model
+    mv model "${model[0]}"
+}
+
 @test "run measures once for every n and host name, and again when the choices change" {
     mkdir temporary
     export TMPDIR=$PWD/temporary
@@ -20,16 +43,60 @@ measurements() {
     [ -z "$(find temporary -name 'evener-*')" ]
 
     sed -i "s/\"host\": *\"[^\"]*\"/\"host\": \"localhost\"/" cache/evener/*/*/ranks.json
+    due 9999999999
     evener_run -n 333 "${QUICK[@]}" --json --repeat 2 --trace trace.json --keep kept >json
     jq -e '.n == 333 and .check == "pass" and (.runs | length) == 2' json
     jq -e '.traceEvents | length > 0' trace.json
     [ "$(jq -r '.ranks[0].host' kept/models-001/ranks.json)" = "$HOSTNAME" ]
+    [ "$(generation)" = models-001 ]
+    evener_run -n 200 "${QUICK[@]}" --remeasure
+    [ "$(generation)" = models-002 ]
     [ "$(measurements)" = 1 ]
 
     evener_run -n 200 "${QUICK[@]}" --type s --json | jq -e '.type == "s"'
     [ "$(measurements)" = 2 ]
-    evener_run -n 200 "${QUICK[@]}" --remeasure
-    [ "$(measurements)" = 3 ]
+}
+
+@test "a model that mispredicts a multiply is replaced, whether too slow or too fast" {
+    steady -n 64
+    for factor in 0.1 10; do
+        misjudge "$factor"
+        due 9999999999
+        run -0 steady -n 320
+        says "using the models"
+        run -0 steady -n 320 --json
+        says "replacing the cached models"
+        jq -e '.predicted / .seconds | . > 0.4 and . < 2.5' <<<"${lines[-1]}"
+    done
+    [ "$(generation)" = models-003 ]
+}
+
+@test "a model that no multiply has confirmed is checked in time, and replaced only if it is wrong" {
+    steady -n 32
+    due 0
+    run -0 steady -n 32
+    says "checking the cached models"
+    # Only its link, which is memcpy, may vary.
+    [[ $(generation) == models-001 || $output == *"link's speed"* ]]
+    run -0 steady -n 32
+    [[ $output != *checking* ]]
+    misjudge 0.1
+    due 0
+    run -0 steady -n 32
+    says "replacing the cached models"
+    says "its speed is"
+}
+
+@test "a damaged cached model is measured again" {
+    evener_run -n 64 "${QUICK[@]}"
+    for damage in 'sed -i s/^1/x/ *.model' 'sed -i /rate/d *.model' 'rm *.model' 'truncate -s 40 ranks.json'; do
+        # shellcheck disable=SC2086 # a command and its words
+        (cd cache/evener/*/models-* && $damage)
+        run -0 evener_run -n 64 "${QUICK[@]}"
+        says "measuring"
+        says "Result = PASS"
+    done
+    [ "$(generation)" = models-005 ]
 }
 
 @test "kept files run by hand, with more GPU ranks than cores and no rankfile" {
@@ -51,7 +118,7 @@ measurements() {
     wait $!
     grep 'Result = PASS' first
     grep 'Result = PASS' second
-    [ "$(measurements)" = 1 ]
+    [ "$(generation)" = models-001 ]
 }
 
 @test "several sizes and algorithms give rows with Student's t intervals" {
@@ -94,6 +161,12 @@ measurements() {
     evener_run -n 64 "${QUICK[@]}" --trace trace.json
 }
 
+@test "a limit on the size of files does not limit the memory that ranks share" {
+    limited() { ulimit -f 1024 && evener_run "$@"; }
+    run -0 limited -n 1024 --time-limit 1 -k 128 --backend simulated --gpus 0 --mem 8M --static
+    says "Result = PASS"
+}
+
 @test "a run that is told to end takes its job and its folder along" {
     mkdir temporary
     TMPDIR=$PWD/temporary "$EVENER" run -n 100 --gpus none --time-limit 100 3>&- &
@@ -105,6 +178,38 @@ measurements() {
     for pid in $mpirun $builders; do eventually ended "$pid"; done
     [ -z "$(find temporary -name 'evener-*')" ]
     [ "$(measurements)" = 0 ]
+}
+
+@test "Ctrl-Z suspends the job too, and fg lets it finish" {
+    in_state() { grep -q "^State:.[$2]" "/proc/$1/status"; }
+    mkdir temporary
+    # Only a job of a shell with job control can be suspended.
+    set -m
+    TMPDIR=$PWD/temporary "$EVENER" run -n 100 -k 32 --gpus none --time-limit 3 >log 3>&- &
+    set +m
+    eventually compgen -G 'temporary/evener-*/evener-*/*.partial'
+    builders=$(pgrep -P "$(pgrep -P $!)" builder)
+    kill -TSTP $!
+    for pid in $! $builders; do eventually in_state "$pid" T; done
+    kill -CONT $!
+    eventually ended $!
+    grep 'Result = PASS' log
+}
+
+@test "a GPU that is busy, or has an old driver, is left out with its reason" {
+    export CUDA_VISIBLE_DEVICES=0,1 EVENER_SIMULATED_FAULT=busy
+    run -0 evener_run -n 128 --time-limit 1 -k 32 --backend simulated --mem 4M --keep kept
+    says "GPU 0: the simulated GPU is busy"
+    says "Result = PASS"
+    jq -e '[.ranks[].options.g // empty] == ["1"]' kept/models-001/ranks.json
+    run "$EVENER" devices --backend simulated --gpus 0,1
+    refused "GPU 0: the simulated GPU is busy"
+
+    export EVENER_SIMULATED_FAULT=driver
+    "$EVENER" devices --backend simulated --json 2>errors | jq -e '.hosts[0].ranks | length > 0 and all(.gpu == null)'
+    grep 'driver is too old' errors
+    run "$EVENER" devices --backend simulated --cores none
+    refused "driver is too old" "no device is left"
 }
 
 @test "ranks stay inside a taskset mask that mpirun ignores" {

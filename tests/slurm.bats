@@ -92,6 +92,15 @@ END
     ((status != 0 && status != 124))
 }
 
+@test "srun is enough, without mpirun" {
+    mkdir lacking
+    printf '#!/bin/sh\nexit 127\n' >lacking/mpirun
+    chmod +x lacking/mpirun
+    printf '%s\n' '%%MatrixMarket matrix array real general' '1 1' 3 >three.mtx
+    PATH=$PWD/lacking:$PATH allocate -w ash,birch "$EVENER" multiply three.mtx three.mtx -o nine.mtx --json >json
+    jq -e '[.parts[].host] == ["ash", "birch"]' json
+}
+
 @test "files are multiplied on the job's hosts, with the GPUs that it was granted" {
     printf '%s\n' '%%MatrixMarket matrix coordinate real general' '200 200 1' '200 200 3' >'a b.mtx'
     allocate -w ash,birch --gpus-per-node=1 "$EVENER" multiply 'a b.mtx' 'a b.mtx' -o c.mtx --backend simulated --json >json

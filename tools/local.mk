@@ -20,3 +20,8 @@ check_PROGRAMS += tests/flood
 tests_flood_CPPFLAGS = $(MPI_CPPFLAGS)
 tests_flood_LDADD = $(MPI_TOOL_LIBS)
 COMMAND_TESTS += tests/cluster.bats
+
+check_PROGRAMS += tests/parent
+tests_parent_CPPFLAGS = $(MPI_CPPFLAGS)
+tests_parent_LDADD = $(MPI_TOOL_LIBS)
+COMMAND_TESTS += tests/places.bats

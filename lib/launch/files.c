@@ -29,13 +29,20 @@ static evener_status check_word(const char *word, evener_error *error)
                        word);
 }
 
+const char *evener_rankfile_host(const char *name)
+{
+    const char after_digits = name[strspn(name, "0123456789")];
+
+    return (!after_digits || after_digits == '.') && evener_same_host(name, "localhost") ? "localhost" : name;
+}
+
 static evener_status print_rankfile(FILE *stream, const evener_launch_rank ranks[], size_t count, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
     for (size_t rank = 0; rank < count && !status; rank++)
         if (!(status = evener_host_check(ranks[rank].host, error)) && !(status = check_word(ranks[rank].slot, error)))
-            fprintf(stream, "rank %zu=%s slot=%s\n", rank, ranks[rank].host, ranks[rank].slot);
+            fprintf(stream, "rank %zu=%s slot=%s\n", rank, evener_rankfile_host(ranks[rank].host), ranks[rank].slot);
     return status;
 }
 
@@ -45,7 +52,7 @@ static size_t ranks_on(const char *host, const evener_launch_rank ranks[], size_
     size_t found = 0;
 
     for (size_t rank = 0; rank < count; rank++)
-        found += strcmp(ranks[rank].host, host) == 0;
+        found += evener_same_host(ranks[rank].host, host);
     return found;
 }
 
@@ -63,7 +70,7 @@ static evener_status print_machinefile(FILE *stream, const evener_launch_rank ra
 
 static bool same_line(const evener_launch_rank *a, const evener_launch_rank *b)
 {
-    return strcmp(a->host, b->host) == 0 && evener_words_equal(&a->command, &b->command);
+    return evener_same_host(a->host, b->host) && evener_words_equal(&a->command, &b->command);
 }
 
 /* With the host's slots on each line, mpirun needs no rankfile, even for more ranks than cores. */
@@ -94,7 +101,7 @@ static evener_status print_appfile(FILE *stream, const evener_launch_rank ranks[
     for (size_t first = 0, end = 0, slots = 0; first < count && !status; first = end) {
         while (end < count && same_line(&ranks[first], &ranks[end]))
             end++;
-        if (!first || strcmp(ranks[first].host, ranks[first - 1].host) != 0)
+        if (!first || !evener_same_host(ranks[first].host, ranks[first - 1].host))
             slots = ranks_on(ranks[first].host, ranks, count);
         status = print_app(stream, &ranks[first], end - first, slots, error);
     }

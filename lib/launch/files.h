@@ -11,6 +11,9 @@ typedef struct {
     evener_words command;
 } evener_launch_rank;
 
+/* What a rankfile calls a host. Open MPI reads a name of digits as a number, so this host is then localhost. */
+const char *evener_rankfile_host(const char *name);
+
 /* Writes `path` unless that holds a file which the user wrote or edited. Then the file stays, and `warning` says how it
  * differs from these ranks in what it launches; the warning is empty in every other case. A hidden copy beside the
  * file, .NAME.generated, tells ours from the user's, since Open MPI 5 takes no comments. */

@@ -22,6 +22,13 @@ evener_scheduler evener_scheduler_here(void)
     return variable("PBS_NODEFILE") ? EVENER_PBS : EVENER_NO_SCHEDULER;
 }
 
+bool evener_allocation_is_described(void)
+{
+    const evener_scheduler scheduler = evener_scheduler_here();
+
+    return scheduler == EVENER_SLURM ? variable("SLURM_JOB_NODELIST") || variable("SLURM_NODELIST") : scheduler;
+}
+
 /* Moves *text past a number of at most nine digits. -1 if there is none. */
 static long take_number(const char **text)
 {
@@ -130,8 +137,10 @@ static evener_status read_allocation(evener_hosts *hosts, evener_error *error)
     evener_scheduler scheduler = evener_scheduler_here();
     evener_status status;
 
+    if (!evener_allocation_is_described())
+        return evener_hosts_add(hosts, evener_this_host().text, 0, NULL, error);
     if (scheduler == EVENER_SLURM) {
-        bool old = !variable("SLURM_JOB_NODELIST") && variable("SLURM_NODELIST");
+        bool old = !variable("SLURM_JOB_NODELIST");
         status = read_variable(old ? "SLURM_NODELIST" : "SLURM_JOB_NODELIST", read_nodelist, hosts, error);
         return status ? status : read_variable("SLURM_JOB_CPUS_PER_NODE", read_counts, hosts, error);
     }
@@ -144,7 +153,7 @@ static evener_status read_allocation(evener_hosts *hosts, evener_error *error)
     if (variable("PE_HOSTFILE"))
         return read_variable("PE_HOSTFILE", evener_hosts_read, hosts, error);
     status = evener_hosts_add(hosts, evener_this_host().text, 0, NULL, error);
-    return status || !scheduler ? status : read_variable("NSLOTS", read_slots, hosts, error);
+    return status ? status : read_variable("NSLOTS", read_slots, hosts, error);
 }
 
 evener_status evener_allocation_read(evener_hosts *hosts, evener_error *error)

@@ -7,7 +7,7 @@
 #include "common/program.h"
 #include "suboptions.h"
 
-enum { STATIC = 256, REPEAT, SEED, NORMAL, NO_CHECK, SPOIL, TRACE, JSON };
+enum { STATIC = 256, REPEAT, SEED, NORMAL, NO_CHECK, SPOIL, TRACE, JSON, REPORT };
 
 static const struct argp_option flags[] = {
     {0, 0, 0, 0, "This rank (what is left out comes from the distribution):", 1},
@@ -25,6 +25,7 @@ static const struct argp_option flags[] = {
     {"spoil", SPOIL, "nan|entry|tile", 0, "damage C before the check, to see it fail", 0},
     {"trace", TRACE, "FILE", 0, "write the last run's copies and products for Perfetto or evener plot", 0},
     {"json", JSON, 0, 0, "print one JSON object instead of the table", 0},
+    {"report", REPORT, "FILE", OPTION_HIDDEN, "on rank 0, also write that object to FILE, for evener run", 0},
     {0}};
 
 static void add_option(struct argp_state *state, const char *prefix, const char *text)
@@ -95,6 +96,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case JSON:
         a->settings.json = true;
+        return 0;
+    case REPORT:
+        a->report = text;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     evener_facts options;
-    const char *distribution, *machinefile, *trace;
+    const char *distribution, *machinefile, *trace, *report;
     settings settings;
 } arguments;
 

@@ -1,5 +1,6 @@
 #include "mxm_col.h"
 
+#include <errno.h>
 #include <gsl/gsl_statistics_double.h>
 #include <inttypes.h>
 #include <math.h>
@@ -116,6 +117,16 @@ static json_t *as_json(const multiplication *m, const outcome all[])
                      tally_json(t.tally, evener_flops(&m->shape)), "parts", parts);
 }
 
+/* The product stands even if this is lost. */
+static void save_report(const multiplication *m, const outcome all[])
+{
+    json_t *report = as_json(m, all);
+
+    if (json_dump_file(report, m->arguments.report, 0) != 0)
+        program_say("warning: %s: %s", m->arguments.report, strerror(errno));
+    json_decref(report);
+}
+
 evener_status report_print(multiplication *m, evener_error *error)
 {
     outcome *all = calloc((size_t)m->job.size, sizeof *all);
@@ -123,6 +134,8 @@ evener_status report_print(multiplication *m, evener_error *error)
 
     if (all && !status) {
         MPI_Allgather(&m->outcome, sizeof *all, MPI_BYTE, all, sizeof *all, MPI_BYTE, m->job.all);
+        if (m->job.rank == 0 && m->arguments.report)
+            save_report(m, all);
         if (m->job.rank == 0 && m->arguments.settings.json)
             status = program_print_json(as_json(m, all), error);
         else if (m->job.rank == 0)

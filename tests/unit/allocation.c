@@ -56,7 +56,22 @@ static void bad_slurm_lists_are_refused(void **state)
     assert_refused(slurm("n[1-3]", "2(x3", &hosts, &error), "SLURM_JOB_CPUS_PER_NODE is '2(x3'");
     assert_refused(slurm("n[1-999999999]", "1", &hosts, &error), "more than 100000 hosts");
     assert_refused(slurm("n$(id)", "1", &hosts, &error), "no host name");
-    assert_refused(slurm("", "1", &hosts, &error), "SLURM_JOB_NODELIST is not set");
+    assert_refused(slurm("n1", "", &hosts, &error), "SLURM_JOB_CPUS_PER_NODE is not set");
+}
+
+static void a_hosts_spellings_add_up(void **state)
+{
+    evener_hosts hosts;
+    evener_error error;
+
+    (void)state;
+    clearenv();
+    setenv("PBS_NODEFILE", put("nodes", "n1-a\nn1.x\nn10\nn1.y\nN1.X.org\nn2\nn2.x\n10.0.0.1\n10\n10.x\nn10.x\n"), 1);
+    assert_ok(evener_allocation_read(&hosts, &error));
+    assert_hosts(&hosts, "n1-a:1 n1.x:2 n10:2 n1.y:1 n2:2 10.0.0.1:1 10:2");
+    assert_ok(evener_hosts_add(&hosts, "localhost", 1, NULL, &error));
+    assert_ok(evener_hosts_add(&hosts, evener_this_host().text, 2, NULL, &error));
+    assert_hosts(&hosts, "localhost:3");
 }
 
 static void grid_engine_adds_up_a_hosts_queues(void **state)
@@ -103,10 +118,12 @@ static void machinefiles_give_counts_in_every_dialect(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(slurm_lists_keep_their_zeros_and_repeats), cmocka_unit_test(bad_slurm_lists_are_refused),
-        cmocka_unit_test(grid_engine_adds_up_a_hosts_queues), cmocka_unit_test(pbs_counts_repeats_or_a_chunks_cores),
-        cmocka_unit_test(machinefiles_give_counts_in_every_dialect)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(slurm_lists_keep_their_zeros_and_repeats),
+                                       cmocka_unit_test(bad_slurm_lists_are_refused),
+                                       cmocka_unit_test(a_hosts_spellings_add_up),
+                                       cmocka_unit_test(grid_engine_adds_up_a_hosts_queues),
+                                       cmocka_unit_test(pbs_counts_repeats_or_a_chunks_cores),
+                                       cmocka_unit_test(machinefiles_give_counts_in_every_dialect)};
 
     return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
 }

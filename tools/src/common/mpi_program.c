@@ -37,10 +37,14 @@ static void host_is_silent(const evener_job *job, const char *message)
     mpi_program_abort(job, error.message);
 }
 
-/* Launchers do not all pass the environment on to other hosts, so the variable counts if any rank has it. */
-static evener_status start_watch(const evener_job *job, evener_error *error)
+/* Launchers do not all pass the environment on to other hosts, so the variable counts if any rank has it. A watch needs
+ * every rank to have been ready for it. */
+static evener_status start_watch(const evener_job *job, bool ready, evener_error *error)
 {
-    MPI_Allreduce(MPI_IN_PLACE, &timeout, 1, MPI_INT64_T, MPI_MAX, job->all);
+    int64_t largest[] = {timeout, !ready};
+
+    MPI_Allreduce(MPI_IN_PLACE, largest, 2, MPI_INT64_T, MPI_MAX, job->all);
+    timeout = largest[1] ? 0 : largest[0];
     evener_status status = evener_watch_start(job, (double)timeout_or_usual(timeout), host_is_silent, &watch, error);
     return status ? evener_fail(error, status, "%s; set " TIMEOUT_VARIABLE "=0 to do without", error->message)
                   : EVENER_OK;
@@ -84,13 +88,15 @@ void mpi_program_start(evener_job *job)
 {
     evener_error error = usage;
     evener_status status = *usage.message ? EVENER_BAD_INPUT : launcher_timeout(&timeout, &error);
+    /* Only the watch calls MPI from a second thread, and Open MPI may give up UCX to allow that. */
+    const bool watched = timeout != 0 && launcher_spans_hosts();
     int level;
 
     launcher_guard("start", START_TIMEOUTS * (double)timeout_or_usual(status ? -1 : timeout));
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    MPI_Init_thread(NULL, NULL, watched ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &level);
     evener_job_open(MPI_COMM_WORLD, job);
     if (!(status = evener_agree(job->all, status, &error)))
-        status = start_watch(job, &error);
+        status = start_watch(job, watched, &error);
     launcher_unguard();
     if (status)
         exit(mpi_program_finish(job, status, &error));

@@ -66,15 +66,37 @@ const char *launcher_rank(void)
     return rank || (rank = getenv("PMI_RANK")) ? rank : getenv("SLURM_PROCID");
 }
 
+bool launcher_spans_hosts(void)
+{
+    static const char *const sizes[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+                                           {"PMI_SIZE", "MPI_LOCALNRANKS"},
+                                           {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"}};
+
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        const char *all = getenv(sizes[i][0]), *here = getenv(sizes[i][1]);
+        if (all && here)
+            return strcmp(all, here) != 0;
+    }
+    return getenv("PMI_RANK") || getenv("PMIX_RANK");
+}
+
+static const struct timespec *in_a_second(struct timespec *time)
+{
+    clock_gettime(CLOCK_REALTIME, time);
+    time->tv_sec++;
+    return time;
+}
+
 static void *stand_guard(void *unused)
 {
     const char *given = launcher_rank(), *rank = given ? given : "0";
     /* Rank 0 goes first, so that one rank speaks for all. */
     const long seconds = (long)(guard.seconds * (strcmp(rank, "0") == 0 ? 1 : 1.25));
-    const struct timespec end = {.tv_sec = time(NULL) + seconds};
+    struct timespec end;
 
-    while (sem_timedwait(&guard.done, &end) != 0)
-        if (errno == ETIMEDOUT) {
+    /* A second at a time, so that a suspension counts as one. */
+    for (long waited = 0; sem_timedwait(&guard.done, in_a_second(&end)) != 0;)
+        if (errno == ETIMEDOUT && ++waited >= seconds) {
             program_say("rank %s on %s: MPI did not %s within %ld s; a host or its link is down, or else "
                         "EVENER_TIMEOUT is too short",
                         rank, evener_this_host().text, guard.verb, seconds);

@@ -3,6 +3,7 @@
 #ifndef EVENER_TOOLS_MPIRUN_H
 #define EVENER_TOOLS_MPIRUN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <evener/status.h>
@@ -29,5 +30,7 @@ void launcher_unguard(void);
 
 /* This process's rank by its environment; NULL if no launcher started it. */
 const char *launcher_rank(void);
+/* Before MPI starts: whether the job may have ranks on other hosts. */
+bool launcher_spans_hosts(void);
 
 #endif

@@ -1,6 +1,8 @@
 #include "evener/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,6 +12,8 @@
 #include "base/hash.h"
 #include "common/program.h"
 #include "evener/lend.h"
+#include "evener/review.h"
+#include "evener/scratch.h"
 #include "launcher/child.h"
 
 /* The builder's path is in it, since models name the programs of the installation that made them. */
@@ -65,7 +69,22 @@ void cache_close(cache_entry *entry)
         close(entry->lock);
 }
 
-evener_status cache_store(const cache_entry *entry, const evener_run *run, evener_error *error)
+/* Engines take rates from every run in the cache. */
+static void remove_earlier(const cache_entry *entry, const char *kept)
+{
+    DIR *folder = opendir(entry->folder);
+    char path[PATH_MAX];
+
+    if (!folder)
+        return;
+    for (const struct dirent *file; (file = readdir(folder));)
+        if (fnmatch("models-*[0-9]", file->d_name, 0) == 0 && strverscmp(file->d_name, basename(kept)) < 0 &&
+            !evener_path(path, &(evener_error){0}, "%s/%s", entry->folder, file->d_name))
+            scratch_remove(path);
+    closedir(folder);
+}
+
+evener_status cache_store(const cache_entry *entry, const evener_run *run, char folder[PATH_MAX], evener_error *error)
 {
     evener_run copy = {0};
     evener_status status = evener_run_begin(entry->folder, &copy, error);
@@ -74,8 +93,11 @@ evener_status cache_store(const cache_entry *entry, const evener_run *run, evene
         const evener_run_rank *rank = &run->ranks[i];
         status = lend_rank(run, i, 0, &(lend_place){rank->host, rank->slot, rank->host_memory}, &copy, error);
     }
-    if (!status)
-        status = evener_run_finish(&copy, error);
+    if (!status && !(status = evener_run_finish(&copy, error))) {
+        memcpy(folder, copy.folder, sizeof copy.folder);
+        review_record(folder, REVIEW_MEASURED);
+        remove_earlier(entry, folder);
+    }
     evener_run_free(&copy);
     return status;
 }

@@ -20,7 +20,7 @@ uint64_t cache_key(const node *host, const evener_launch_rank ranks[]);
 evener_status cache_open(uint64_t key, cache_entry *entry, evener_error *error);
 void cache_close(cache_entry *entry);
 
-/* Copies a run, which becomes the entry's latest. */
-evener_status cache_store(const cache_entry *entry, const evener_run *run, evener_error *error);
+/* Copies a run, which replaces the entry's. `folder` is set to the copy's. */
+evener_status cache_store(const cache_entry *entry, const evener_run *run, char folder[PATH_MAX], evener_error *error);
 
 #endif

@@ -77,7 +77,7 @@ static evener_status find_nodes(const choices *chosen, const char *shared, const
     char folder[PATH_MAX];
 
     hosts->remote = listed->count > 1 || !evener_same_host(listed->names[0], "localhost");
-    if (!hosts->remote && terms.scheduler != EVENER_SLURM)
+    if (!hosts->remote && (terms.scheduler != EVENER_SLURM || !evener_allocation_is_described()))
         return node_find(chosen, &terms, hosts->nodes, error);
     child_catch_signals();
 
@@ -102,6 +102,8 @@ static evener_status enlist(const evener_hosts *listed, cluster *hosts, evener_e
         if (found.withheld_gpus && !told)
             program_say("%s shows GPUs, but Slurm granted none there; --gpus all uses them anyway", found.host.text);
         told |= found.withheld_gpus > 0;
+        if (*found.unusable.message)
+            program_say("warning: %s has GPUs that cannot be used: %s", found.host.text, found.unusable.message);
         if (found.loose)
             setenv("EVENER_BIND", "keep", 0);
         if (found.count)

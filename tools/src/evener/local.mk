@@ -5,9 +5,11 @@ tools_evener_SOURCES = tools/src/evener/cache.c tools/src/evener/cache.h tools/s
 	tools/src/evener/main.c tools/src/evener/models.c tools/src/evener/models.h tools/src/evener/multiply.c \
 	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/node.h \
 	tools/src/evener/plot.c tools/src/evener/probe.c tools/src/evener/probe.h tools/src/evener/rank.c \
+	tools/src/evener/review.c tools/src/evener/review.h \
 	tools/src/evener/run.c tools/src/evener/scratch.c tools/src/evener/scratch.h tools/src/evener/script.c \
 	tools/src/evener/setup.c tools/src/evener/setup.h tools/src/evener/steps.c tools/src/evener/steps.h \
 	tools/src/evener/study.c tools/src/evener/study.h tools/src/evener/survey.c tools/src/evener/survey.h
+tools_evener_CPPFLAGS = $(MPI_CPPFLAGS)
 tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS)
 
 COMMAND_TESTS += tests/allocations.bats tests/gridengine.bats tests/launch.bats tests/run.bats tests/slurm.bats

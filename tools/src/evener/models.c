@@ -1,16 +1,20 @@
 #include "evener/models.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "common/program.h"
 #include "evener/cache.h"
 #include "evener/lend.h"
+#include "evener/review.h"
 #include "evener/scratch.h"
+
+#define CHECK_SECONDS 3
 
 /* Not from appfile_fpm, which in a kept folder may be the user's own and would put other models in the cache. */
 static evener_status measure(const workplace *place, const evener_launch_rank ranks[], size_t count, double seconds,
-                             const char *scratch, evener_run *measured, evener_error *error)
+                             bool quiet, const char *scratch, evener_run *measured, evener_error *error)
 {
     launch_job job = {0};
     evener_status status = EVENER_OK;
@@ -21,27 +25,9 @@ static evener_status measure(const workplace *place, const evener_launch_rank ra
         evener_words_add(&command, "--time-limit=%g", seconds);
         status = launch_job_add(&job, ranks[i].host, ranks[i].slot, &command, error);
     }
-    if (!status) {
-        program_say("measuring %s for up to %g s", ranks[0].host, seconds);
-        status = step_build(place, &job, scratch, false, measured, error);
-    }
+    if (!status)
+        status = step_build(place, &job, scratch, quiet, measured, error);
     launch_job_free(&job);
-    return status;
-}
-
-static evener_status models_of(const workplace *place, const node *host, const evener_launch_rank ranks[],
-                               const model_source *source, const char *scratch, evener_run *found, evener_error *error)
-{
-    cache_entry entry;
-    evener_error trouble;
-    evener_status status = EVENER_OK, uncached = cache_open(cache_key(host, ranks), &entry, &trouble);
-
-    if (!uncached && !source->again && evener_run_read(entry.folder, found, &trouble) == EVENER_OK)
-        program_say("using the models in %s for %s", found->folder, host->host.text);
-    else if (!(status = measure(place, ranks, host->count, source->seconds, scratch, found, error)) &&
-             (uncached || cache_store(&entry, found, &trouble)))
-        program_say("warning: the models cannot be cached: %s", trouble.message);
-    cache_close(&entry);
     return status;
 }
 
@@ -49,26 +35,81 @@ static evener_status models_of(const workplace *place, const node *host, const e
 typedef struct {
     uint64_t key;
     evener_run models;
+    char cached[PATH_MAX]; /* their folder in the cache; "" if they have none */
 } kind;
 
-static evener_status lend_kind(const kind kinds[], size_t number, const node *host, evener_run *run,
-                               evener_error *error)
+/* Leaves `found` without models if the entry has none that are sound and still right. */
+static evener_status take_cached(const workplace *place, const node *host, const evener_launch_rank ranks[],
+                                 double seconds, const char *scratch, const cache_entry *entry, kind *found,
+                                 evener_error *error)
 {
-    const evener_run *from = &kinds[number].models;
-    evener_status status =
-        from->count == host->count
-            ? EVENER_OK
-            : evener_fail(error, EVENER_BAD_INPUT, "%s has %zu ranks, not %zu", from->folder, from->count, host->count);
+    evener_run *models = &found->models, fresh = {0};
+    evener_error flaw;
+    evener_status status = EVENER_OK;
 
-    for (size_t i = 0; i < host->count && !status; i++)
-        status = lend_rank(from, i, number, &(lend_place){host->host.text, host->ranks[i].slot, host->memory.total},
-                           run, error);
-    return status ? evener_fail(error, status, "%s; --remeasure replaces the cached models", error->message) : status;
+    if (evener_run_read(entry->folder, models, &flaw))
+        return EVENER_OK;
+
+    evener_status flawed = models->count == host->count
+                               ? review_files(models, &flaw)
+                               : evener_fail(&flaw, EVENER_BAD_INPUT, "they are for %zu ranks", models->count);
+    if (!flawed && review_is_due(models->folder)) {
+        program_say("checking the cached models of %s", host->host.text);
+        if (!(status =
+                  measure(place, ranks, host->count, fmin(seconds, CHECK_SECONDS), true, scratch, &fresh, error)) &&
+            !(flawed = review_compare(models, &fresh, &flaw)))
+            review_record(models->folder, REVIEW_CHECKED);
+        evener_run_free(&fresh);
+    }
+    if (flawed) {
+        program_say("replacing the cached models of %s: %s", host->host.text, flaw.message);
+        evener_run_free(models);
+    } else if (!status) {
+        program_say("using the models in %s for %s", models->folder, host->host.text);
+        memcpy(found->cached, models->folder, sizeof found->cached);
+    }
+    return status;
 }
 
-static evener_status gather_cached(const workplace *place, const cluster *hosts, const setup *job,
-                                   const model_source *source, const char *scratch, evener_run *run,
-                                   evener_error *error)
+static evener_status lend_kind(const kind kinds[], size_t number, const node *host, evener_run *run,
+                               evener_words *origins, evener_error *error)
+{
+    evener_status status = EVENER_OK;
+
+    for (size_t i = 0; i < host->count && !status; i++) {
+        status = lend_rank(&kinds[number].models, i, number,
+                           &(lend_place){host->host.text, host->ranks[i].slot, host->memory.total}, run, error);
+        evener_words_add(origins, "%s", kinds[number].cached);
+    }
+    return status || !origins->incomplete ? status : evener_no_memory(error);
+}
+
+/* For the first host of a kind. It copies the models while the entry is open, since another run may replace them. */
+static evener_status add_kind(workplace *place, const node *host, const evener_launch_rank ranks[],
+                              const model_source *source, const char *scratch, kind kinds[], size_t number,
+                              evener_run *run, evener_error *error)
+{
+    kind *found = &kinds[number];
+    cache_entry entry;
+    evener_error trouble;
+    evener_status status = EVENER_OK, uncached = cache_open(found->key, &entry, &trouble);
+
+    if (!uncached && !source->again)
+        status = take_cached(place, host, ranks, source->seconds, scratch, &entry, found, error);
+    if (!status && !found->models.count) {
+        program_say("measuring %s for up to %g s", host->host.text, source->seconds);
+        if (!(status = measure(place, ranks, host->count, source->seconds, false, scratch, &found->models, error)) &&
+            (uncached || cache_store(&entry, &found->models, found->cached, &trouble)))
+            program_say("warning: the models cannot be cached: %s", trouble.message);
+    }
+    if (!status)
+        status = lend_kind(kinds, number, host, run, &place->origins, error);
+    cache_close(&entry);
+    return status;
+}
+
+static evener_status gather_cached(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
+                                   const char *scratch, evener_run *run, evener_error *error)
 {
     kind *kinds = calloc(hosts->count, sizeof *kinds);
     const evener_launch_rank *ranks = job->ranks;
@@ -82,10 +123,9 @@ static evener_status gather_cached(const workplace *place, const cluster *hosts,
             number++;
         if (number == count) {
             kinds[count++].key = key;
-            status = models_of(place, host, ranks, source, scratch, &kinds[number].models, error);
-        }
-        if (!status)
-            status = lend_kind(kinds, number, host, run, error);
+            status = add_kind(place, host, ranks, source, scratch, kinds, number, run, error);
+        } else
+            status = lend_kind(kinds, number, host, run, &place->origins, error);
     }
     for (size_t i = 0; i < count; i++)
         evener_run_free(&kinds[i].models);
@@ -95,7 +135,7 @@ static evener_status gather_cached(const workplace *place, const cluster *hosts,
 
 static bool starts_host(const evener_run *run, size_t rank)
 {
-    return !rank || strcmp(run->ranks[rank].host, run->ranks[rank - 1].host) != 0;
+    return !rank || !evener_same_host(run->ranks[rank].host, run->ranks[rank - 1].host);
 }
 
 /* A builder run with one rank on each host, and next to nothing to compute. */
@@ -127,7 +167,7 @@ static evener_status measure_network(const workplace *place, const char *builder
     return status;
 }
 
-evener_status models_gather(const workplace *place, const cluster *hosts, const setup *job, const model_source *source,
+evener_status models_gather(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
                             evener_error *error)
 {
     char scratch[PATH_MAX];

@@ -10,8 +10,9 @@ typedef struct {
     bool again;         /* measure even those that it has */
 } model_source;
 
-/* Leaves the run in the workplace. The network is measured each time: hosts that are alike need not have like links. */
-evener_status models_gather(const workplace *place, const cluster *hosts, const setup *job, const model_source *source,
+/* Leaves the run and its origins in the workplace. The network is measured each time: hosts that are alike need not
+ * have like links. */
+evener_status models_gather(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
                             evener_error *error);
 
 #endif

@@ -10,6 +10,7 @@
 #include "common/program.h"
 #include "evener/cluster.h"
 #include "evener/commands.h"
+#include "launcher/ancestry.h"
 
 static evener_status multiply_here(multiply_task *task, evener_error *error)
 {
@@ -27,21 +28,25 @@ static evener_status multiply_here(multiply_task *task, evener_error *error)
     return status ? status : multiply_report(task, &task->part, 1, error);
 }
 
-/* The size of the job that mpirun or srun started this process in; 0 if neither did. */
-static long ranks_started(void)
+/* The variable with the size of the job that mpirun or srun started this process in; NULL if neither did. */
+static const char *size_variable(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
 
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *size = getenv(names[i]);
-        if (size)
-            return strtol(size, NULL, 10);
-    }
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (getenv(names[i]))
+            return names[i];
 
     /* A step of one task is often a shell, from which the whole allocation can be used. */
     const char *step = getenv("SLURM_STEP_NUM_TASKS");
-    const long tasks = step ? strtol(step, NULL, 10) : 0;
-    return tasks > 1 ? tasks : 0;
+    return step && strtol(step, NULL, 10) > 1 ? "SLURM_STEP_NUM_TASKS" : NULL;
+}
+
+static bool is_one_of_several_ranks(void)
+{
+    const char *name = size_variable(), *size = name ? getenv(name) : NULL;
+
+    return size && strtol(size, NULL, 10) > 1 && ancestry_is_rank(name);
 }
 
 static evener_status become_rank(char **argv, evener_error *error)
@@ -126,7 +131,7 @@ static evener_status multiply_there(multiply_task *task, evener_error *error)
 
 static evener_status multiply(multiply_task *task, evener_error *error)
 {
-    const bool elsewhere = !ranks_started() && (task->given.chosen.machinefile || evener_scheduler_here());
+    const bool elsewhere = !size_variable() && (task->given.chosen.machinefile || evener_allocation_is_described());
     evener_status status = multiply_open(task, error);
 
     if (!status)
@@ -141,5 +146,5 @@ int multiply_main(int argc, char **argv)
     evener_error error;
 
     multiply_parse(argc, argv, &task.given);
-    return program_finish(ranks_started() > 1 ? become_rank(argv, &error) : multiply(&task, &error), &error);
+    return program_finish(is_one_of_several_ranks() ? become_rank(argv, &error) : multiply(&task, &error), &error);
 }

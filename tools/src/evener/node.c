@@ -98,6 +98,7 @@ static evener_status find_ranks(const choices *chosen, const job_terms *terms, c
     if (status)
         return status;
     here->withheld_gpus = devices.withheld_gpus;
+    here->unusable = devices.unusable;
     /* A library with fewer threads than that, such as GSL's, gets more ranks instead. */
     int threads = devices.cpu.info.threads;
     return lay_out(machine, &devices, threads < asked ? threads : chosen->threads, here, error);

@@ -20,7 +20,8 @@ typedef struct {
     int granted;                     /* how many of them it may keep busy */
     bool loose;                      /* nothing says which those are, so each rank's slot is all of `usable` */
     bool cores_only_feed;
-    int withheld_gpus; /* visible, but not granted by Slurm */
+    int withheld_gpus;     /* visible, but not granted by Slurm */
+    evener_error unusable; /* why GPUs were left out; empty if none were */
     evener_memory memory;
     size_t count;     /* may be 0 */
     node_rank *ranks; /* the GPUs' first */

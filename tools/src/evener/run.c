@@ -170,7 +170,7 @@ static evener_status check_memory(const study *plan, const cluster *hosts, const
 static evener_status run_in(const char *folder, const arguments *given, cluster *hosts, const setup *job,
                             evener_error *error)
 {
-    const workplace place = {folder, &hosts->launch};
+    workplace place = {.folder = folder, .launch = &hosts->launch};
     bool own_rankfile = false;
     evener_status status = setup_write(job, folder, &own_rankfile, error);
 
@@ -178,12 +178,13 @@ static evener_status run_in(const char *folder, const arguments *given, cluster 
         return status;
     if (own_rankfile)
         return evener_fail(error, EVENER_BAD_INPUT, "%s/rankfile is for other ranks; --keep another folder", folder);
-    if ((status = models_gather(&place, hosts, job, &given->source, error)))
-        return status;
-    if (given->is_study)
-        return study_run(&given->plan, &place, given->passed_on.items, error);
-    status = step_partition(&place, given->plan.sizes[0], given->plan.algorithms[0], error);
-    return status ? status : step_multiply(&place, given->passed_on.items, NULL, error);
+    status = models_gather(&place, hosts, job, &given->source, error);
+    if (!status && given->is_study)
+        status = study_run(&given->plan, &place, given->passed_on.items, error);
+    else if (!status && !(status = step_partition(&place, given->plan.sizes[0], given->plan.algorithms[0], error)))
+        status = step_multiply(&place, given->passed_on.items, NULL, error);
+    evener_words_free(&place.origins);
+    return status;
 }
 
 static evener_status run_in_kept(const arguments *given, cluster *hosts, const setup *job, evener_error *error)

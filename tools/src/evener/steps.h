@@ -8,6 +8,7 @@
 typedef struct {
     const char *folder; /* an absolute path */
     launcher *launch;
+    evener_words origins; /* of the ranks' models, as for review_multiply; empty without the cache */
 } workplace;
 
 /* Runs builders, one for each line of the job, which write in the folder `into`, and reads their run. If `quiet`, their
@@ -19,7 +20,7 @@ evener_status step_build(const workplace *place, const launch_job *job, const ch
 evener_status step_partition(const workplace *place, int64_t n, const char *algorithm, evener_error *error);
 
 /* Runs mxm_col with these further arguments, ending in NULL. It prints its results unless `text` is given; then they
- * are put there, for the caller to free. */
+ * are put there, for the caller to free. Its times go to the review of the cached models. */
 evener_status step_multiply(const workplace *place, char **arguments, char **text, evener_error *error);
 
 #endif

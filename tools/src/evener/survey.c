@@ -1,5 +1,6 @@
 #include "evener/survey.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -36,9 +37,10 @@ static evener_status look_at(const evener_facts *suboptions, const char *key, in
 static evener_status look_at_gpus(const choices *chosen, const job_terms *terms, survey *found, evener_error *error)
 {
     const char *named = evener_facts_get(&chosen->gpu, "backend"), *backend = named ? named : "cuda";
-    int visible = evener_gpu_count(backend, NULL);
+    const bool listed = chosen->gpus.kind == CHOSE_LIST;
+    int visible = evener_gpu_count(backend, &found->unusable);
 
-    if (!visible && terms->several)
+    if (!visible && (terms->several || (*found->unusable.message && !listed)))
         return EVENER_OK;
     /* Slurm sets the variable wherever it grants a GPU. The others do only if the site has arranged it. */
     if (visible && terms->scheduler && chosen->gpus.kind == CHOSE_NOTHING && !getenv("CUDA_VISIBLE_DEVICES")) {
@@ -52,14 +54,19 @@ static evener_status look_at_gpus(const choices *chosen, const job_terms *terms,
     }
     /* Opening a GPU that is not there gives the back end's own account of why. */
     for (int gpu = 0; gpu < EVENER_MOST_CORES; gpu++) {
-        if (!(chosen->gpus.kind == CHOSE_LIST ? chosen->gpus.list.has[gpu]
-                                              : gpu < visible || (named && !terms->scheduler && gpu == 0)))
+        if (!(listed ? chosen->gpus.list.has[gpu] : gpu < visible || (named && !terms->scheduler && gpu == 0)))
             continue;
         if (found->gpu_count == MOST_GPUS)
             return evener_fail(error, EVENER_BAD_INPUT, "choose at most %d GPUs with --gpus", MOST_GPUS);
-        evener_status status = look_at(&chosen->gpu, "g", gpu, &found->gpus[found->gpu_count++], error);
-        if (status)
+        evener_status status = look_at(&chosen->gpu, "g", gpu, &found->gpus[found->gpu_count], error);
+        evener_error *unusable = &found->unusable;
+        if (!status)
+            found->gpu_count++;
+        else if (status == EVENER_BAD_INPUT || listed || !visible)
             return evener_fail(error, status, "GPU %d: %s (--gpus chooses the GPUs to use)", gpu, error->message);
+        else
+            evener_describe(unusable, "%s%sGPU %d: %s", unusable->message, *unusable->message ? "; " : "", gpu,
+                            error->message);
     }
     return EVENER_OK;
 }
@@ -83,6 +90,7 @@ evener_status survey_take(const choices *chosen, const job_terms *terms, int thr
         return evener_no_memory(error);
     shared->status = evener_fail(&shared->error, EVENER_NO_DEVICE, "a back end crashed while opening its device");
 
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
     pid_t pid = fork();
     if (pid == 0) {
         shared->status = look(chosen, terms, threads, &shared->found, &shared->error);

@@ -23,8 +23,9 @@ typedef struct {
 } surveyed_device;
 
 typedef struct {
-    surveyed_device cpu; /* unless no core was chosen */
-    int withheld_gpus;   /* visible, but not granted by Slurm */
+    surveyed_device cpu;   /* unless no core was chosen */
+    int withheld_gpus;     /* visible, but not granted by Slurm */
+    evener_error unusable; /* why GPUs were left out; empty if none were */
     size_t gpu_count;
     surveyed_device gpus[MOST_GPUS];
 } survey;

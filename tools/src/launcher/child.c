@@ -1,6 +1,7 @@
 #include "launcher/child.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,13 +24,36 @@ static void pass_on(int number)
     caught = number;
 }
 
+static void catch_signal(int number, void (*handler)(int), int flags)
+{
+    struct sigaction old, action = {.sa_handler = handler, .sa_flags = SA_RESTART | flags};
+
+    if (sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(number, &action, NULL);
+}
+
+/* A launcher passes both signals on to the ranks. */
+static void suspend(int number)
+{
+    const int saved = errno;
+
+    if (running)
+        kill(running, number);
+    /* Given the two at once, mpirun would pass SIGCONT on first. */
+    poll(NULL, 0, 200);
+    signal(number, SIG_DFL);
+    raise(number);
+    catch_signal(number, suspend, SA_NODEFER);
+    if (running)
+        kill(running, SIGCONT);
+    errno = saved;
+}
+
 void child_catch_signals(void)
 {
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        struct sigaction old, action = {.sa_handler = pass_on, .sa_flags = SA_RESTART};
-        if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(endings[i], &action, NULL);
-    }
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        catch_signal(endings[i], pass_on, 0);
+    catch_signal(SIGTSTP, suspend, SA_NODEFER);
 }
 
 bool child_signalled(void)
@@ -74,6 +98,7 @@ static evener_status run_to(char *const words[], const child_process *child, int
     int result = 0;
 
     fflush(NULL);
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
     pid_t pid = fork();
     if (pid == 0)
         become(words, child, output);

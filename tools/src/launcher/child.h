@@ -7,7 +7,7 @@
 #include <evener/status.h>
 
 /* From now on a signal that would end this process ends the running child instead, and no further child
- * starts, so that the caller can clean up. */
+ * starts, so that the caller can clean up. Ctrl-Z suspends the child as well. */
 void child_catch_signals(void);
 bool child_signalled(void);
 /* Ends this process by the signal that was caught, if there was one. */

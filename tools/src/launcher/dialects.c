@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/plugin.h"
@@ -34,7 +35,7 @@ void spell_program(const spelling *s, const evener_app *app, const evener_words 
 /* Open MPI reads a job's places by itself, and in more forms than a roster does. */
 static bool may_leave_host(const launch_job *job)
 {
-    bool leaves = evener_scheduler_here() != EVENER_NO_SCHEDULER;
+    bool leaves = evener_allocation_is_described();
 
     for (size_t i = 0; i < job->places.count; i++)
         leaves |= !evener_same_host(job->places.ranks[i].host, "localhost");
@@ -54,6 +55,22 @@ static evener_status seat_ranks(spelling *s, bool in_allocation, evener_error *e
     return status;
 }
 
+/* A launcher refuses to start inside a rank of another job, or in a Slurm job whose hosts it cannot read. */
+static void forget_outer_job(evener_words *unset)
+{
+    static const char *const prefixes[] = {"OMPI_COMM_",    "OMPI_UNIVERSE_",    "OMPI_MCA_ess", "OMPI_MCA_orte_",
+                                           "OMPI_MCA_pmix", "OMPI_MCA_initial_", "OMPI_APP_",    "OMPI_NUM_",
+                                           "OMPI_FIRST_",   "PRTE_LAUNCHED",     "PMI_",         "PMIX_"};
+    const bool inside_rank = getenv("OMPI_COMM_WORLD_RANK") || getenv("PMI_RANK");
+
+    for (char **variable = environ; inside_rank && *variable; variable++)
+        for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+            if (strncmp(*variable, prefixes[i], strlen(prefixes[i])) == 0)
+                evener_words_add(unset, "%.*s", (int)strcspn(*variable, "="), *variable);
+    if (!evener_allocation_is_described())
+        evener_words_extend(unset, (char *[]){"SLURM_JOB_ID", "SLURM_JOBID", NULL});
+}
+
 evener_status dialect_spell(const launcher *how, const launch_job *job, launch_command *command, evener_error *error)
 {
     spelling s = {.job = job,
@@ -64,6 +81,7 @@ evener_status dialect_spell(const launcher *how, const launch_job *job, launch_c
     for (char **word = job->arguments; word && *word; word++)
         if (strcmp(*word, ":") == 0)
             return evener_fail(error, EVENER_BAD_INPUT, "mpirun gives a lone ':' a meaning; write ./: for that file");
+    forget_outer_job(&command->unset);
     if (s.own_gpus)
         evener_words_add(&command->unset, GPUS_VARIABLE);
     if (!status && (how->kind == OPEN_MPI_4 || how->kind == OPEN_MPI_5))

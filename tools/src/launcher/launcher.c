@@ -1,5 +1,6 @@
 #include "launcher/launcher.h"
 
+#include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,6 +8,12 @@
 #include "launcher/dialects.h"
 #include "launcher/lookout.h"
 #include "platform/allocation.h"
+
+#ifdef OPEN_MPI
+#define SRUN_PROTOCOL "pmix"
+#else
+#define SRUN_PROTOCOL "pmi2"
+#endif
 
 evener_status launch_job_read(const char *appfile, const char *rankfile, launch_job *job, evener_error *error)
 {
@@ -63,22 +70,20 @@ static evener_status find_mpi(launcher *how, evener_error *error)
 static void prefer_srun(launcher *how)
 {
     child_process child = {.name = "srun", .output = CHILD_CAPTURED};
-    const char *chosen = getenv("SLURM_MPI_TYPE"), *needed = how->kind == HYDRA ? "pmi2" : "pmix";
+    const char *chosen = getenv("SLURM_MPI_TYPE"), *protocol = chosen ? chosen : SRUN_PROTOCOL;
     evener_error ignored;
 
     if (!child_run((char *[]){"sh", "-c", "srun --mpi=list 2>&1", NULL}, &child, &ignored) &&
-        strstr(child.text, chosen ? chosen : needed))
-        *how = (launcher){.kind = SRUN, .protocol = chosen ? chosen : needed};
+        strstr(child.text, protocol))
+        *how = (launcher){.kind = SRUN, .protocol = protocol};
     free(child.text);
 }
 
 static evener_status find(launcher *how, evener_error *error)
 {
-    evener_status status = find_mpi(how, error);
-
-    if (!status && !how->mpirun && evener_scheduler_here() == EVENER_SLURM)
+    if (!how->mpirun && evener_scheduler_here() == EVENER_SLURM && evener_allocation_is_described())
         prefer_srun(how);
-    return status;
+    return how->kind ? EVENER_OK : find_mpi(how, error);
 }
 
 static evener_status execute(const launch_command *command, child_process *child, evener_error *error)

@@ -1,4 +1,5 @@
-tools_evener_SOURCES += tools/src/launcher/by_rank.c tools/src/launcher/child.c tools/src/launcher/child.h \
+tools_evener_SOURCES += tools/src/launcher/ancestry.c tools/src/launcher/ancestry.h \
+	tools/src/launcher/by_rank.c tools/src/launcher/child.c tools/src/launcher/child.h \
 	tools/src/launcher/dialects.c tools/src/launcher/dialects.h tools/src/launcher/launcher.c \
 	tools/src/launcher/launcher.h tools/src/launcher/lookout.c tools/src/launcher/lookout.h \
 	tools/src/launcher/open_mpi.c tools/src/launcher/spelling.h

@@ -1,9 +1,11 @@
 /* A job as the arguments of Open MPI's mpirun, version 4 or 5. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "common/mpirun.h"
+#include "launch/files.h"
 #include "launcher/spelling.h"
 
 /* Ranks may outnumber slots and share cores: the files say where they go, and -host alone grants just one slot. */
@@ -15,7 +17,8 @@ static evener_status place_for_open_mpi(const launch_job *job, bool five, launch
 
     for (size_t i = 0; i < job->places.count && !status; i++) {
         const evener_placement *rank = &job->places.ranks[i];
-        if (dprintf(file, "rank %" PRId64 "=%s slot=%s\n", rank->rank, rank->host, rank->slot) < 0)
+        if (dprintf(file, "rank %" PRId64 "=%s slot=%s\n", rank->rank, evener_rankfile_host(rank->host), rank->slot) <
+            0)
             status = evener_file_error(error, "cannot copy the rankfile");
     }
     if (!five)
@@ -73,6 +76,17 @@ static long keep_alive(bool five)
     return timeout;
 }
 
+/* Open MPI and PMIx share memory through files of some megabytes, and die if ulimit -f forbids those. */
+static void avoid_large_files(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < 1 << 30) {
+        setenv("OMPI_MCA_shmem", "sysv", 0);
+        setenv("PMIX_MCA_gds", "hash", 0);
+    }
+}
+
 evener_status spell_open_mpi(const spelling *s, bool five, launch_command *command, evener_error *error)
 {
     static char *const exported[] = {"EVENER_BIND", TIMEOUT_VARIABLE, "LD_LIBRARY_PATH"};
@@ -80,6 +94,7 @@ evener_status spell_open_mpi(const spelling *s, bool five, launch_command *comma
     evener_status status = place_for_open_mpi(s->job, five, command, error);
 
     command->patience = keep_alive(five);
+    avoid_large_files();
     /* Version 4 otherwise packs the host names in a way that refuses some, such as n_3. */
     if (!five)
         setenv("OMPI_MCA_regx", "naive", 0);

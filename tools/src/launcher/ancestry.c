@@ -1,0 +1,77 @@
+#include "launcher/ancestry.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/words.h"
+#include "platform/cgroup.h"
+
+/* The items of a file in a process's folder; none if it cannot be read. */
+static evener_words read_items(const char *process, const char *file, char separator)
+{
+    char path[64], *item = NULL;
+    size_t size = 0;
+    evener_words items = {0};
+
+    snprintf(path, sizeof path, "%s/%s", process, file);
+    FILE *stream = fopen(path, "re");
+    while (stream && getdelim(&item, &size, separator, stream) > 0)
+        evener_words_add(&items, "%s", item);
+    if (stream)
+        fclose(stream);
+    free(item);
+    return items;
+}
+
+static bool has_variable(const char *process, const char *name)
+{
+    evener_words variables = read_items(process, "environ", '\0');
+    const size_t length = strlen(name);
+    bool found = false;
+
+    for (size_t i = 0; i < variables.count; i++)
+        found |= strncmp(variables.items[i], name, length) == 0 && variables.items[i][length] == '=';
+    evener_words_free(&variables);
+    return found;
+}
+
+static bool uses_mpi(const char *process)
+{
+    evener_words mappings = read_items(process, "maps", '\n');
+    bool found = false;
+
+    for (size_t i = 0; i < mappings.count; i++)
+        found |= strstr(mappings.items[i], "/libmpi") != NULL;
+    evener_words_free(&mappings);
+    return found;
+}
+
+static bool ends_in_arguments(const char *process, const evener_words *own)
+{
+    evener_words command = read_items(process, "cmdline", '\0');
+    bool ends = command.count >= own->count;
+
+    for (size_t i = 1; i < own->count && ends; i++)
+        ends = strcmp(command.items[command.count - i], own->items[own->count - i]) == 0;
+    evener_words_free(&command);
+    return ends;
+}
+
+/* The launcher is the nearest ancestor without the variable. */
+bool ancestry_is_rank(const char *variable)
+{
+    evener_words own = read_items("/proc/self", "cmdline", '\0');
+    bool wrapped = true;
+
+    for (pid_t pid = getppid(); pid > 0 && wrapped;) {
+        char process[32];
+        snprintf(process, sizeof process, "/proc/%d", pid);
+        if (!has_variable(process, variable))
+            break;
+        wrapped = ends_in_arguments(process, &own) && !uses_mpi(process);
+        pid = (pid_t)evener_kernel_number(process, "status", "PPid:", 0);
+    }
+    evener_words_free(&own);
+    return wrapped;
+}
