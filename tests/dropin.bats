@@ -131,6 +131,14 @@ mock_engine() {
     counts 16 'offloaded$'
 }
 
+@test "a 32-bit module keeps its BLAS when a 64-bit one is made global later" {
+    [[ -e $WIDE ]] || skip "needs libblas64-3"
+    module narrow.so "$OPENBLAS"
+    GLOBAL=$WIDE run -0 preloaded "$ALWAYS" "$LOADER" small ./narrow.so
+    counts 8 'offloaded$'
+    GLOBAL=$WIDE run -0 preloaded "" "$LOADER" small ./narrow.so
+}
+
 @test "the engine's OpenBLAS and the program's 64-bit one leave each other alone" {
     local blas=${OPENBLAS64:-$DEBIAN_LIBRARIES/libopenblas64.so.0}
     [[ -e $blas ]] || skip "needs libopenblas64-0-pthread"

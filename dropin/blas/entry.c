@@ -102,8 +102,7 @@ static evener_status multiply_in_fortran(void *call, const evener_product *part,
 #define FORTRAN_GEMM(name, type)                                                                                       \
     void name(FORTRAN_PARAMETERS)                                                                                      \
     {                                                                                                                  \
-        static own_symbol symbol = {#name, NULL};                                                                      \
-        const own_gemm *own = own_gemm_for(&symbol, __builtin_return_address(0));                                      \
+        OWN_SYMBOL(name);                                                                                              \
         outcome taken = PASSED_OVER;                                                                                   \
         blas_call call;                                                                                                \
                                                                                                                        \
@@ -148,8 +147,7 @@ static evener_status multiply_in_c(void *call, const evener_product *part, evene
 #define C_GEMM(name, type, scalar, address)                                                                            \
     void name(C_PARAMETERS(scalar))                                                                                    \
     {                                                                                                                  \
-        static own_symbol symbol = {#name, NULL};                                                                      \
-        const own_gemm *own = own_gemm_for(&symbol, __builtin_return_address(0));                                      \
+        OWN_SYMBOL(name);                                                                                              \
         outcome taken = PASSED_OVER;                                                                                   \
         blas_call call;                                                                                                \
                                                                                                                        \

@@ -1,39 +1,22 @@
 #include "own.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* The search for one loaded object, by an address in its code or else by its place in the order of loading. */
-typedef struct {
-    uintptr_t address;
-    size_t skip;
+#include "object.h"
+
+enum { UNDEFINED_SYMBOL = 127 }; /* the dynamic linker's exit status */
+
+/* For the calls that return to these addresses. */
+struct own_guess {
     uintptr_t first, last;
-    char path[FILENAME_MAX];
-} object;
-
-/* Only copies: to call dlopen from here could deadlock. */
-static int match(struct dl_phdr_info *info, size_t size, void *data)
-{
-    object *wanted = data;
-    bool found = !wanted->address && wanted->skip-- == 0;
-
-    (void)size;
-    for (int i = 0; wanted->address && i < info->dlpi_phnum && !found; i++) {
-        const uintptr_t first = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
-        if ((found = info->dlpi_phdr[i].p_type == PT_LOAD && wanted->address - first < info->dlpi_phdr[i].p_memsz)) {
-            wanted->first = first;
-            wanted->last = first + info->dlpi_phdr[i].p_memsz - 1;
-        }
-    }
-    if (found)
-        snprintf(wanted->path, sizeof wanted->path, "%s", info->dlpi_name);
-    return found;
-}
+    const own_gemm *own;
+    struct own_guess *_Atomic next;
+};
 
 /* Calling it would come back here: it is ours, or it stands before ours, as a program's own stub for it does. */
 static bool leads_here(void *address, const char *name)
@@ -45,31 +28,61 @@ static bool leads_here(void *address, const char *name)
            (dladdr(address, &theirs) && dladdr(&here, &ours) && theirs.dli_fbase == ours.dli_fbase);
 }
 
-/* Looks in a library and in those that it needs. After a find, the library stays loaded. */
+/* The library that holds the address. It stays loaded. */
+static void *keep(void *address)
+{
+    Dl_info origin;
+
+    return address && dladdr(address, &origin) ? dlopen(origin.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/* The program must not find our failures in dlerror. */
+void *own_global(const own_symbol *symbol)
+{
+    void *address = dlsym(RTLD_NEXT, symbol->name);
+
+    keep(address);
+    dlerror();
+    return address;
+}
+
+/* Looks in a library and in those that it needs. */
 static void *look_in(const char *path, int flags, const char *name)
 {
     void *library = *path ? dlopen(path, RTLD_LAZY | flags) : NULL;
     void *address = library ? dlsym(library, name) : NULL;
 
-    if (address && !leads_here(address, name))
-        return address;
+    if (address && leads_here(address, name))
+        address = NULL;
+    keep(address);
     if (library)
         dlclose(library);
-    return NULL;
+    return address;
 }
 
-/* For a caller that names no BLAS itself, but relies on that of whoever loaded it. */
-static void *look_everywhere(const char *name)
+/* After the global scope, the dynamic linker searches all that came with the same call of dlopen. */
+static void *look_around(const char *path, const char *name)
 {
-    void *address = NULL;
+    char root[FILENAME_MAX];
 
-    for (size_t place = 0; !address; place++) {
-        object next = {.skip = place};
-        if (!dl_iterate_phdr(match, &next))
-            break;
-        address = look_in(next.path, RTLD_NOLOAD, name);
-    }
-    return address;
+    object_root(path, root);
+    void *address = look_in(root, RTLD_NOLOAD, name);
+    return address ? address : look_in(path, RTLD_NOLOAD, name);
+}
+
+/* For a caller that would have had no BLAS. A linker drops it from a program that calls nothing but gemm. */
+static void *look_everywhere(const own_symbol *symbol)
+{
+    void *address = own_global(symbol);
+    char path[FILENAME_MAX];
+
+    for (size_t place = 0; !address && object_path(place, path); place++)
+        address = look_in(path, RTLD_NOLOAD, symbol->name);
+    if (address || (address = look_in(SPARE_BLAS, RTLD_LOCAL, symbol->name)))
+        return address;
+    fprintf(stderr, "evener: found no other %s; link the program with a shared library that has it, after Evener's\n",
+            symbol->name);
+    _exit(UNDEFINED_SYMBOL);
 }
 
 /* Copies a count of elements that is 1 in 32 bits and negative in 64. Level 1 takes either without complaint. */
@@ -90,53 +103,72 @@ static int integer_bits(void *library, bool cblas)
     return to == from ? 32 : 64;
 }
 
-static void describe(own_gemm *own, void *address, const char *name)
+static own_gemm describe(void *address, const char *name)
 {
     static const char *const counters[] = {"openblas_get_num_threads", "MKL_Get_Max_Threads",
                                            "bli_thread_get_num_threads", "flexiblas_get_num_threads"};
-    Dl_info origin;
-    void *library = dladdr(address, &origin) ? dlopen(origin.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    own_gemm own = {function_at(address), .library = keep(address)};
 
-    own->function = function_at(address);
-    own->library = library;
-    if (!library)
-        return;
-    own->bits = integer_bits(library, strstr(name, "cblas_") == name);
-    for (size_t i = 0; i < sizeof counters / sizeof *counters && !own->threads; i++)
-        own->threads = (int (*)(void))function_at(dlsym(library, counters[i]));
+    if (own.library)
+        own.bits = integer_bits(own.library, strstr(name, "cblas_") == name);
+    for (size_t i = 0; own.library && i < sizeof counters / sizeof *counters && !own.threads; i++)
+        own.threads = (int (*)(void))function_at(dlsym(own.library, counters[i]));
+    return own;
 }
 
-const own_gemm *own_find(own_symbol *symbol, const void *caller)
+/* Without memory, the answer lies here and serves one call. */
+static _Thread_local own_gemm unkept;
+
+static const own_gemm *find(const own_symbol *symbol, void *global, const char *path)
 {
-    object from = {.address = (uintptr_t)caller, .first = (uintptr_t)caller, .last = (uintptr_t)caller};
-    void *address = dlsym(RTLD_NEXT, symbol->name);
+    void *address = global ? global : look_around(path, symbol->name);
+    own_gemm *room = malloc(sizeof *room), *own = room ? room : &unkept;
 
-    if (address)
-        from = (object){.last = UINTPTR_MAX};
-    else if (dl_iterate_phdr(match, &from))
-        address = look_in(from.path, RTLD_NOLOAD, symbol->name);
-    if (!address)
-        address = look_everywhere(symbol->name);
-    /* A linker drops the BLAS from a program that calls nothing but gemm. */
-    if (!address)
-        address = look_in(SPARE_BLAS, RTLD_LOCAL, symbol->name);
-
-    own_gemm *own = address ? calloc(1, sizeof *own) : NULL;
-    if (!own) {
-        fprintf(stderr,
-                "evener: found no other %s; link the program with a shared library that has it, after Evener's\n",
-                symbol->name);
-        abort();
-    }
-    own->first = from.first;
-    own->last = from.last;
-    describe(own, address, symbol->name);
-
-    /* At the end, so that earlier callers keep their BLAS. */
-    own_gemm *_Atomic *end = &symbol->known;
-    for (own_gemm *there = NULL; !atomic_compare_exchange_strong(end, &there, own); there = NULL)
-        end = &there->next;
+    *own = describe(address ? address : look_everywhere(symbol), symbol->name);
+    dlerror();
     return own;
+}
+
+const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference)
+{
+    const own_gemm *own = find(symbol, reference->lazy ? own_global(symbol) : reference->global, reference->path);
+    const own_gemm *earlier = NULL;
+
+    if (own == &unkept || atomic_compare_exchange_strong(&reference->own, &earlier, own))
+        return own;
+    free((void *)own);
+    return earlier;
+}
+
+const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
+{
+    const uintptr_t caller = (uintptr_t)return_address;
+
+    for (const struct own_guess *guess = symbol->guesses; guess; guess = guess->next)
+        if (guess->first <= caller && caller <= guess->last)
+            return guess->own;
+
+    void *global = own_global(symbol);
+    struct own_guess made = {.first = global ? 0 : caller, .last = global ? UINTPTR_MAX : caller};
+    object from = {.dlpi_name = ""};
+    if (!global && object_holding(caller, &from)) {
+        const segment *code = object_segment(&from, caller);
+        made.first = from.dlpi_addr + code->p_vaddr;
+        made.last = made.first + code->p_memsz - 1;
+        /* Another object must not take its addresses. */
+        keep((void *)return_address);
+    }
+    made.own = find(symbol, global, from.dlpi_name);
+
+    struct own_guess *guess = made.own == &unkept ? NULL : malloc(sizeof *guess);
+    if (guess) {
+        *guess = made;
+        /* At the end, so that earlier callers keep their BLAS. */
+        struct own_guess *_Atomic *end = &symbol->guesses;
+        for (struct own_guess *there = NULL; !atomic_compare_exchange_strong(end, &there, guess); there = NULL)
+            end = &there->next;
+    }
+    return made.own;
 }
 
 int own_threads(const own_gemm *own)

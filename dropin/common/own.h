@@ -3,35 +3,64 @@
 #define EVENER_DROPIN_OWN_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef void (*any_function)(void);
 
-typedef struct own_gemm {
-    uintptr_t first, last; /* the addresses of the callers that it serves */
+typedef struct {
     any_function function;
     void *library;        /* that has it, for dlsym; may be NULL */
     int bits;             /* of its integers: 32, 64, or 0 if there is no telling */
     int (*threads)(void); /* NULL if the library does not say */
-    struct own_gemm *_Atomic next;
 } own_gemm;
 
 /* One name, such as dgemm_. Modules of one program may each have their own BLAS, even with different integers. */
 typedef struct {
     const char *name;
-    own_gemm *_Atomic known;
+    any_function entry; /* that this library exports under it */
+    struct own_guess *_Atomic guesses;
 } own_symbol;
 
-/* Never NULL: it ends the program if there is no BLAS at all. */
-const own_gemm *own_find(own_symbol *symbol, const void *caller);
+/* One object's use of a name: a slot of its global offset table, or a pointer in its data. */
+typedef struct {
+    _Atomic uintptr_t target;    /* of its stub: the symbol's entry, if the dynamic linker has bound it to that */
+    const own_gemm *_Atomic own; /* NULL before the first call */
+    void *global;                /* own_global when it was bound, unless it is lazy */
+    bool lazy;                   /* it is bound at the first call */
+    const char *path;            /* of the object */
+    uintptr_t offset;            /* in that */
+} own_reference;
 
-static inline const own_gemm *own_gemm_for(own_symbol *symbol, const void *caller)
+/* The reference whose stub this thread last came through, until an entry takes it. */
+extern _Thread_local own_reference *own_arrival __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* The next definition in the global scope, which then stays loaded, or NULL. */
+void *own_global(const own_symbol *symbol);
+
+/* Neither gives NULL: with no BLAS at all they end the program, as the dynamic linker would have. The second is for a
+ * call that came through no stub, such as one through a pointer from dlsym. */
+const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference);
+const own_gemm *own_guess(own_symbol *symbol, const void *return_address);
+
+static inline const own_gemm *own_gemm_for(own_symbol *symbol, const void *return_address)
 {
-    for (const own_gemm *own = symbol->known; own; own = own->next)
-        if (own->first <= (uintptr_t)caller && (uintptr_t)caller <= own->last)
-            return own;
-    return own_find(symbol, caller);
+    own_reference *reference = own_arrival;
+
+    own_arrival = NULL;
+    if (!reference || reference->target != (uintptr_t)symbol->entry)
+        return own_guess(symbol, return_address);
+    const own_gemm *own = reference->own;
+    return own ? own : own_resolve(symbol, reference);
 }
+
+/* The first statement of the exported function `name`. It lists the name, and declares `own` as the caller's routine.
+ */
+#define OWN_SYMBOL(name)                                                                                               \
+    static own_symbol symbol = {#name, (any_function)(name), NULL};                                                    \
+    __attribute__((used, section("own_symbols"))) static own_symbol *const listed = &symbol;                           \
+    const own_gemm *const own = own_gemm_for(&symbol, __builtin_return_address(0))
 
 /* Those that the BLAS would use now. */
 int own_threads(const own_gemm *own);

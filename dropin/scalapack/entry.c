@@ -10,12 +10,10 @@
         const int descb[], const void *beta, void *c, const int *ic, const int *jc, const int descc[]
 #define ARGUMENTS form_a, form_b, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc, descc
 
-static void gemm(evener_type type, own_symbol *symbol, const void *caller, PARAMETERS)
+static void gemm(evener_type type, const char *name, const own_gemm *own, PARAMETERS)
 {
-    grid_product p = {symbol->name,
-                      own_gemm_for(symbol, caller),
-                      {type, form_of_letter(form_a), form_of_letter(form_b), *m, *n, .k = *k},
-                      .data = {a, b, c}};
+    grid_product p = {
+        name, own, {type, form_of_letter(form_a), form_of_letter(form_b), *m, *n, .k = *k}, .data = {a, b, c}};
     const bool plain_a = p.shape.form_a == EVENER_PLAIN, plain_b = p.shape.form_b == EVENER_PLAIN;
     const bool valid = p.shape.form_a <= EVENER_CONJUGATED && p.shape.form_b <= EVENER_CONJUGATED &&
                        submatrix_read(desca, *ia, *ja, plain_a ? *m : *k, plain_a ? *k : *m, &p.matrices[0]) &&
@@ -32,8 +30,8 @@ static void gemm(evener_type type, own_symbol *symbol, const void *caller, PARAM
 #define GEMM(name, type)                                                                                               \
     void name(PARAMETERS)                                                                                              \
     {                                                                                                                  \
-        static own_symbol symbol = {#name, NULL};                                                                      \
-        gemm(type, &symbol, __builtin_return_address(0), ARGUMENTS);                                                   \
+        OWN_SYMBOL(name);                                                                                              \
+        gemm(type, #name, own, ARGUMENTS);                                                                             \
     }
 
 GEMM(psgemm_, EVENER_S)

@@ -49,13 +49,17 @@ static void *as_bound(void *library, const char *name)
     return global || !library ? global : dlsym(library, name);
 }
 
+/* Only for the first ScaLAPACK that is called: the grids of another mean nothing to this BLACS. */
 static bool find_blacs(const own_gemm *own)
 {
-    void *library = own->library;
+    static void *library;
 
-    return program.PMPI_Comm_size || (FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
-                                      FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
-                                      FIND(program, as_bound, PMPI_Comm_size));
+    if (program.PMPI_Comm_size)
+        return own->library == library;
+    library = own->library;
+    return FIND(program, as_bound, Cblacs_gridinfo) && FIND(program, as_bound, Cblacs_get) &&
+           FIND(program, as_bound, Cblacs2sys_handle) && FIND(program, as_bound, Cigamx2d) &&
+           FIND(program, as_bound, PMPI_Comm_size);
 }
 
 /* NULL, or why libevener_mpi cannot be used. */

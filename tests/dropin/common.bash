@@ -36,10 +36,10 @@ counts() {
     }
 }
 
-# The drop-in has just these names, and needs only libc.
+# The drop-in has just these names and the hook that tells it of new objects, and needs only libc.
 exports_only() {
     run -0 nm -D --defined-only --format=just-symbols "$DROPIN"
-    [ "$(sort <<<"$output" | xargs)" = "$(printf '%s\n' "$@" | sort | xargs)" ]
+    [ "$(sort <<<"$output" | xargs)" = "$(printf '%s\n' __gmon_start__ "$@" | sort | xargs)" ]
     run -0 objdump -p "$DROPIN"
     run -1 grep -Ev '^(libc|libdl|libpthread|libasan|libubsan|ld-.*)\.so' < <(awk '/NEEDED/ { print $2 }' <<<"$output")
 }

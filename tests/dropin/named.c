@@ -1,0 +1,12 @@
+/* A BLAS and ScaLAPACK whose gemm only prints NAME. */
+#include <stdio.h>
+
+void dgemm_(void)
+{
+    puts(NAME);
+}
+
+void pdgemm_(void)
+{
+    puts(NAME);
+}

@@ -1,0 +1,82 @@
+# Each caller reaches the library that it reaches without the drop-ins. The libraries A, B and C print their names.
+load common
+load dropin/common
+
+BOTH=$DROPIN:${DROPIN/blas.so/scalapack.so}:$RUNTIME
+export LD_LIBRARY_PATH=$BATS_FILE_TMPDIR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+# jumper NAME FLAG...
+jumper() {
+    compile "$1.so" jumper -O2 -shared -fPIC -DROUTINE="${ROUTINE:-dgemm_}" -L. "${@:2}"
+}
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile script script
+    for name in A B C; do compile "lib$name.so" named -shared -fPIC -DNAME="\"$name\""; done
+    for name in A B; do
+        jumper "plt$name" "-l$name" -Wl,-z,lazy
+        jumper "relro$name" "-l$name" -Wl,-z,now,-z,relro
+        jumper "got$name" "-l$name" -fno-plt
+        jumper "data$name" "-l$name" -DBY_POINTER
+        jumper "packed$name" "-l$name" -Wl,-z,lazy,-z,noseparate-code
+        ROUTINE=pdgemm_ jumper "grid$name" "-l$name"
+    done
+    jumper bare
+    cc -shared -o outerB.so -L. -Wl,--no-as-needed -l:pltA.so -lB
+    cc -shared -o outerC.so -L. -Wl,--no-as-needed -l:bare.so -lC
+}
+
+# reaches NAMES STEP...
+reaches() {
+    run -0 "$BATS_FILE_TMPDIR/script" "${@:2}"
+    [ "${lines[*]}" = "$1" ]
+    LD_PRELOAD=$BOTH run -0 "$BATS_FILE_TMPDIR/script" "${@:2}"
+    [ "${lines[*]}" = "$1" ]
+}
+
+@test "tail calls, however the modules are linked and loaded" {
+    for kind in plt relro got data packed grid; do
+        for verb in now lazy; do
+            reaches "B A B A" "$verb:$kind"{A,B}.so "call:$kind"{B,A,B,A}.so
+        done
+    done
+}
+
+@test "a global library counts if it came before the reference was bound" {
+    for kind in plt relro got data grid; do
+        reaches "A C" "now:${kind}A.so" global:libC.so "now:${kind}B.so" "call:$kind"{A,B}.so
+    done
+    reaches "A A C" lazy:plt{A,B}.so call:pltA.so global:libC.so call:plt{A,B}.so
+    reaches "A A" global:pltA.so now:pltB.so call:plt{A,B}.so
+}
+
+@test "a global library stays while a module is bound to it" {
+    reaches C global:libC.so now:pltA.so close:libC.so call:pltA.so
+}
+
+@test "a library gets the first one among all that were loaded with it" {
+    for verb in now lazy; do
+        reaches "B C" "$verb":outer{B,C}.so call:pltA.so call:bare.so
+        reaches A "$verb":{pltA,outerB}.so call:pltA.so
+    done
+}
+
+@test "RTLD_DEEPBIND is respected, and dlsym finds the global library" {
+    # AddressSanitizer refuses the flag.
+    [[ $RUNTIME ]] || reaches "A C A C" global:libC.so deep:pltA.so call:pltA.so find:dgemm_ call:pltA.so close:pltA.so find:dgemm_
+    reaches "A C" now:pltA.so global:libC.so call:pltA.so find:dgemm_
+}
+
+@test "a module can be unloaded, and is bound anew however often it comes back" {
+    reaches "A C" now:pltA.so call:pltA.so close:pltA.so global:libC.so now:pltA.so call:pltA.so
+    reaches "B A" cycle:pltA.so now:plt{A,B}.so call:plt{B,A}.so
+}
+
+@test "with no library at all, the program ends as it would have" {
+    cd "$BATS_FILE_TMPDIR"
+    ROUTINE=pdgemm_ jumper lost -Wl,-z,lazy
+    run -127 ./script lazy:lost.so call:lost.so
+    LD_PRELOAD=$BOTH run -127 ./script lazy:lost.so call:lost.so
+    says "found no other pdgemm_"
+}
