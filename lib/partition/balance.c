@@ -10,12 +10,13 @@
 
 #define CLEAR_CHANGE 0.1 /* enough to act on a single iteration */
 #define SURE_CHANGE 0.25 /* enough however great the noise */
+#define RETESTING 0.05   /* the part of a job's time that may go into a device's first retest */
 enum { HORIZON = 50 };
 
 evener_status evener_balance_open(evener_balance *balance, size_t devices, evener_error *error)
 {
     *balance = (evener_balance){.tolerance = 0.02,
-                                .shares = calloc(4 * devices, sizeof(int64_t)),
+                                .shares = calloc(5 * devices, sizeof(int64_t)),
                                 .tracks = calloc(devices, sizeof(evener_track)),
                                 .curves = (const evener_curve **)calloc(devices, sizeof(evener_curve *))};
     if (!balance->shares || !balance->tracks || !balance->curves)
@@ -24,6 +25,7 @@ evener_status evener_balance_open(evener_balance *balance, size_t devices, evene
     balance->limits = balance->shares + devices;
     balance->proposal = balance->limits + devices;
     balance->best = balance->proposal + devices;
+    balance->before = balance->best + devices;
     for (size_t i = 0; i < devices; i++)
         balance->limits[i] = EVENER_NO_LIMIT;
     return EVENER_OK;
@@ -79,6 +81,7 @@ evener_status evener_balance_propose(evener_balance *balance, evener_prospect *p
         longest = fmax(longest, now);
         changes += fabs(evener_curve_time(balance->curves[i], (double)balance->proposal[i]) - now);
     }
+    prospect->longest = longest;
     prospect->gain = longest - outcome.time;
     prospect->change = fmax(prospect->gain, changes / (double)balance->devices) / longest;
     return EVENER_OK;
@@ -153,10 +156,79 @@ static double least_change(const evener_balance *balance)
     return fmax(fmax(balance->tolerance, noise), still == 1 ? CLEAR_CHANGE : 0);
 }
 
+static void accept_proposal(evener_balance *balance, double change)
+{
+    balance->traffic = proposed_traffic(balance);
+    memcpy(balance->shares, balance->proposal, balance->devices * sizeof *balance->shares);
+    balance->last_move = balance->steps;
+    balance->last_change = change;
+}
+
+/* The other devices give up work in proportion to what they have. */
+static void propose_share(evener_balance *balance, size_t device, int64_t share)
+{
+    int64_t wanted = share - balance->shares[device], left = -balance->shares[device];
+
+    for (size_t i = 0; i < balance->devices; i++)
+        left += balance->shares[i];
+    for (size_t i = 0; i < balance->devices; i++) {
+        const int64_t own = i == device ? 0 : balance->shares[i], given = own ? (wanted * own + left / 2) / left : 0;
+        balance->proposal[i] = i == device ? share : own - given;
+        wanted -= given;
+        left -= own;
+    }
+}
+
+/* A bad spell leaves times that keep work from a device, which then never shows that it has recovered. So a device
+ * that waits for the others is given the size that stops it, once the job has run long enough to afford that iteration
+ * and two moves. The wait doubles whenever the old time proves true. */
+static evener_status retest(evener_balance *balance, double longest, evener_error *error)
+{
+    for (size_t i = 0; i < balance->devices; i++) {
+        evener_track *track = &balance->tracks[i];
+        const int64_t share = balance->shares[i], barrier = evener_track_barrier(track, share);
+        const bool early = evener_curve_time(balance->curves[i], (double)share) < (1 - CLEAR_CHANGE) * longest;
+        double move;
+
+        track->held = barrier && barrier <= balance->limits[i] && early ? track->held + 1 : 0;
+        if ((double)track->held < ldexp(HORIZON, track->retests))
+            continue;
+        propose_share(balance, i, barrier);
+
+        const evener_status status = move_cost(balance, proposed_traffic(balance), &move, error);
+        if (status)
+            return status;
+
+        const double delay = fmax(evener_curve_time(balance->curves[i], (double)barrier) - longest, 0);
+        const double wait = ldexp((delay + 2 * move) / (RETESTING * longest), track->retests);
+        if (wait <= (double)track->held && (balance->iterations < balance->steps || wait < (double)horizon(balance))) {
+            memcpy(balance->before, balance->shares, balance->devices * sizeof *balance->shares);
+            balance->retested = track;
+            evener_track_retest(track);
+            accept_proposal(balance, 0);
+            break;
+        }
+    }
+    return EVENER_OK;
+}
+
+/* Goes back to the shares from before a retest, if there was one and it changed nothing. */
+static bool undo_retest(evener_balance *balance)
+{
+    const bool in_vain = balance->retested && balance->retested->retests > 0;
+
+    balance->retested = NULL;
+    if (in_vain) {
+        memcpy(balance->proposal, balance->before, balance->devices * sizeof *balance->shares);
+        accept_proposal(balance, 0);
+    }
+    return in_vain;
+}
+
 evener_status evener_balance_step(evener_balance *balance, const double times[], evener_error *error)
 {
     evener_prospect prospect;
-    double cost;
+    double cost = INFINITY;
 
     balance->steps++;
     for (size_t i = 0; i < balance->devices; i++)
@@ -164,19 +236,14 @@ evener_status evener_balance_step(evener_balance *balance, const double times[],
             evener_track_watch(&balance->tracks[i], balance->shares[i], fmax(times[i], EVENER_SHORTEST));
 
     double least = least_change(balance);
-    if (isinf(least))
+    if (isinf(least) || undo_retest(balance))
         return EVENER_OK;
     evener_status status = evener_balance_propose(balance, &prospect, error);
-    if (status || prospect.change <= least)
+    if (status || (prospect.change > least && (status = move_cost(balance, proposed_traffic(balance), &cost, error))))
         return status;
-
-    int64_t traffic = proposed_traffic(balance);
-    if ((status = move_cost(balance, traffic, &cost, error)) || prospect.gain * (double)horizon(balance) <= cost)
-        return status;
-    memcpy(balance->shares, balance->proposal, balance->devices * sizeof *balance->shares);
-    balance->last_move = balance->steps;
-    balance->last_change = prospect.change;
-    balance->traffic = traffic;
+    if (prospect.gain * (double)horizon(balance) <= cost)
+        return retest(balance, prospect.longest, error);
+    accept_proposal(balance, prospect.change);
     return EVENER_OK;
 }
 

@@ -23,6 +23,9 @@ typedef struct {
     double last_change;       /* what it promised */
     evener_model costs;       /* seconds against traffic */
 
+    const evener_track *retested; /* NULL unless the shares are a retest's */
+    int64_t *before;              /* the shares that it replaced */
+
     int rounds; /* of partial models; 0 starts them afresh */
     int64_t *best;
     double best_time;
@@ -43,8 +46,9 @@ evener_status evener_partial_step(evener_balance *balance, const double times[],
                                   evener_error *error);
 
 typedef struct {
-    double gain;   /* seconds by which the longest time falls */
-    double change; /* the larger of the gain and the mean change in a device's time, over the longest time */
+    double longest; /* of the times for the present shares */
+    double gain;    /* seconds by which that falls */
+    double change;  /* the larger of the gain and the mean change in a device's time, over the longest time */
 } evener_prospect;
 
 /* Fills balance->proposal with the best shares by the tracks. */

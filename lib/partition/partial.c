@@ -28,6 +28,7 @@ evener_status evener_partial_step(evener_balance *balance, const double times[],
     evener_prospect prospect;
     double longest = 0;
 
+    balance->retested = NULL;
     for (size_t i = 0; i < balance->devices; i++) {
         if (!balance->shares[i])
             continue;

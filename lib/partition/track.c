@@ -32,13 +32,28 @@ static double rise(const evener_mark *low)
     return unit_time(low[1]) / unit_time(low[0]);
 }
 
-/* The first mark past the first cliff; 0 if there is none. */
-static size_t find_cliff(const evener_track *track)
+/* The first mark above this size that is past a cliff; 0 if there is none. */
+static size_t find_cliff(const evener_track *track, int64_t above)
 {
     for (size_t i = 1; i < track->count; i++)
-        if (rise(&track->marks[i - 1]) > CLIFF)
+        if (track->marks[i].d > above && rise(&track->marks[i - 1]) > CLIFF)
             return i;
     return 0;
+}
+
+int64_t evener_track_barrier(const evener_track *track, int64_t share)
+{
+    const size_t cliff = find_cliff(track, share);
+
+    return !share ? 1 : cliff ? track->marks[cliff].d : 0;
+}
+
+void evener_track_retest(evener_track *track)
+{
+    track->retesting = true;
+    track->retests++;
+    track->held = track->share = 0;
+    track->samples = 0;
 }
 
 static void forget(evener_track *track, size_t from, size_t to)
@@ -64,7 +79,7 @@ static bool supersedes(const evener_track *track, evener_mark fresh, evener_mark
  * or one bad spell explains the other side, that is forgotten. Only once: a real cliff then shows itself again. */
 static void doubt_cliff(evener_track *track)
 {
-    size_t cliff = find_cliff(track);
+    size_t cliff = find_cliff(track, 0);
     bool beyond = track->share >= track->marks[cliff].d;
     size_t from = beyond ? 0 : cliff, to = beyond ? cliff : track->count;
 
@@ -134,6 +149,11 @@ static void watch_new_size(evener_track *track, double time)
     track->waiting = !track->waiting && time > expected * surprise(track);
     if (track->waiting)
         return;
+    if (track->retesting && time * CLIFF < expected) {
+        track->count = 0;
+        track->doubted = track->retests = 0;
+    }
+    track->retesting = false;
     evener_track_add(track, track->share, time);
     track->window[track->samples++] = time;
 }
@@ -155,7 +175,7 @@ static void watch_same_size(evener_track *track, double time)
  * move that takes the expected time keeps the window, scaled; but not near a cliff, nor where one time is sound. */
 static void carry_over(evener_track *track, int64_t d, double time)
 {
-    const bool trusted = track->samples && track->noise > QUIET && !track->doubted && !find_cliff(track);
+    const bool trusted = track->samples && track->noise > QUIET && !track->doubted && !find_cliff(track, 0);
     const double scale = trusted ? (double)d / (double)track->share : 1, expected = trusted ? scale * median(track) : 0;
 
     if (!trusted || fabs(log(scale)) > SMALL_MOVE || fabs(log(time / expected)) > 3 * track->noise) {

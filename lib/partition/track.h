@@ -31,6 +31,10 @@ typedef struct {
     double noise;                 /* the relative standard deviation of one time */
     int64_t pairs;                /* of successive times behind that figure */
 
+    int64_t held;   /* iterations for which old times have kept work from the device */
+    int retests;    /* since one last proved those times wrong */
+    bool retesting; /* the next time is one */
+
     evener_curve *curve; /* after evener_track_fit */
 } evener_track;
 
@@ -38,6 +42,11 @@ typedef struct {
 void evener_track_add(evener_track *track, int64_t d, double time);
 /* Records one iteration's time, which may be a spike. */
 void evener_track_watch(evener_track *track, int64_t d, double time);
+/* The least size whose old time keeps the device from more than `share`: 1 if it has no work, else the first past a
+ * cliff. 0 if there is none. */
+int64_t evener_track_barrier(const evener_track *track, int64_t share);
+/* The next time that is watched retests a barrier. If it is much shorter than expected, the old times are forgotten. */
+void evener_track_retest(evener_track *track);
 /* Brings the curve up to date. The track has at least one mark. */
 evener_status evener_track_fit(evener_track *track, evener_error *error);
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     unsigned seed;
     size_t count;
+    int64_t units;
     device devices[MOST];
     double noise;
     gsl_rng *random;
@@ -38,6 +39,7 @@ static world invent(unsigned seed, double noise)
     world w = {.seed = seed, .count = 2 + seed % (MOST - 1), .noise = noise, .random = gsl_rng_alloc(gsl_rng_taus2)};
     evener_error error;
 
+    w.units = UNITS;
     gsl_rng_set(w.random, seed);
     assert_ok(evener_balance_open(&w.balance, w.count, &error));
     for (size_t i = 0; i < w.count; i++) {
@@ -90,7 +92,7 @@ static double least_possible(const world *w)
     int64_t shares[MOST] = {0};
     double time = 0;
 
-    for (int unit = 0; unit < UNITS; unit++) {
+    for (int unit = 0; unit < w->units; unit++) {
         size_t best = 0;
         time = INFINITY;
         for (size_t i = 0; i < w->count; i++)
@@ -110,7 +112,7 @@ static void observe(world *w, double times[MOST])
         units += w->balance.shares[i];
         times[i] = true_time(&w->devices[i], w->balance.shares[i]) * exp(gsl_ran_gaussian(w->random, w->noise));
     }
-    assert_int_equal(units, UNITS);
+    assert_int_equal(units, w->units);
 }
 
 /* Gives the number of moves. */
@@ -231,7 +233,58 @@ static void comes_to_rest_at_a_cliff(void **state)
         add_cliff(&w);
         assert_below(w, run(&w, 40), 20);
         assert_below(w, longest(&w) / least_possible(&w), 1.05);
-        assert_below(w, run(&w, 100), 4);
+        /* Two of these moves retest the cliff. */
+        assert_below(w, run(&w, 100), 6);
+        end(&w);
+    }
+}
+
+/* Four equal devices, with this many units each. */
+static world equals(int64_t units)
+{
+    world w = invent(2, 0.005);
+
+    w.units = 4 * units;
+    for (size_t i = 0; i < w.count; i++) {
+        w.devices[i] = (device){1e-3, 0, INFINITY, 1, 1, INFINITY};
+        w.balance.shares[i] = units;
+    }
+    return w;
+}
+
+/* A spell leaves the device with no work, or with a cliff that is not there. */
+static void a_device_gets_its_work_back_after_bad_spells(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < 48; seed++) {
+        world w = equals((int64_t[]){1, 5, 25, 1000}[seed % 4]);
+        w.seed = seed;
+        run(&w, seed / 4 % 2 ? 10 : 0);
+        for (int spell = 0; spell < 2; spell++) {
+            run_slowed(&w, 1, seed / 8 % 2 ? 3 : 30, 2 + (int)seed / 16 * 2);
+            run(&w, w.units > 4 ? 130 : 330);
+            assert_below(w, imbalance(&w), 1.05);
+        }
+        end(&w);
+    }
+}
+
+static void a_device_that_stays_slow_costs_little(void **state)
+{
+    (void)state;
+    for (int dear = 0; dear < 2; dear++) {
+        world w = equals(9);
+        double spent = 0;
+        int moves = 0;
+        w.devices[1].unit *= 100;
+        run(&w, 5);
+        w.balance.unit_seconds = dear ? 1 : 0;
+        for (int i = 0; i < 2000; i++) {
+            spent += longest(&w);
+            moves += run(&w, 1);
+        }
+        assert_int_equal(moves, dear ? 0 : 6);
+        assert_below(w, spent / 2000 / least_possible(&w), 1.02);
         end(&w);
     }
 }
@@ -367,6 +420,8 @@ int main(void)
         cmocka_unit_test(a_spike_moves_nothing),
         cmocka_unit_test(a_change_during_a_move_is_no_lasting_cliff),
         cmocka_unit_test(comes_to_rest_at_a_cliff),
+        cmocka_unit_test(a_device_gets_its_work_back_after_bad_spells),
+        cmocka_unit_test(a_device_that_stays_slow_costs_little),
         cmocka_unit_test(moves_only_when_it_pays),
         cmocka_unit_test(learns_what_a_move_costs),
         cmocka_unit_test(keeps_to_limits_and_employs_an_empty_device),
