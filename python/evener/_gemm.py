@@ -74,10 +74,11 @@ class Engine:
         release_with(self._handle, "engine_close")
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
-        """numpy.matmul. NumPy itself gets stacks of matrices, and the types that BLAS lacks."""
-        a, b = np.asarray(a), np.asarray(b)
+        """numpy.matmul. NumPy itself gets masked arrays, stacks of matrices, and the types that BLAS lacks."""
+        a, b = (x if isinstance(x, np.ma.MaskedArray) else np.asarray(x) for x in (a, b))
+        masked = any(isinstance(x, np.ma.MaskedArray) for x in (a, b, out))
         dtype = np.promote_types(a.dtype, b.dtype)
-        if dtype not in _ROUTINES or not {a.ndim, b.ndim} <= {1, 2}:
+        if masked or dtype not in _ROUTINES or not {a.ndim, b.ndim} <= {1, 2}:
             return np.matmul(a, b, out=out)
         if a.shape[-1] != b.shape[0]:
             raise ValueError(f"matmul: the shapes {a.shape} and {b.shape} do not match")

@@ -90,6 +90,21 @@ class Matmul(unittest.TestCase):
             assert_array_equal(evener.matmul(a, a, np.empty((3, 3), dtype)), a @ a)
         assert_array_equal(evener.matmul(a[0], a[1], np.empty(())), a[0] @ a[1])
 
+    def test_masks_are_kept(self) -> None:
+        plain = whole((3, 3))
+        masked = np.ma.array(plain, mask=np.eye(3))
+        for a, b in (masked, plain), (plain, masked), (masked, masked):
+            self.agrees(a, b)
+            assert_array_equal(evener.matmul(a, b).mask, np.eye(3))
+        got, right = masked.copy(), masked.copy()
+        self.assertIs(evener.matmul(plain, plain, got), got)
+        assert_array_equal(got.mask, np.matmul(plain, plain, out=right).mask)
+        assert_array_equal(got.data, right.data)
+
+    def test_large_integers_are_exact(self) -> None:
+        x = 10**9 + 7
+        self.assertEqual(evener.matmul([x, x + 1], [x, 1 - x]), 1)
+
     def test_nan_propagates(self) -> None:
         assert_array_equal(evener.matmul(np.array([[np.nan, 1], [1, 1]]), np.ones((2, 2))), [[np.nan, np.nan], [2, 2]])
 
