@@ -29,10 +29,11 @@ bool evener_locked_by_another(int descriptor);
 typedef struct {
     FILE *stream;
     char path[PATH_MAX], draft[PATH_MAX];
+    bool blocking; /* SIGXFSZ, which the thread did not block before */
 } evener_output;
 
 /* Write to output->stream without checking, then commit: that reports any failure and leaves the old file alone.
- * A link is followed, and a device or pipe is written in place. */
+ * A link is followed, and a device or pipe is written in place. The thread that opens also commits or discards. */
 evener_status evener_output_open(evener_output *output, const char *path, evener_error *error);
 evener_status evener_output_commit(evener_output *output, evener_error *error);
 void evener_output_discard(evener_output *output);

@@ -13,13 +13,43 @@ locale_t evener_use_c_locale(void)
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
+#define DIGITS "0123456789"
+
+/* The length of the Fortran exponent that follows a mantissa at `end`, or 0. An exponent of three digits takes the
+ * place of its letter, so 0.25-119 has one, and a range such as 1-100 or 0.5-2 has none. */
+static size_t fortran_exponent(const char *text, const char *end)
+{
+    const size_t letter = *end && strchr("dDqQ", *end), sign = end[letter] == '+' || end[letter] == '-';
+    const size_t mantissa = (size_t)(end - text), digits = strspn(end + letter + sign, DIGITS);
+
+    if (!mantissa || !digits || strspn(text, " \t+-." DIGITS) < mantissa)
+        return 0;
+    return letter || (digits == 3 && sign && memchr(text, '.', mantissa)) ? letter + sign + digits : 0;
+}
+
+/* strtod, in any locale and with Fortran's exponents. */
 static double read_number(const char *text, char **end)
 {
     locale_t callers = evener_use_c_locale();
     double number = strtod(text, end);
+    const int length = (int)fortran_exponent(text, *end), letter = isalpha((unsigned char)**end) != 0;
+    char *spelt;
 
+    if (length && asprintf(&spelt, "%.*se%.*s", (int)(*end - text), text, length - letter, *end + letter) >= 0) {
+        number = strtod(spelt, NULL);
+        *end += length;
+        free(spelt);
+    }
     uselocale(callers);
     return number;
+}
+
+bool evener_read_real(const char *text, double *value)
+{
+    char *end;
+
+    *value = read_number(text, &end);
+    return end > text && !*end;
 }
 
 evener_status evener_parse_integer(const char *what, const char *text, int64_t least, int64_t most, int64_t *value,
@@ -39,10 +69,9 @@ evener_status evener_parse_integer(const char *what, const char *text, int64_t l
 
 evener_status evener_parse_real(const char *what, const char *text, double *value, evener_error *error)
 {
-    char *end;
-    double number = read_number(text, &end);
+    double number;
 
-    if (end == text || *end || !isfinite(number))
+    if (!evener_read_real(text, &number) || !isfinite(number))
         return evener_fail(error, EVENER_BAD_INPUT,
                            "%s is '%s'; it must be a number such as 1234.5, with no comma, unit or thousands separator",
                            what, text);

@@ -3,6 +3,7 @@
 #define EVENER_BASE_NUMBER_H
 
 #include <locale.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <evener/status.h>
@@ -10,6 +11,10 @@
 /* Files have a decimal point whatever the caller's locale. This gives the thread the C locale, until it calls uselocale
  * with the result. */
 locale_t evener_use_c_locale(void);
+
+/* Whether the whole text is a number as C or Fortran writes one: 1.5e3, 1.5D3, 0.25-119, nan. One that is too large
+ * becomes infinite. */
+bool evener_read_real(const char *text, double *value);
 
 /* `what` names the value in the message. Each takes the whole text or fails. */
 evener_status evener_parse_integer(const char *what, const char *text, int64_t least, int64_t most, int64_t *value,
