@@ -41,6 +41,11 @@ is_writing() {
     [[ $(find -L "/proc/$1/fd" -type f -size +1M -newer started 2>/dev/null) ]]
 }
 
+# has_open PROCESS FILE
+has_open() {
+    [[ $(find -L "/proc/$1/fd" -samefile "$2" 2>/dev/null) ]]
+}
+
 @test "every .npy version, order, byte order and type, mixed types, vectors and empty matrices agree with NumPy" {
     against_numpy npy "${HERE[@]}"
 }
@@ -56,6 +61,52 @@ is_writing() {
 
 @test "NaN, Inf and overflow propagate and pass the check" {
     against_numpy not_finite "$EVENER" multiply --backend "$GPU_BACKEND" --gpus 0 --cores none
+}
+
+@test "products of integers are exact or refused, and so is input that overflows its type" {
+    against_numpy ranges "${HERE[@]}"
+    mtx a.mtx "array integer general" "1 2" 1000000007 1000000008
+    mtx b.mtx "array integer general" "2 1" 1000000007 -1000000006
+    run "${HERE[@]}" a.mtx b.mtx -o c.mtx --no-check
+    refused "a.mtx and b.mtx hold integers" "floating-point"
+    mtx a.mtx "array integer general" "1 1" 10000001
+    run "$EVENER" multiply a.mtx a.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0 --arithmetic int8
+    refused "int8 arithmetic is exact only below 2^45"
+    [ ! -e c.mtx ]
+}
+
+# change_meanwhile FOLDER COMMAND...: runs the command once a slow product has opened b.npy.
+change_meanwhile() {
+    mkdir "$1" && cd "$1" || return
+    cp -p ../a.npy b.npy
+    cp -p ../other.npy .
+    echo old >c.npy
+    "$EVENER" multiply ../a.npy b.npy -o c.npy --backend "$GPU_BACKEND" --gpus 0 --cores none --options measure=no \
+        --throttle 0.03 >said 2>&1 &
+    eventually has_open $! b.npy
+    "${@:2}"
+    wait $! || echo "exit $?" >>said
+}
+
+@test "an input that changes during the run gives no product" {
+    local jobs=()
+    npy a.npy "400, 400" 1280000
+    npy other.npy "400, 400" 0
+    head -c 1280000 /dev/zero | tr '\0' '?' >>other.npy
+    touch -r a.npy other.npy
+    for case in "written dd if=other.npy of=b.npy conv=notrunc" "backdated cp -p other.npy b.npy" \
+        "replaced mv other.npy b.npy" "protected chmod 400 b.npy"; do
+        read -ra words <<<"$case"
+        change_meanwhile "${words[@]}" 3>&- &
+        jobs+=($!)
+    done
+    wait "${jobs[@]}"
+    for folder in written backdated replaced; do
+        run cat $folder/said
+        says "b.npy: the file changed while in use" "exit 1"
+        [[ $output != *PASS* && $(<$folder/c.npy) == old ]]
+    done
+    grep "Result = PASS" protected/said
 }
 
 @test "fortran_order decides how the same matrix lies in the file" {
@@ -119,6 +170,18 @@ is_writing() {
     run "${HERE[@]}" a.mtx bad.mtx -o a.mtx
     refused "bad.mtx:6: 'four' is not a number"
     [[ $(values a.mtx) == "7 15 10 22" && -z $(compgen -G '*.tmp') ]]
+}
+
+@test "a link to no file is followed, and the output keeps its owner" {
+    mtx a.mtx "array real general" "1 1" 3
+    ln -s c.mtx link.mtx
+    "${HERE[@]}" a.mtx a.mtx -o link.mtx
+    [[ -L link.mtx && $(values c.mtx) == 9 ]]
+    # Only root can give it away.
+    chown 65534:65533 c.mtx || true
+    before=$(stat -c '%u %g %a' c.mtx)
+    "${HERE[@]}" a.mtx c.mtx -o c.mtx
+    [[ $(values c.mtx) == 27 && $(stat -c '%u %g %a' c.mtx) == "$before" ]]
 }
 
 @test "a write that fails leaves the old output" {

@@ -6,6 +6,7 @@ Usage: files.py CASE COMMAND...
 import importlib
 import itertools
 import json
+import os
 import subprocess
 import sys
 from typing import Any
@@ -58,7 +59,8 @@ def npy() -> None:
         compare(a, b, version=next(versions))
     for pair in "b1 b1,i1 u1,>i2 f4,f4 u2,i4 f4,c8 >u4,>i8 u8,f4 f8,f8 c8,f4 c8,i1 c8,c16 f4".split(","):
         compare(made((4, 6), pair.split()[0]), made((6, 2), pair.split()[1]))
-    compare(np.array([[2**64 - 1], [2**53 + 1]], "u8"), np.array([[-(2**63)]], "i8"))
+    compare(np.array([[2**64 - 1], [2**53 + 1]], "u8"), np.array([[-1.0]]))
+    compare(np.array([[-(2**63)]], "i8"), np.array([[1.0]]))
     compare(made((3,)), made((3, 2)))
     compare(made((2, 3)), made((3,)))
     compare(made((3,)), made((3,)))
@@ -110,6 +112,38 @@ def not_finite() -> None:
     with np.errstate(all="ignore"):
         compare(a, b)
         compare(a, b, "--host-mem", "12K")
+
+
+def refused(a: Any, b: Any, reason: str, *flags: str) -> None:
+    np.save("a.npy", a)
+    np.save("b.npy", b)
+    command = [*COMMAND, "a.npy", "b.npy", "-o", "refused.npy", *flags]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and reason in done.stderr and not done.stdout, done
+    assert not os.path.exists("refused.npy")
+
+
+def ranges() -> None:
+    x = 10**9 + 7
+    refused([x, x + 1], [x, 1 - x], "exact only below 2^53")
+    refused([2**53 + 1], [True], "exact only below 2^53")
+    refused([4097], [4097], "exact only below 2^24", "--type", "s")
+    for a, b in ([2**31], [3]), ([2**53 - 1], [-1]), ([2**26, 2**26 - 1], [2**26 - 1, 2**26 + 1]):
+        compare(np.array(a), np.array(b))
+        assert int(load("c.npy")) == sum(i * j for i, j in zip(a, b))
+    # No term is too large, but one entry's sum is; the factors are read in pieces.
+    for order, flags in itertools.product("CF", [[], ["--host-mem", "12K"]]):
+        a, b = np.array(made((50, 600), "i8"), order=order), np.array(made((600, 40), "i8"), order=order)
+        a[47], b[:, 38] = 2**22 + 1, 2**21 + 1
+        compare(a, b, *flags)
+        refused(a, 2 * b, "exact only below 2^53", *flags)
+    refused([1.0, 1e200], [1.0, 0.0], "a.npy has a number of size 1e+200, which overflows", "--type", "s")
+    refused([1.0], [1e39j], "b.npy has a number of size 1e+39, which overflows", "--type", "c")
+    refused([1e30], [1e30], "may reach 1e+60, which overflows", "--type", "s")
+    np.save("a.npy", [[2.0**127], [np.inf]])
+    np.save("b.npy", [1.0])
+    multiply("a.npy", "b.npy", "c.npy", "--type", "s")
+    np.testing.assert_array_equal(load("c.npy"), [2.0**127, np.inf])
 
 
 def ranks() -> None:

@@ -11,6 +11,8 @@
 #define HEAVIEST 0x1p900
 /* How far a column may outgrow its weight. */
 #define SLACK 256
+/* An entry that is off by this part of its scale has no right digit, and is wrong whatever caused that. */
+#define GROSS 0.125L
 
 enum { THREAD_ELEMENTS = 1 << 16 };
 
@@ -25,7 +27,10 @@ typedef struct {
 
 typedef struct {
     long double re, im, size;
+    long double squares, peak; /* the terms' sum of squares, and the largest partial sum */
 } long_sum;
+
+_Static_assert(sizeof(double) + sizeof(sum) + sizeof(long_sum) <= EVENER_AUDIT_BYTES, "a column's share of the audit");
 
 struct evener_audit {
     int threads;
@@ -133,15 +138,24 @@ static inline void fold_weighted(const pass *p, int64_t i, int64_t j, number z)
         fold_sum(p, i, j, z);
 }
 
+/* Unlike fmaxl, this is inlined. */
+static inline long double larger(long double a, long double b)
+{
+    return a > b ? a : b;
+}
+
 static inline void fold_long_sum(const pass *p, int64_t i, int64_t j, number z)
 {
     const number a = entry(p->with, 0, j);
-    const long double re = a.re, im = a.im;
+    const long double re = (long double)a.re * z.re - (long double)a.im * z.im;
+    const long double im = (long double)a.re * z.im + (long double)a.im * z.re;
     long_sum *s = (long_sum *)p->results + i;
 
-    s->re += re * z.re - im * z.im;
-    s->im += re * z.im + im * z.re;
-    s->size += (fabsl(re) + fabsl(im)) * size_of(z);
+    s->re += re;
+    s->im += im;
+    s->size += (fabsl(a.re) + fabsl(a.im)) * size_of(z);
+    s->squares += re * re + im * im;
+    s->peak = larger(s->peak, larger(fabsl(s->re), fabsl(s->im)));
 }
 
 static void find_largest(void *p, int thread)
@@ -263,7 +277,7 @@ static bound bound_of(evener_type type, int64_t terms)
     const long double roundings = (long double)(terms * (evener_is_complex(type) ? 2 : 1) + 4);
     const long double relative = expm1l(roundings * ((single ? FLT_EPSILON : DBL_EPSILON) / 2 + LDBL_EPSILON));
 
-    return (bound){relative, 2 * roundings * (1 + relative) * (single ? FLT_MIN : DBL_MIN)};
+    return (bound){relative, 2 * roundings * (1 + fminl(relative, 1)) * (single ? FLT_MIN : DBL_MIN)};
 }
 
 /* The first suspect is the row that is furthest off, if one entry of average size beyond its bound could explain that.
@@ -272,6 +286,8 @@ int evener_audit_suspects(evener_audit *audit, const evener_product *panel, int6
 {
     const evener_shape *s = &panel->shape;
     const bound most = bound_of(s->type, audit->terms);
+    /* An entry's scale is at least |A| |B| over the root of k. */
+    const long double relative = fminl(most.relative, GROSS / sqrtl((long double)audit->terms + 1));
     long double weights = 0, furthest = 0.25L / (long double)s->n, smallest = INFINITY;
     int64_t found[EVENER_AUDIT_SUSPECTS] = {-1, -1};
     int count = 0;
@@ -282,7 +298,7 @@ int evener_audit_suspects(evener_audit *audit, const evener_product *panel, int6
     for (int64_t i = 0; i < s->m; i++) {
         const sum want = audit->abx[i];
         const double off = size_of((number){audit->cx[i].re - want.re, audit->cx[i].im - want.im});
-        const long double allowed = most.relative * want.size + most.absolute * (weights + 1);
+        const long double allowed = relative * want.size + most.absolute * (weights + 1);
         if (isfinite(off) && off > furthest * allowed) {
             furthest = off / allowed;
             found[0] = i;
@@ -315,11 +331,14 @@ double evener_audit_verdict(const evener_audit *audit, const evener_product *row
     for (int64_t j = 0; j < c.columns; j++) {
         const long_sum want = audit->again[j];
         const number got = entry(&c, 0, j);
-        const long double allowed = most.relative * want.size + most.absolute;
-        if (want.size + allowed < (evener_is_single(c.type) ? FLT_MAX : DBL_MAX))
-            worst = isnan(size_of(got))
-                        ? INFINITY
-                        : fmaxl(worst, fmaxl(fabsl(got.re - want.re), fabsl(got.im - want.im)) / allowed);
+        const long double scale = larger(sqrtl(want.squares), want.peak);
+        const long double allowed = fminl(most.relative * want.size, GROSS * scale) + most.absolute;
+        if (!isfinite(want.size))
+            continue;
+        if (isfinite(got.re) && isfinite(got.im))
+            worst = larger(worst, larger(fabsl(got.re - want.re), fabsl(got.im - want.im)) / allowed);
+        else if (want.size + allowed < (evener_is_single(c.type) ? FLT_MAX : DBL_MAX))
+            return INFINITY;
     }
     return (double)worst;
 }

@@ -2,7 +2,11 @@
  *
  * C x against A (B x), for a random x, only finds the rows that are furthest off: a bound on that difference which held
  * for all data would let a large single-precision C of zeros pass. The verdict comes from computing those rows again,
- * each entry against the most that rounding can do to it in any order of summation, ((1 + u)^k - 1) |A| |B|. */
+ * each entry against the most that rounding can do to it in any order of summation, ((1 + u)^k - 1) |A| |B|.
+ *
+ * For a long sum of mixed signs that outgrows the entry itself. So the error must also stay under an eighth of the
+ * entry's scale: its largest partial sum or, if that is more, the size that random signs would give it. Sums of
+ * consecutive terms cannot round that far while k u < 1/16, and a longer sum that does has no right digit. */
 #ifndef EVENER_MATRIX_AUDIT_H
 #define EVENER_MATRIX_AUDIT_H
 
@@ -10,7 +14,7 @@
 
 enum {
     EVENER_AUDIT_SUSPECTS = 2,
-    EVENER_AUDIT_BYTES = 80 /* at most, for each row, column and term of a panel */
+    EVENER_AUDIT_BYTES = 112 /* at most, for each row, column and term of a panel */
 };
 
 typedef struct evener_audit evener_audit;
@@ -28,7 +32,7 @@ int evener_audit_suspects(evener_audit *audit, const evener_product *panel, int6
 /* Takes the panels again, cut to one row. */
 void evener_audit_redo(evener_audit *audit, const evener_product *row);
 /* After the last of those: the row's largest error over its bound, so more than 1 is wrong. An entry that has a NaN or
- * Inf among its terms, or may overflow, is never wrong. */
+ * Inf among its terms is never wrong, nor is a NaN or Inf where the sum may overflow. */
 double evener_audit_verdict(const evener_audit *audit, const evener_product *row);
 
 #endif

@@ -1,5 +1,6 @@
 /* The Matrix Market exchange format: a banner, % comments, a line of sizes, then a line for each entry. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -85,8 +86,10 @@ static evener_status parse_banner(const reader *r, evener_market *market, evener
         if ((chosen[i] = evener_position(r->fields[i + 1], words[i], strcasecmp)) < 0)
             return evener_fail(error, EVENER_BAD_INPUT, "the banner has '%s' where %s belongs", r->fields[i + 1],
                                hints[i]);
-    *market = (evener_market){
-        .coordinate = chosen[1], .numbers = chosen[2] > 2 ? 1 : chosen[2], .symmetry = (evener_symmetry)chosen[3]};
+    *market = (evener_market){.coordinate = chosen[1],
+                              .integer = chosen[2] == 0 || strcasestr(r->fields[3], "integer"),
+                              .numbers = chosen[2] > 2 ? 1 : chosen[2],
+                              .symmetry = (evener_symmetry)chosen[3]};
     if (!market->coordinate && !market->numbers)
         return evener_fail(error, EVENER_BAD_INPUT, "a pattern must be in coordinate format");
     return EVENER_OK;
@@ -156,16 +159,13 @@ typedef struct {
     double value[2];
 } entry;
 
-static evener_status parse_value(char *text, double *value, evener_error *error)
+static evener_status parse_value(const char *text, double *value, evener_error *error)
 {
-    char *end;
-
-    *value = strtod(text, &end);
-    if (end > text && (*end == 'd' || *end == 'D')) {
-        *end = 'e'; /* Fortran's exponent */
-        *value = strtod(text, &end);
-    }
-    return *end ? evener_fail(error, EVENER_BAD_INPUT, "'%s' is not a number", text) : EVENER_OK;
+    if (!evener_read_real(text, value))
+        return evener_fail(error, EVENER_BAD_INPUT, "'%s' is not a number", text);
+    if (isinf(*value) && !strcasestr(text, "inf"))
+        return evener_fail(error, EVENER_BAD_INPUT, "%s is too large for double precision", text);
+    return EVENER_OK;
 }
 
 /* An array's entry comes with its place set. */
@@ -199,13 +199,23 @@ static evener_status check_triangle(evener_symmetry symmetry, const entry *e, bo
     return EVENER_OK;
 }
 
-static void add_entry(entry e, evener_block block, int parts, double values[])
+/* False if a repeated coordinate's sum overflows, or is of integers and may have been rounded. */
+static bool add_entry(const evener_market *market, entry e, evener_block block, double values[])
 {
     const int64_t i = e.row - block.rows.first, j = e.column - block.columns.first;
+    const int parts = market->numbers == 2 ? 2 : 1;
 
-    if (i >= 0 && i < block.rows.count && j >= 0 && j < block.columns.count)
-        for (int part = 0; part < parts; part++)
-            values[(j * block.rows.count + i) * parts + part] += e.value[part];
+    if (i < 0 || i >= block.rows.count || j < 0 || j >= block.columns.count)
+        return true;
+    for (int part = 0; part < parts; part++) {
+        double *sum = &values[(j * block.rows.count + i) * parts + part];
+        const double old = *sum, more = e.value[part];
+        *sum += more;
+        if (old != 0 && isfinite(old) && isfinite(more) &&
+            (market->integer ? fabs(old) + fabs(more) >= 0x1p53 : isinf(*sum)))
+            return false;
+    }
+    return true;
 }
 
 static entry mirrored(entry e, evener_symmetry symmetry)
@@ -220,7 +230,6 @@ static evener_status read_entries(reader *r, const evener_matrix_file *matrix, e
                                   evener_error *error)
 {
     const evener_market *market = &matrix->market;
-    const int parts = market->numbers == 2 ? 2 : 1;
     entry e = {first_row(market->symmetry, 0), 0, {1, 0}};
     bool seen[2] = {false, false};
     evener_status status;
@@ -232,9 +241,10 @@ static evener_status read_entries(reader *r, const evener_matrix_file *matrix, e
         if ((status = parse_entry(r, matrix, &e, error)) ||
             (status = check_triangle(market->symmetry, &e, seen, error)))
             return status;
-        add_entry(e, block, parts, values);
-        if (market->symmetry != EVENER_GENERAL && e.row != e.column)
-            add_entry(mirrored(e, market->symmetry), block, parts, values);
+        if (!add_entry(market, e, block, values) || (market->symmetry != EVENER_GENERAL && e.row != e.column &&
+                                                     !add_entry(market, mirrored(e, market->symmetry), block, values)))
+            return evener_fail(error, EVENER_BAD_INPUT,
+                               "the entries with these coordinates add up to more than double precision holds");
         if (++e.row == matrix->rows)
             e.row = first_row(market->symmetry, ++e.column);
     }

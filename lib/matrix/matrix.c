@@ -158,27 +158,24 @@ evener_matrix_file evener_matrix_transposed(evener_matrix_file matrix)
     return matrix;
 }
 
-static bool is_integer(evener_element element)
+bool evener_matrix_fits_single(const evener_matrix_file *m)
 {
-    return !strchr("fc", element.kind);
+    return m->element.bytes <= (evener_matrix_is_integer(m) ? 2 : m->element.kind == 'f' ? 4 : 8);
 }
 
-static bool fits_single(evener_element element)
+static evener_type promoted(const evener_matrix_file *a, const evener_matrix_file *b)
 {
-    return element.bytes <= (is_integer(element) ? 2 : element.kind == 'f' ? 4 : 8);
-}
+    const bool single = evener_matrix_fits_single(a) && evener_matrix_fits_single(b) &&
+                        !(evener_matrix_is_integer(a) && evener_matrix_is_integer(b));
 
-static evener_type promoted(evener_element a, evener_element b)
-{
-    const bool single = fits_single(a) && fits_single(b) && !(is_integer(a) && is_integer(b));
-
-    return a.kind == 'c' || b.kind == 'c' ? (single ? EVENER_C : EVENER_Z) : (single ? EVENER_S : EVENER_D);
+    return a->element.kind == 'c' || b->element.kind == 'c' ? (single ? EVENER_C : EVENER_Z)
+                                                            : (single ? EVENER_S : EVENER_D);
 }
 
 evener_status evener_matrix_product(evener_matrix_file *a, const evener_matrix_file *b, const evener_type *type,
                                     evener_matrix_file *c, evener_error *error)
 {
-    const evener_type natural = promoted(a->element, b->element), chosen = type ? *type : natural;
+    const evener_type natural = promoted(a, b), chosen = type ? *type : natural;
 
     if (a->dimensions == 1)
         *a = evener_matrix_transposed(*a);

@@ -17,8 +17,8 @@ typedef enum { EVENER_GENERAL, EVENER_SYMMETRIC, EVENER_SKEW, EVENER_HERMITIAN }
 
 /* What the head of a Matrix Market file says of the lines after it. */
 typedef struct {
-    bool coordinate;
-    int numbers; /* in a value: 0 for a pattern, 2 if complex */
+    bool coordinate, integer; /* a pattern's values are integers too */
+    int numbers;              /* in a value: 0 for a pattern, 2 if complex */
     evener_symmetry symmetry;
     int64_t entries, head_lines;
 } evener_market;
@@ -40,8 +40,8 @@ typedef struct {
 evener_status evener_matrix_open(const char *path, evener_matrix_file *matrix, evener_error *error);
 void evener_matrix_close(evener_matrix_file *matrix);
 
-/* Call it once before reading, with a block that covers all that will be read. Of a text, it keeps that block in a
- * file without a name in $TMPDIR. */
+/* Call it before reading, with a block that covers all that will be read. Of a text, it keeps that block in a file
+ * without a name in $TMPDIR. A second call does nothing. */
 evener_status evener_matrix_prepare(evener_matrix_file *matrix, evener_block block, evener_error *error);
 
 /* In memory a block has no padding and the file's order. A complex file needs a complex type. */
@@ -58,6 +58,14 @@ evener_matrix_file evener_matrix_transposed(evener_matrix_file matrix);
  * to promote the factors' types. */
 evener_status evener_matrix_product(evener_matrix_file *a, const evener_matrix_file *b, const evener_type *type,
                                     evener_matrix_file *c, evener_error *error);
+
+static inline bool evener_matrix_is_integer(const evener_matrix_file *matrix)
+{
+    return matrix->market.integer || (matrix->element.kind != 'f' && matrix->element.kind != 'c');
+}
+
+/* Whether single precision holds any value that the file can. */
+bool evener_matrix_fits_single(const evener_matrix_file *matrix);
 
 /* For elements of kind f or c. */
 static inline evener_type evener_matrix_type(const evener_matrix_file *matrix)

@@ -10,7 +10,7 @@
 #include "matrix/stream.h"
 
 typedef enum { UNIFORM, POSITIVE, BIASED, SCALED, ZEROS, NOT_FINITE, UNDERFLOWING, OVERFLOWING, KINDS } kind;
-typedef enum { NO_FAULT, ONE_ENTRY, ONE_NAN, LOST_TERM, HALF_PRECISION, FAULTS } fault;
+typedef enum { NO_FAULT, ONE_ENTRY, ONE_NAN, LOST_TERM, HALF_PRECISION, NOTHING_DONE, FAULTS } fault;
 
 /* The faults strike here, where no kind of data has anything special. */
 enum { ROW = 4, COLUMN = 8 };
@@ -31,17 +31,18 @@ static void set(evener_type type, void *numbers, int64_t at, double value)
         ((double *)numbers)[at] = value;
 }
 
-/* Takes the place of the library's, to spoil its first product. */
+/* Takes the place of the library's, to spoil its first product, or to leave zeros for them all. */
 evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
 {
     evener_status (*real)(evener_engine *, const evener_product *, evener_error *);
     const evener_shape *s = &product->shape;
     const int64_t parts = evener_is_complex(s->type) ? 2 : 1, at = (COLUMN * s->ldc + ROW + 1) * parts - 1;
-    const fault now = calls++ ? NO_FAULT : planted;
+    const fault now = calls++ && planted != NOTHING_DONE ? NO_FAULT : planted;
     evener_product done = *product;
 
     *(void **)&real = dlsym(RTLD_NEXT, "evener_engine_multiply");
     done.shape.k -= now == LOST_TERM;
+    done.shape.alpha[0] *= now != NOTHING_DONE;
 
     const evener_status status = real(engine, &done, error);
     if (now == ONE_ENTRY || now == ONE_NAN)
@@ -156,6 +157,20 @@ static void one_entry_counts_in_a_large_single_product(void **state)
     expect(*state, evener_plain_shape(EVENER_S, 16, 3000, 2000), UNIFORM, ONE_ENTRY, 1 << 26, 1);
 }
 
+/* Here the worst case of rounding is larger than any entry. */
+static void zeros_fail_however_long_the_sums(void **state)
+{
+    const evener_shape shapes[] = {
+        evener_plain_shape(EVENER_S, 32, 32, 200000), evener_plain_shape(EVENER_S, 2, 2, 2000000),
+        evener_plain_shape(EVENER_C, 2, 2, 400000), evener_plain_shape(EVENER_S, 2, 2, 400000)};
+
+    for (unsigned seed = 0; seed < 4; seed++) {
+        const kind data = seed == 3 ? POSITIVE : UNIFORM;
+        expect(*state, shapes[seed], data, NO_FAULT, 1 << 27, seed);
+        expect(*state, shapes[seed], data, NOTHING_DONE, 1 << 27, seed);
+    }
+}
+
 static int open_engine(void **state)
 {
     evener_error error;
@@ -172,7 +187,8 @@ static int close_engine(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(right_products_pass), cmocka_unit_test(wrong_products_fail),
-                                       cmocka_unit_test(one_entry_counts_in_a_large_single_product)};
+                                       cmocka_unit_test(one_entry_counts_in_a_large_single_product),
+                                       cmocka_unit_test(zeros_fail_however_long_the_sums)};
 
     return cmocka_run_group_tests(tests, open_engine, close_engine);
 }

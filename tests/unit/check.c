@@ -1,5 +1,7 @@
 #include "products.h"
 
+#include <limits.h>
+
 #include "gemm/check.h"
 
 static void add(const evener_product *product, int64_t number, double change)
@@ -53,6 +55,19 @@ static void right_products_pass_and_one_wrong_entry_fails(void **state)
     evener_worker_close(&worker);
 }
 
+static void zeros_fail_however_long_the_sums(void **state)
+{
+    const evener_shape s = evener_plain_shape(EVENER_S, 32, 32, 200000);
+    const evener_shape longest = evener_plain_shape(EVENER_C, 1, 1, INT_MAX);
+    const sample made = sample_of(s, 1);
+
+    (void)state;
+    evener_product_scale(&made.product);
+    assert_true(check_whole(&made.product, 2, 1) > 1000);
+    free_sample(made);
+    assert_true(evener_check_tolerance(&longest) < 0.05 * sqrt(2.0 * INT_MAX) / 3);
+}
+
 /* An entry's error moves its row's sum by at least as much, since no weight is below 1. */
 static void the_tolerance_stays_sharp_at_64000(void **state)
 {
@@ -68,6 +83,7 @@ static void the_tolerance_stays_sharp_at_64000(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(right_products_pass_and_one_wrong_entry_fails),
+                                       cmocka_unit_test(zeros_fail_however_long_the_sums),
                                        cmocka_unit_test(the_tolerance_stays_sharp_at_64000)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

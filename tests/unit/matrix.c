@@ -1,7 +1,14 @@
 /* The readers on files as people write them, and the sharing of C. tests/files.py compares with NumPy and SciPy. */
 #include "scratch.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
 #include "matrix/share.h"
+#include "matrix/stamp.h"
 
 #define ARRAY "%%MatrixMarket matrix array real general\n"
 #define COORDINATE "%%MatrixMarket matrix coordinate real "
@@ -34,6 +41,8 @@ static void text_is_read_however_it_was_saved(void **state)
     }
     assert_ok(read_small(put("a.mtx", COORDINATE "symmetric\n2 2 1\n1 2 7\n"), EVENER_D, values, &error));
     assert_memory_equal(values, ((double[]){0, 7, 7, 0}), 4 * sizeof(double));
+    assert_ok(read_small(put("a.mtx", ARRAY "2 2\n0.25-119\n1e-400\n-0.1+101\n-Inf\n"), EVENER_D, values, &error));
+    assert_memory_equal(values, ((double[]){0.25e-119, 0, -1e100, -INFINITY}), 4 * sizeof(double));
     put("a.mtx", "%%MatrixMarket matrix array complex skew-symmetric\n2 2\n1 2\n");
     assert_ok(read_small("a.mtx", EVENER_Z, values, &error));
     assert_memory_equal(values, ((double[]){0, 0, 1, 2, -1, -2, 0, 0}), sizeof values);
@@ -53,6 +62,10 @@ static void bad_text_is_refused_with_its_line(void **state)
         {ARRAY "2 2\n1.0\n2.0\n3.0\n", "ends after 3 of its 4"},
         {ARRAY "2 2\n1\n2\n3\n4\n5\n", "a.mtx:7: there is more"},
         {ARRAY "2 2\r\n1\r\n2,5\r\n3\r\n4\r\n", "a.mtx:4: an entry must have 1 field, not 2"},
+        {ARRAY "2 2\n1\n1e400\n3\n4\n", "a.mtx:4: 1e400 is too large"},
+        {COORDINATE "general\n2 2 2\n1 1 1e308\n1 1 1e308\n", "a.mtx:4: the entries with these coordinates"},
+        {"%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 1 9007199254740993\n1 1 -9007199254740992\n",
+         "a.mtx:4: the entries with these coordinates"},
         {COORDINATE "general\n2 2 1\n0 1 5\n", "a.mtx:3: the row is '0'"},
         {COORDINATE "general\n2 2 1\n1 3 5\n", "the column is '3'"},
         {COORDINATE "symmetric\n2 3 0\n", "must be square"},
@@ -104,6 +117,30 @@ static void npy_headers_are_parsed_not_matched(void **state)
         assert_refused(read_small(put_npy(1, cases[i][0]), EVENER_D, values, &error), cases[i][1]);
 }
 
+/* Not every file system records writes through a mapping; on the others this makes an ordinary one. */
+static void a_write_through_an_old_mapping_is_a_change(void **state)
+{
+    const int file = open(put("mapped", "1"), O_RDWR);
+    volatile char *mapped = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    struct statfs disk;
+
+    (void)state;
+    assert_true(mapped != MAP_FAILED);
+    *mapped = '2';
+    assert_int_equal(futimens(file, (struct timespec[2]){{0}}), 0);
+    assert_int_equal(fstatfs(file, &disk), 0);
+
+    const evener_stamp stamp = evener_stamp_of("mapped");
+    assert_false(evener_changed_since("mapped", &stamp));
+    if (disk.f_type == EXT4_SUPER_MAGIC || disk.f_type == XFS_SUPER_MAGIC)
+        *mapped = '3';
+    else
+        put("mapped", "3");
+    assert_true(evener_changed_since("mapped", &stamp));
+    munmap((void *)mapped, 1);
+    close(file);
+}
+
 static void elements_past_four_gigabytes_are_found(void **state)
 {
     evener_matrix_file matrix;
@@ -151,10 +188,12 @@ static void blocks_tile_c_in_proportion_to_speed(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(text_is_read_however_it_was_saved), cmocka_unit_test(bad_text_is_refused_with_its_line),
-        cmocka_unit_test(npy_headers_are_parsed_not_matched), cmocka_unit_test(elements_past_four_gigabytes_are_found),
-        cmocka_unit_test(blocks_tile_c_in_proportion_to_speed)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(text_is_read_however_it_was_saved),
+                                       cmocka_unit_test(bad_text_is_refused_with_its_line),
+                                       cmocka_unit_test(npy_headers_are_parsed_not_matched),
+                                       cmocka_unit_test(a_write_through_an_old_mapping_is_a_change),
+                                       cmocka_unit_test(elements_past_four_gigabytes_are_found),
+                                       cmocka_unit_test(blocks_tile_c_in_proportion_to_speed)};
 
     return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
 }

@@ -4,6 +4,7 @@
 
 #include "common/choices.h"
 #include "matrix/result.h"
+#include "matrix/stamp.h"
 #include "matrix/stream.h"
 #include "platform/hosts.h"
 
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     multiply_arguments given;
     evener_matrix_file a, b, c;
+    evener_stamp stamps[2]; /* of the factors, from before they were opened */
     evener_result result;
     evener_engine *engine;
     evener_stream_settings settings;

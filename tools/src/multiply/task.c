@@ -5,7 +5,9 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "device/device.h"
 #include "engine/engine.h"
+#include "matrix/range.h"
 #include "multiply/multiply.h"
 #include "platform/memory.h"
 
@@ -43,6 +45,8 @@ evener_status multiply_open(multiply_task *task, evener_error *error)
     task->start = evener_now();
     task->part.host = evener_this_host();
     task->b.descriptor = -1;
+    for (int i = 0; i < 2; i++)
+        task->stamps[i] = evener_stamp_of(task->given.factors[i]);
     if ((status = evener_matrix_open(task->given.factors[0], &task->a, error)) ||
         (status = evener_matrix_open(task->given.factors[1], &task->b, error)) ||
         (status = evener_type_of(options, &type, error)))
@@ -143,6 +147,26 @@ evener_shape multiply_shape(const multiply_task *task, evener_block block)
     return evener_plain_shape(evener_matrix_type(&task->c), block.rows.count, block.columns.count, task->a.columns);
 }
 
+static evener_status check_range(multiply_task *task, evener_block block, evener_error *error)
+{
+    evener_arithmetic arithmetic;
+    const evener_status status = evener_arithmetic_of(&task->given.chosen.gpu, &arithmetic, error);
+
+    return status ? status
+                  : evener_check_range(&task->a, &task->b, block, evener_matrix_type(&task->c),
+                                       arithmetic != EVENER_NATIVE && task->part.gpus > 0, &task->settings, error);
+}
+
+/* A factor that has changed also explains any failure to read it or to pass the check. */
+static evener_status check_stamps(const multiply_task *task, evener_status status, evener_error *error)
+{
+    for (int i = 0; i < 2; i++)
+        if (evener_changed_since(task->given.factors[i], &task->stamps[i]))
+            return evener_fail(error, EVENER_BAD_INPUT, "%s: the file changed while in use, so no product was written",
+                               task->given.factors[i]);
+    return status;
+}
+
 evener_status multiply_block(multiply_task *task, evener_block block, evener_error *error)
 {
     multiply_part *part = &task->part;
@@ -154,10 +178,11 @@ evener_status multiply_block(multiply_task *task, evener_block block, evener_err
         return status;
 
     const double start = evener_now();
-    status =
-        evener_stream_multiply(task->engine, &task->a, &task->b, &task->c, block, &task->settings, &part->tally, error);
+    if (!(status = check_range(task, block, error)))
+        status = evener_stream_multiply(task->engine, &task->a, &task->b, &task->c, block, &task->settings,
+                                        &part->tally, error);
     part->block = block;
     part->int8 = evener_engine_tally(task->engine);
     part->seconds = evener_now() - start;
-    return status;
+    return check_stamps(task, status, error);
 }
