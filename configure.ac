@@ -19,7 +19,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 EVENER_REQUIRE([GSL], [gsl], [libgsl-dev])
-EVENER_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
+EVENER_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])
 EVENER_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 EVENER_MPI
 EVENER_SCALAPACK

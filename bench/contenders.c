@@ -12,7 +12,7 @@
 
 static void evener(race *r)
 {
-    race_require(!evener_engine_multiply(r->engine, &r->product, &race_error), "Evener");
+    race_require(!evener_engine_multiply_directly(r->engine, &r->product, &race_error), "Evener");
 }
 
 /* A second engine would not know that the matrices are pinned. */

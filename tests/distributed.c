@@ -1,5 +1,6 @@
 /* The distributed call on random layouts against a plain product; distributed.bats starts it on five ranks. */
 #include "mpi/distributed.h"
+#include "engine/engine.h"
 #include "unit/products.h"
 
 enum { RANKS = 5, LONGEST = 8000 };
@@ -321,7 +322,7 @@ static void ranks_divide_a_gpu(void **state)
     evener_distributed *handle = open_with(me > 1, me > 1 ? "gpus=0" : "");
 
     (void)state;
-    assert_true(me <= 1 || handle->sharers == RANKS - 2);
+    assert_true(me <= 1 || evener_engine_sharers(handle->engine) == RANKS - 2);
     multiply_ones(handle, 64, 13);
 }
 

@@ -24,7 +24,7 @@ want_build_tools() {
     want openmpi-bin command -v mpirun
     want libopenblas-dev pkg-config --exists openblas
     want libgsl-dev pkg-config --exists gsl
-    want libhwloc-dev pkg-config --exists 'hwloc >= 2.0'
+    want libhwloc-dev pkg-config --exists 'hwloc >= 2.1'
     want libjansson-dev pkg-config --exists jansson
 }
 

@@ -4,31 +4,40 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "../common/own.h"
-#include "../common/setting.h"
 #include "base/thread.h"
 
 /* glibc runs these first of all when the thread that registered them calls exit. */
 int at_thread_exit(void (*function)(void *), void *argument, void *owner) __asm__("__cxa_thread_atexit_impl");
 
-enum { CLOSED, OPENING, OPEN, NO_GPU, FAILED, FORKED };
+/* It is OPENING again while it measures for another type. */
+enum { CLOSED, OPENING, OPEN, FAILED, FORKED };
 
 static atomic_int state;
+static atomic_uint ready_types; /* a bit for each */
 static _Thread_local bool opener;
 
-static char *options;
-static evener_type first_type;
+static int blas_threads;
+static evener_type next_type;
 static evener_engine *engine;
 static evener_error failure;
 static pthread_t thread_behind;
 static atomic_bool joinable;
 
+static atomic_bool has_forked;
+static _Thread_local const char *for_the_child;
+
 static struct {
-    __typeof__(evener_engine_open) *evener_engine_open;
-    __typeof__(evener_engine_gpus) *evener_engine_gpus;
+    __typeof__(evener_engine_open_for) *evener_engine_open_for;
+    __typeof__(evener_engine_lacks_model) *evener_engine_lacks_model;
     __typeof__(evener_engine_offload) *evener_engine_offload;
+    __typeof__(evener_engine_notice) *evener_engine_notice;
+    __typeof__(evener_engine_fork_notice) *evener_engine_fork_notice;
+    __typeof__(evener_engine_gpus) *evener_engine_gpus;
     __typeof__(evener_engine_tally) *evener_engine_tally;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
@@ -39,51 +48,67 @@ static evener_status load(evener_error *error)
     void *library = load_beside(ENGINE_LIBRARY);
 
 #define FIND(name) (loaded.name = (__typeof__(loaded.name))function_at(dlsym(library, #name)))
-    if (library && FIND(evener_engine_open) && FIND(evener_engine_gpus) && FIND(evener_engine_offload) &&
+    if (library && FIND(evener_engine_open_for) && FIND(evener_engine_lacks_model) && FIND(evener_engine_offload) &&
+        FIND(evener_engine_notice) && FIND(evener_engine_fork_notice) && FIND(evener_engine_gpus) &&
         FIND(evener_engine_tally) && FIND(feholdexcept) && FIND(fesetenv))
         return EVENER_OK;
     return evener_fail(error, EVENER_SYSTEM, "%s", dlerror());
 }
 
-/* The first product reads the models, pins memory and loads kernels. Better this one than the program's. */
-static void rehearse(void)
+static evener_status discard(void *context, const evener_product *part, evener_error *error)
+{
+    (void)context, (void)part, (void)error;
+    return EVENER_OK;
+}
+
+/* The first product finds the models, pins memory and loads kernels. Better this one than the program's. */
+static void rehearse(evener_type type)
 {
     enum { SIDE = 1024 };
-    const size_t bytes = (size_t)evener_element_bytes(first_type) * SIDE * SIDE;
-    const evener_shape shape = {first_type,   .m = SIDE,   .n = SIDE,   .k = SIDE,
+    const size_t bytes = (size_t)evener_element_bytes(type) * SIDE * SIDE;
+    const evener_shape shape = {type,         .m = SIDE,   .n = SIDE,   .k = SIDE,
                                 .alpha = {1}, .lda = SIDE, .ldb = SIDE, .ldc = SIDE};
+    const evener_host_blas host = {guessed_seconds(&shape, 1), .multiply = discard};
     char *zeros = calloc(2, bytes);
-    evener_error ignored;
-    bool done;
 
     if (zeros)
-        engine_offload(&(evener_product){shape, zeros, zeros, zeros + bytes}, 1, &done, &ignored);
+        engine_offload(&(evener_product){shape, zeros, zeros, zeros + bytes}, &host, &(evener_error){0});
     free(zeros);
 }
 
-static void open_engine(bool behind)
+static evener_status open_engine(evener_error *error)
 {
+    char *options = engine_options(blas_threads, true);
+    evener_status status = options ? load(error) : evener_no_memory(error);
     fenv_t programs;
 
-    opener = true;
-    evener_status status = load(&failure);
     if (!status) {
         loaded.feholdexcept(&programs);
-        if ((status = loaded.evener_engine_open(options, &engine, &failure)))
-            evener_describe(&failure, "EVENER_OPTIONS: %s", failure.message);
+        if ((status =
+                 loaded.evener_engine_open_for((evener_engine_use){.offloads_only = true}, options, &engine, error)))
+            evener_describe(error, "EVENER_OPTIONS: %s", error->message);
         loaded.fesetenv(&programs);
     }
     if (status && *users_options())
-        fprintf(stderr, "evener: %s; the program's own BLAS does all the work\n", failure.message);
+        fprintf(stderr, "evener: %s; the program's own BLAS does all the work\n", error->message);
+    free(options);
+    return status;
+}
+
+static void get_ready(bool behind)
+{
+    opener = true;
+    const evener_status status = engine ? EVENER_OK : open_engine(&failure);
     if (!status && behind)
-        rehearse();
+        rehearse(next_type);
     opener = false;
-    state = status ? FAILED : engine_has_gpus() || has_option("offload=always") ? OPEN : NO_GPU;
+    ready_types |= status ? 0 : 1U << next_type;
+    state = status ? FAILED : OPEN;
 }
 
 static void *opening_thread(void *unused)
 {
-    open_engine(true);
+    get_ready(true);
     return unused;
 }
 
@@ -100,18 +125,34 @@ static void before_exit(void *unused)
     await_opening();
 }
 
-/* The thread still frees memory after it has set the state, and not every allocator's locks survive a fork. */
+static void join_thread(void)
+{
+    if (atomic_exchange(&joinable, false))
+        pthread_timedjoin_np(thread_behind, NULL, &(struct timespec){.tv_sec = time(NULL) + 5});
+}
+
+/* The thread still frees memory after it has set the state, and not every allocator's locks survive a fork. There is no
+ * telling which child will want CUDA, so the first is told. */
 static void before_fork(void)
 {
     await_opening();
-    if (state != OPENING && atomic_exchange(&joinable, false))
-        pthread_timedjoin_np(thread_behind, NULL, &(struct timespec){.tv_sec = time(NULL) + 5});
+    if (state != OPENING)
+        join_thread();
+    for_the_child =
+        state == OPEN && !atomic_exchange(&has_forked, true) ? loaded.evener_engine_fork_notice(engine) : NULL;
 }
 
 static void in_child(void)
 {
     joinable = false;
+    ready_types = 0;
     state = FORKED;
+    /* Not through stdio, whose locks another thread may have held. */
+    if (for_the_child)
+        (void)!writev(STDERR_FILENO,
+                      (struct iovec[]){
+                          {"evener: ", strlen("evener: ")}, {(char *)for_the_child, strlen(for_the_child)}, {"\n", 1}},
+                      3);
 }
 
 /* Neither exit nor fork may meet CUDA half loaded. atexit alone is too late for that: the handlers that CUDA adds
@@ -123,60 +164,72 @@ __attribute__((constructor)) static void install(void)
 }
 
 /* The thread takes the caller's binding. */
-static bool open_behind(void)
+static bool start_behind(void)
 {
-    const bool started = atexit(await_opening) == 0 && evener_thread_start(&thread_behind, opening_thread, NULL) == 0;
-
-    joinable = started;
-    return started;
+    join_thread();
+    joinable = atexit(await_opening) == 0 && evener_thread_start(&thread_behind, opening_thread, NULL) == 0;
+    return joinable;
 }
 
-static void start(int threads, bool patient)
+/* Without a thread, the next call tries again. */
+static void start(evener_type type, int threads, bool patient)
 {
-    if (!(options = engine_options(threads, false)) || (!patient && !open_behind()))
-        state = CLOSED;
-    else if (patient)
-        open_engine(false);
+    next_type = type;
+    blas_threads = threads;
+    if (!engine && must_save_address_space()) {
+        evener_describe(&failure, "%s", ADDRESS_SPACE_IS_LIMITED);
+        state = FAILED;
+    } else if (patient || (engine && !loaded.evener_engine_lacks_model(engine, type))) {
+        get_ready(false);
+    } else if (!start_behind()) {
+        state = engine ? OPEN : CLOSED;
+    }
+}
+
+static bool is_ready(evener_type type)
+{
+    return ready_types >> type & 1;
 }
 
 const char *engine_prepare(evener_type type, int threads, bool patient)
 {
-    static const char *const reasons[] = {[CLOSED] = "there is no room to open the engine",
+    static const char *const reasons[] = {[CLOSED] = "the engine is opening",
                                           [OPENING] = "the engine is opening",
-                                          [OPEN] = NULL,
-                                          [NO_GPU] = "there is no GPU",
+                                          [OPEN] = "the engine is opening",
                                           [FAILED] = failure.message,
                                           [FORKED] = "the process was forked"};
-    int expected = CLOSED;
 
-    if (state == CLOSED && atomic_compare_exchange_strong(&state, &expected, OPENING)) {
-        first_type = type;
-        start(threads, patient);
-        if (!patient)
-            return reasons[OPENING];
+    if (is_ready(type))
+        return NULL;
+    /* A second time, since the engine may have been getting ready for another type. */
+    for (int round = 0; round <= patient && !is_ready(type); round++) {
+        int before = state;
+        if ((before == CLOSED || before == OPEN) && atomic_compare_exchange_strong(&state, &before, OPENING)) {
+            start(type, threads, patient);
+            if (before == CLOSED && !patient && state != FAILED)
+                return reasons[OPENING];
+        }
+        if (patient)
+            await_opening();
     }
-    if (patient)
-        await_opening();
-    return reasons[state];
+    return is_ready(type) ? NULL : reasons[state];
 }
 
 /* The program may trap floating-point exceptions, or look for them after the call as NumPy does. Ours are not its. */
-evener_status engine_offload(const evener_product *product, int threads, bool *done, evener_error *error)
+bool engine_offload(const evener_product *product, const evener_host_blas *host, evener_error *why)
 {
     fenv_t programs;
 
     loaded.feholdexcept(&programs);
-    const evener_status status = loaded.evener_engine_offload(engine, product, threads, done, error);
+    const bool done = loaded.evener_engine_offload(engine, product, host, why);
     loaded.fesetenv(&programs);
-    return status;
+    for (const char *notice; (notice = loaded.evener_engine_notice(engine));)
+        fprintf(stderr, "evener: %s\n", notice);
+    return done;
 }
 
-bool engine_has_gpus(void)
+words engine_account(void)
 {
-    return loaded.evener_engine_gpus(engine) > 0;
-}
-
-evener_tally engine_tally(void)
-{
-    return loaded.evener_engine_tally(engine);
+    return loaded.evener_engine_gpus(engine) > 0 ? tally_words(loaded.evener_engine_tally(engine))
+                                                 : (words){", with no GPU"};
 }

@@ -2,15 +2,17 @@
 #ifndef EVENER_DROPIN_ENGINE_H
 #define EVENER_DROPIN_ENGINE_H
 
+#include "../common/setting.h"
 #include "engine/engine.h"
 
-/* Returns NULL once the engine is open and can be used, else why not. The first call starts to open it, for products of
- * this type and with `threads` to copy; only a caller that is `patient` waits for that. */
+/* Returns NULL once the engine is ready for products of this type, else why it is not. The first call starts to open
+ * it, for a BLAS with so many threads, and the first of a type to measure the GPUs if they have no model. Only a caller
+ * that is `patient` waits for that. */
 const char *engine_prepare(evener_type type, int threads, bool patient);
 
-/* These need an open engine. The first is evener_engine_offload. */
-evener_status engine_offload(const evener_product *product, int threads, bool *done, evener_error *error);
-bool engine_has_gpus(void);
-evener_tally engine_tally(void);
+/* These need an engine that is ready. The first is evener_engine_offload, and prints the engine's notices. */
+bool engine_offload(const evener_product *product, const evener_host_blas *host, evener_error *why);
+/* The end of a verbose line. */
+words engine_account(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "offload.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "../common/setting.h"
 #include "../common/timings.h"
@@ -18,42 +19,52 @@ __attribute__((constructor)) static void read_environment(void)
         offload_least = 0;
 }
 
-/* NULL if the engine multiplied, else why it did not. */
-static const char *attempt(const char *name, const evener_product *product, int threads, evener_error *error)
+static timed_call as_timed(const blas_call *call)
 {
-    const evener_shape *s = &product->shape;
-    const char *reason =
-        engine_prepare(s->type, threads, always || guessed_seconds(s, threads) > SECONDS_WORTH_OPENING);
-    bool done = false;
-
-    if (reason)
-        return reason;
-    if (engine_offload(product, threads, &done, error) == EVENER_OK)
-        return done ? NULL : "the GPUs have no model or no room, are busy, or would be no faster";
-    require_fresh_start(name, s, error);
-    return error->message;
+    return (timed_call){call->function, call->threads, &call->product.shape};
 }
 
+/* NULL if the engine multiplied, else why it did not. */
+static const char *attempt(blas_call *call, evener_error *why)
+{
+    const evener_shape *s = &call->product.shape;
+    const double timed = timings_predict(as_timed(call));
+    const evener_host_blas host = {timed > 0 ? timed : guessed_seconds(s, call->threads), call->multiply, call};
+
+    if (!evener_rounds_to_nearest())
+        return "the program does not round to nearest, as GPUs do";
+    const char *reason = engine_prepare(s->type, call->threads, always || host.seconds > SECONDS_WORTH_OPENING);
+    if (reason)
+        return reason;
+    if (!always && timings_are_due(as_timed(call)))
+        return "it is due to be timed again";
+
+    const double start = timings_now();
+    if (!engine_offload(&call->product, &host, why))
+        return why->message;
+    timings_add_offload(as_timed(call), timings_now() - start);
+    return NULL;
+}
+
+/* gemm is no point of cancellation. */
 bool offload(blas_call *call)
 {
-    const char *name = call->name;
-    const evener_product *product = &call->product;
-    const int threads = call->threads;
-    const evener_shape *s = &product->shape;
-    evener_error error;
-    const char *reason = attempt(name, product, threads, &error);
+    const evener_shape *s = &call->product.shape;
+    evener_error why;
+    int cancel_state;
 
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const char *reason = attempt(call, &why);
     if (verbose)
-        fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " threads=%d: %s%s\n", name, s->m, s->n,
-                s->k, threads, reason ? "own BLAS: " : "offloaded",
-                reason              ? reason
-                : engine_has_gpus() ? tally_words(engine_tally()).text
-                                    : ", with no GPU");
+        fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " threads=%d: %s%s\n", call->name, s->m,
+                s->n, s->k, call->threads, reason ? "own BLAS: " : "offloaded",
+                reason ? reason : engine_account().text);
+    pthread_setcancelstate(cancel_state, NULL);
     call->passed_on = timings_now();
     return !reason;
 }
 
 void offload_passed(const blas_call *call)
 {
-    timings_add((timed_call){call->function, call->threads, &call->product.shape}, timings_now() - call->passed_on);
+    timings_add(as_timed(call), timings_now() - call->passed_on);
 }

@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static char folder[PATH_MAX];
 
@@ -41,14 +43,36 @@ bool has_option(const char *start)
     return false;
 }
 
-char *engine_options(int threads, bool measures)
+/* The threads that the user has limited the program to; else 0. A BLAS with a thread for each of the caller's CPUs says
+ * nothing: the process may have more, as under OMP_PROC_BIND, or share them with other ranks. */
+static long thread_limit(int blas_threads)
+{
+    const char *asked = getenv("OMP_NUM_THREADS");
+    const long threads = asked ? strtol(asked, NULL, 10) : 0;
+    cpu_set_t cpus;
+
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || blas_threads < CPU_COUNT(&cpus))
+        return blas_threads;
+    return threads <= CPU_SETSIZE ? threads : 0;
+}
+
+char *engine_options(int blas_threads, bool measures)
 {
     const char *measuring = measures || has_option("measure=") ? "" : ",measure=no";
+    const long threads = has_option("threads=") || has_option("OMP_NUM_THREADS=") ? 0 : thread_limit(blas_threads);
     char copiers[32] = "", *text;
 
-    if (!has_option("threads=") && !has_option("OMP_NUM_THREADS="))
-        snprintf(copiers, sizeof copiers, ",threads=%d", threads);
+    if (threads > 0)
+        snprintf(copiers, sizeof copiers, ",threads=%ld", threads);
     return asprintf(&text, "%s%s%s", users_options(), copiers, measuring) < 0 ? NULL : text;
+}
+
+bool must_save_address_space(void)
+{
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && !has_option("gpus=") &&
+           !has_option("g=") && !has_option("offload=always");
 }
 
 int verbosity(void)

@@ -10,8 +10,13 @@
 const char *users_options(void);
 /* It has an item that starts with this text, such as "threads=". */
 bool has_option(const char *start);
-/* The same, with these defaults for the suboptions threads and measure. NULL when out of memory. */
-char *engine_options(int threads, bool measures);
+/* The same, with defaults for a program whose BLAS has so many threads. NULL when out of memory. */
+char *engine_options(int blas_threads, bool measures);
+
+/* CUDA takes gigabytes of address space. Under a limit, that may be what the program needs next. */
+bool must_save_address_space(void);
+#define ADDRESS_SPACE_IS_LIMITED "ulimit -v is set, and the suboption gpus does not ask for GPUs"
+
 typedef struct {
     char text[96];
 } words;

@@ -57,6 +57,9 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
                                       const evener_part *a, const evener_part *b, const void *beta,
                                       const evener_part *c, evener_error *error);
 
+/* Local. evener_engine_notice, for this rank's engine. */
+const char *evener_distributed_notice(evener_distributed *handle);
+
 /* Local. Describes the last call, and lasts as long as the handle. */
 const evener_distributed_report *evener_distributed_last(const evener_distributed *handle);
 

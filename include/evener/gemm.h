@@ -33,6 +33,10 @@ void evener_engine_close(evener_engine *engine);
  * there. The first large product does this if you have not. */
 evener_status evener_engine_measure(evener_engine *engine, evener_type type, evener_error *error);
 
+/* What the user should hear of, such as a GPU that has failed and is no longer used. Gives each notice once, and NULL
+ * when there is no new one. The text lasts as long as the engine. */
+const char *evener_engine_notice(evener_engine *engine);
+
 /* What became of the work under arithmetic=int8, in flops as BLAS counts them. */
 typedef struct {
     double int8;     /* done on int8 units, within the bound of doc/int8.md */
@@ -48,7 +52,10 @@ void *evener_alloc(evener_engine *engine, size_t bytes);
 void evener_free(evener_engine *engine, void *memory);
 
 /* C = alpha form_a(A) form_b(B) + beta C, with the arguments of CBLAS. With beta = 0, C is not read; with alpha = 0, A
- * and B are not. Complex scalars and entries are pairs of numbers. After EVENER_BAD_INPUT, C is unchanged. */
+ * and B are not. Complex scalars and entries are pairs of numbers. After EVENER_BAD_INPUT, C is unchanged.
+ *
+ * If a GPU fails, the other devices finish the product. The one exception is a C from evener_alloc with beta other than
+ * 0: the GPU may have been copying straight into it, and then the call fails and C is undefined. */
 evener_status evener_sgemm(evener_engine *engine, evener_order order, evener_form form_a, evener_form form_b, int64_t m,
                            int64_t n, int64_t k, float alpha, const float *a, int64_t lda, const float *b, int64_t ldb,
                            float beta, float *c, int64_t ldc, evener_error *error);

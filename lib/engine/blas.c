@@ -51,7 +51,7 @@ static evener_status gemm(evener_engine *engine, evener_order order, evener_prod
     if (status)
         return status;
     p = evener_by_columns(order, p);
-    return evener_engine_multiply(engine, &p, error);
+    return evener_engine_multiply_directly(engine, &p, error);
 }
 
 /* `address` is & for scalars that come by value. */

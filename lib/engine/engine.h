@@ -1,7 +1,7 @@
 /* The engine's calls for Evener's own ways in. They take products by columns, whose arguments the caller has checked.
  *
  * Suboptions of evener_engine_open:
- *   gpus      none, all (the default), or numbers with colons between them; g=N is gpus=N
+ *   gpus      none, all, or numbers with colons between them; g=N is gpus=N. By default, this process's share
  *   backend   cuda or simulated for the GPUs, or a BLAS for the CPU
  *   threads   those that copy for the GPUs; by default the process's cores
  *   mem, throttle, arithmetic   for each GPU
@@ -33,7 +33,33 @@ static inline void evener_read_scalar(evener_type type, const void *scalar, doub
         value[part] = evener_is_single(type) ? ((const float *)scalar)[part] : ((const double *)scalar)[part];
 }
 
+/* Whether the calling thread rounds to nearest. It needs no libm, which the drop-ins do not link. */
+static inline bool evener_rounds_to_nearest(void)
+{
+    volatile double one = 1, tiny = 0x1p-80;
+    volatile double above = one + tiny, below = one - tiny;
+
+    return above == below;
+}
+
+/* What an engine is for. Zeroed, it is that of evener_engine_open. */
+typedef struct {
+    /* The process's place among those of its host that see the same GPUs. With no count, the launcher is asked. */
+    evener_range place;
+    /* The caller has a BLAS of its own, so ours is not loaded, unless offload=always finds no GPU. */
+    bool offloads_only;
+} evener_engine_use;
+
+evener_status evener_engine_open_for(evener_engine_use use, const char *suboptions, evener_engine **engine,
+                                     evener_error *error);
+
+/* No failure of a GPU is an error here, since a C whose old entries are needed is always staged. Under offload=always
+ * it gives EVENER_NO_ROOM if no GPU has the memory, and C is unchanged. */
 evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error);
+/* As the public calls do it: GPUs copy straight into a C from evener_alloc, whatever beta is. */
+evener_status evener_engine_multiply_directly(evener_engine *engine, const evener_product *product,
+                                              evener_error *error);
+evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_product *product, evener_error *error);
 
 /* The seconds that evener_engine_multiply is predicted to take on malloc's memory. Measures if it has to. */
 evener_status evener_engine_price(evener_engine *engine, const evener_shape *shape, double *seconds,
@@ -42,12 +68,22 @@ evener_status evener_engine_price(evener_engine *engine, const evener_shape *sha
 /* The seconds that a good BLAS on `threads` threads would take; 0 if there is no model of the CPU. */
 double evener_engine_rival_price(evener_engine *engine, const evener_shape *shape, int threads);
 
-/* For a caller with a BLAS of its own, which the engine's CPU would only duplicate. Multiplies on the GPUs if the
- * models say that this is clearly faster than a good BLAS on `threads` threads, and they are free and have kept up with
- * their price of late. Otherwise it sets *done to false and touches nothing. Under offload=always it multiplies unless
- * the GPUs have no room, on the CPU if there are none. It fails only once C may have changed. */
-evener_status evener_engine_offload(evener_engine *engine, const evener_product *product, int threads, bool *done,
-                                    evener_error *error);
+/* The BLAS that a program brought along. */
+typedef struct {
+    double seconds; /* that it would take over the product */
+    /* Finishes what failed GPUs leave. It cannot fail, and any thread may call it. */
+    evener_status (*multiply)(void *context, const evener_product *part, evener_error *error);
+    void *context;
+} evener_host_blas;
+
+/* Multiplies on the GPUs if the models say that this is clearly faster than the host's BLAS, and they are free and have
+ * kept up with their price of late. Under offload=always it multiplies unless the GPUs have no room, on the CPU if
+ * there never were any. Otherwise it touches nothing, says why, and returns false. */
+bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
+                           evener_error *why);
+
+/* Whether a model of this type would have to be measured. Reads the cache, and runs nothing. */
+bool evener_engine_lacks_model(evener_engine *engine, evener_type type);
 
 /* After evener_engine_measure: NULL, or why the next program will not find a measured model in the cache. */
 const char *evener_engine_unkept(const evener_engine *engine);
@@ -55,6 +91,12 @@ const char *evener_engine_unkept(const evener_engine *engine);
 /* The suboption gpus or g; NULL if that is missing, or all. */
 const char *evener_listed_gpus(const evener_facts *options);
 
+/* Those that are in use now. */
 int evener_engine_gpus(const evener_engine *engine);
+/* The processes that use each of them, this one included. */
+int evener_engine_sharers(const evener_engine *engine);
+
+/* NULL, or what a child of fork should be told: that it cannot use CUDA, and why. */
+const char *evener_engine_fork_notice(const evener_engine *engine);
 
 #endif

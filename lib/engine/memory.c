@@ -4,23 +4,35 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* One GPU's pinning serves them all. */
-static const evener_device *pinner(const evener_engine *engine)
+static void pin(const evener_device *gpu, evener_allocation *allocation)
 {
-    return evener_engine_gpus(engine) > 0 ? &engine->slots[1].worker.device : NULL;
+    allocation->pinned = gpu && gpu->backend->pin(gpu->handle, allocation->memory, (int64_t)allocation->bytes);
 }
 
-/* A child of fork may find the lock held for ever. It has one thread, and no GPU to share. */
-static void guard(evener_engine *engine, int (*change)(pthread_mutex_t *))
+static void unpin(const evener_device *gpu, evener_allocation *allocation)
 {
-    if (engine->process == getpid())
-        change(&engine->lock);
+    if (allocation->pinned && gpu)
+        gpu->backend->unpin(gpu->handle, allocation->memory);
+    allocation->pinned = false;
+}
+
+static const evener_device *pinner(const evener_engine *engine)
+{
+    return engine->process == getpid() ? engine->pinner : NULL;
+}
+
+void evener_engine_pin_with(evener_engine *engine, const evener_device *gpu)
+{
+    for (evener_allocation *at = engine->allocations; at; at = at->next) {
+        unpin(engine->pinner, at);
+        pin(gpu, at);
+    }
+    engine->pinner = gpu;
 }
 
 void *evener_alloc(evener_engine *engine, size_t bytes)
 {
     const size_t page = bytes < (size_t)EVENER_HUGE_PAGE ? (size_t)getpagesize() : (size_t)EVENER_HUGE_PAGE;
-    const evener_device *gpu = pinner(engine);
     evener_allocation *made = bytes <= INT64_MAX / 2 ? calloc(1, sizeof *made) : NULL;
 
     /* Whole pages, since pinning any of one pins it all. */
@@ -30,21 +42,19 @@ void *evener_alloc(evener_engine *engine, size_t bytes)
         return NULL;
     }
     madvise(made->memory, made->bytes, MADV_HUGEPAGE);
-    guard(engine, pthread_mutex_lock);
-    made->pinned = gpu && gpu->backend->pin(gpu->handle, made->memory, (int64_t)made->bytes);
+    evener_engine_lock(engine);
+    pin(pinner(engine), made);
     made->next = engine->allocations;
     engine->allocations = made;
-    guard(engine, pthread_mutex_unlock);
+    evener_engine_unlock(engine);
     return made->memory;
 }
 
 static void release(const evener_engine *engine, evener_allocation **link)
 {
     evener_allocation *gone = *link;
-    const evener_device *gpu = pinner(engine);
 
-    if (gone->pinned && gpu)
-        gpu->backend->unpin(gpu->handle, gone->memory);
+    unpin(pinner(engine), gone);
     *link = gone->next;
     free(gone->memory);
     free(gone);
@@ -54,12 +64,12 @@ void evener_free(evener_engine *engine, void *memory)
 {
     evener_allocation **link = &engine->allocations;
 
-    guard(engine, pthread_mutex_lock);
+    evener_engine_lock(engine);
     while (*link && (*link)->memory != memory)
         link = &(*link)->next;
     if (*link)
         release(engine, link);
-    guard(engine, pthread_mutex_unlock);
+    evener_engine_unlock(engine);
 }
 
 void evener_engine_free_memory(evener_engine *engine)

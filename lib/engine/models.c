@@ -1,21 +1,19 @@
-/* The devices' rates: from any model in the user's cache that describes the same device, else measured and put there.
- */
+/* The devices' rates. A cached model is checked against the device before its first use, and again when real products
+ * have cast doubt on it. One that is missing or wrong is measured, and put in the cache. */
 #include "engine/private.h"
 
-#include <glob.h>
 #include <math.h>
-#include <string.h>
 
-#include <evener/model.h>
-
-#include "base/file.h"
-#include "base/hash.h"
+#include "base/clock.h"
+#include "engine/cache.h"
 #include "gemm/calibrate.h"
 
 static const double warming = 0.3; /* seconds */
 
-/* With less free or under a lower cap, a GPU is measured on products too small to describe it for later programs. */
-static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
+/* The doubt that a product casts: this part of its time on a device that it left out, and of the error on one whose
+ * time was far from the price. A check comes due when the doubt equals its cost, so these also bound what checks cost.
+ * Each one that follows waits twice as long, up to a point, since slow calls have other causes too. */
+static const double doubt_if_unused = 0.01, doubt_if_wrong = 0.1, longest_wait = 64;
 
 /* For a GPU that must be used without a model. They only steer its schedule. */
 static const evener_rates nominal = {.product = 1e13,
@@ -28,102 +26,58 @@ static const evener_rates nominal = {.product = 1e13,
                                      .int8_half_side = 512,
                                      .int8_half_depth = 1024};
 
-/* The facts that a model must share with the device. */
-static evener_status identify(const evener_engine *engine, const evener_device *device, evener_type type,
-                              evener_facts *identity, evener_error *error)
+static int blas_threads(const evener_engine *engine)
 {
-    const evener_device_info *info = &device->info;
-    const char *const facts[][2] = {{"routine", "mxm"},
-                                    {"device", evener_device_is_gpu(device) ? info->name : engine->processor},
-                                    {"backend", device->backend_name},
-                                    {"library", info->library},
-                                    {"kernel", info->kernel},
-                                    {"type", (char[]){evener_type_letter(type), '\0'}}};
-    evener_status status = EVENER_OK;
+    const int threads = engine->slots[0].worker.device.info.threads;
 
-    for (size_t i = 0; i < sizeof facts / sizeof *facts && !status; i++)
-        if (*facts[i][1])
-            status = evener_facts_set(identity, error, facts[i][0], "%s", facts[i][1]);
-    return status;
+    return threads > 0 ? threads : engine->threads;
 }
 
-static bool describes(const evener_model *model, const evener_facts *identity)
+int evener_engine_cpu_threads(const evener_engine *engine)
 {
-    const char *options = evener_facts_get(&model->facts, "suboptions");
+    return (int)evener_min(blas_threads(engine), engine->threads);
+}
 
-    for (size_t i = 0; i < identity->count; i++) {
-        const char *value = evener_facts_get(&model->facts, identity->items[i].key);
-        if (!value || strcmp(value, identity->items[i].value) != 0)
-            return false;
+static evener_cache_key key_of(const evener_engine *engine, const evener_slot *slot, evener_type type)
+{
+    const evener_device *device = &slot->worker.device;
+
+    return evener_device_is_gpu(device) ? (evener_cache_key){device, device->info.name, engine->threads, type}
+                                        : (evener_cache_key){device, engine->processor, blas_threads(engine), type};
+}
+
+static bool may_measure(const evener_engine *engine, const evener_slot *slot)
+{
+    return engine->measures && !(engine->always && slot != engine->slots);
+}
+
+/* Leaves the rates as they were if it fails. Where several processes share the devices, each finds them slow. */
+static evener_status verify(evener_engine *engine, evener_worker *worker, evener_cache_key key, evener_rates *rates,
+                            evener_error *error)
+{
+    evener_verdict verdict = EVENER_DEVICE_IS_FASTER;
+    evener_status status =
+        rates->product > 0 ? evener_check_rates(worker, key.type, rates, &verdict, error) : EVENER_OK;
+    evener_error trouble;
+
+    if (status || verdict == EVENER_RATES_HOLD || (verdict == EVENER_DEVICE_IS_SLOWER && engine->sharers > 1) ||
+        (status = evener_calibrate(worker, key.type, warming, error)))
+        return status;
+    *rates = worker->rates;
+    if (evener_cache_keep(key, rates, &trouble))
+        engine->unkept = trouble;
+    return EVENER_OK;
+}
+
+static void fit_to_gpu(evener_rates *rates, const evener_device *gpu)
+{
+    if (gpu->throttle > 0) {
+        rates->product = fmin(rates->product, gpu->throttle);
+        rates->int8_product = fmin(rates->int8_product, gpu->throttle);
     }
-    return !options || !strstr(options, "throttle=");
-}
-
-/* The fastest model was the least disturbed, or had the most threads. A CPU's rate is scaled to the engine's threads.
- */
-static evener_rates look_up(const evener_engine *engine, const char *cache, const evener_device *device,
-                            evener_type type, const evener_facts *identity)
-{
-    evener_rates best = {0}, rates;
-    int64_t best_threads = 1;
-    evener_error ignored;
-    char literal[2 * PATH_MAX] = "", pattern[PATH_MAX];
-    glob_t found;
-
-    for (char *end = literal; *cache; *end++ = *cache++)
-        if (strchr("\\*?[{}", *cache))
-            *end++ = '\\';
-    if (evener_path(pattern, &ignored, "%s/{devices,*/models-*[0-9]}/*.model", literal) ||
-        glob(pattern, GLOB_BRACE, NULL, &found))
-        return best;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        evener_model model = {0};
-        int64_t threads = 1;
-        if (!evener_model_read(found.gl_pathv[i], &model, &ignored) && describes(&model, identity) &&
-            !evener_rates_load(&model.facts, &rates, &ignored) && evener_rates_suffice(&rates, device, type) &&
-            rates.product > best.product &&
-            !evener_facts_integer(&model.facts, "threads", 1, INT_MAX, &threads, &ignored)) {
-            best = rates;
-            best_threads = threads;
-        }
-        evener_model_free(&model);
-    }
-    globfree(&found);
-    if (!evener_rates_of_gpu(&best))
-        best.product *= (double)engine->threads / (double)best_threads;
-    return best;
-}
-
-static evener_status keep(const evener_engine *engine, const evener_facts *identity, const evener_worker *worker,
-                          evener_type type, evener_error *error)
-{
-    enum { K = 1024 };
-    const evener_shape unit = evener_plain_shape(type, K, K, K);
-    const evener_point point = {.d = 1, .time = evener_price(&worker->rates, &unit)};
-    const int threads = worker->device.info.threads > 0 ? worker->device.info.threads : engine->threads;
-    evener_model model = {0};
-    evener_status status;
-    char cache[PATH_MAX], path[PATH_MAX];
-    unsigned long long name = 0;
-
-    if (evener_device_is_gpu(&worker->device) &&
-        (worker->device.info.memory < least_free || worker->device.memory < least_cap))
-        return evener_fail(error, EVENER_NO_ROOM, "the GPU was measured in only %s of memory",
-                           evener_bytes_label((double)worker->device.memory).text);
-    for (size_t i = 0; i < identity->count; i++)
-        name = evener_hash_text(name, identity->items[i].value);
-    if (!(status = evener_facts_merge(&model.facts, identity, error)) &&
-        !(status = evener_facts_set(&model.facts, error, "threads", "%d", threads)) &&
-        !(status = evener_facts_set(&model.facts, error, "k", "%d", K)) &&
-        !(status = evener_facts_set(&model.facts, error, "note",
-                                    "the rates are measured, and the one point is their price")) &&
-        !(status = evener_rates_store(&worker->rates, &model.facts, error)) &&
-        !(status = evener_model_add(&model, point, error)) && !(status = evener_cache_folder(cache, error)) &&
-        !(status = evener_path(path, error, "%s/devices", cache)) && !(status = evener_make_folders(path, error)) &&
-        !(status = evener_path(path, error, "%s/devices/%016llx.model", cache, name)))
-        status = evener_model_write(path, &model, error);
-    evener_model_free(&model);
-    return status;
+    rates->arithmetic = gpu->arithmetic;
+    rates->memory = (double)evener_max(gpu->memory, 1);
+    rates->grain = (double)gpu->info.grain;
 }
 
 static evener_status find_model(evener_engine *engine, evener_slot *slot, evener_type type, evener_error *error)
@@ -132,46 +86,81 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
     evener_worker cpu = {.device = slot->worker.device};
     const bool gpu = evener_device_is_gpu(&cpu.device);
     evener_worker *worker = gpu ? &slot->worker : &cpu;
-    const double throttle = worker->device.throttle;
-    evener_rates *rates = &slot->rates[type];
-    evener_facts identity = {0};
-    evener_error trouble;
-    char cache[PATH_MAX];
-    const bool cached = evener_cache_folder(cache, &trouble) == EVENER_OK;
-    evener_status status = identify(engine, &worker->device, type, &identity, error);
+    const evener_cache_key key = key_of(engine, slot, type);
+    evener_rates rates = evener_cache_find(key);
+    evener_trust *trust = &slot->trust[type];
+    evener_status status = EVENER_OK;
 
-    if (!status && cached)
-        *rates = look_up(engine, cache, &worker->device, type, &identity);
-    if (!status && rates->product == 0 && engine->measures && !(engine->always && gpu)) {
+    if (may_measure(engine, slot)) {
+        const double throttle = worker->device.throttle, start = evener_now();
         worker->device.throttle = 0;
-        status = evener_calibrate(worker, type, warming, error);
+        status = verify(engine, worker, key, &rates, error);
         worker->device.throttle = throttle;
-        *rates = status ? (evener_rates){0} : worker->rates;
-        if (!status && keep(engine, &identity, worker, type, &trouble))
-            engine->unkept = trouble;
-    }
-    evener_facts_free(&identity);
+        worker->quoted = worker->planned = (evener_priced_strategy){0};
 
-    if (gpu && rates->product == 0 && engine->always)
-        *rates = nominal;
-    if (gpu) {
-        rates->product = throttle > 0 ? fmin(rates->product, throttle) : rates->product;
-        rates->int8_product = throttle > 0 ? fmin(rates->int8_product, throttle) : rates->int8_product;
-        rates->arithmetic = worker->device.arithmetic;
-        rates->memory = (double)worker->device.memory;
-        rates->grain = (double)worker->device.info.grain;
+        const double cost = evener_now() - start;
+        trust->limit = fmin(fmax(2 * trust->limit, cost), longest_wait * cost);
     }
+    if (gpu && rates.product == 0 && engine->always)
+        rates = nominal;
+    if (gpu)
+        fit_to_gpu(&rates, &worker->device);
+    else
+        rates.product *= (double)evener_engine_cpu_threads(engine) / key.threads;
+    trust->found = !status || rates.product > 0;
+    trust->doubt = 0;
+    slot->rates[type] = rates;
     return status;
 }
 
 evener_status evener_engine_find_models(evener_engine *engine, evener_type type, evener_error *error)
 {
-    evener_status status = EVENER_OK;
+    evener_status result = EVENER_OK;
 
-    for (size_t i = 0; i < engine->count && !engine->has_models[type] && !status; i++)
-        status = find_model(engine, &engine->slots[i], type, error);
-    engine->has_models[type] = !status;
-    return status;
+    if (engine->has_models[type])
+        return EVENER_OK;
+    for (evener_slot *slot = engine->slots; slot < engine->slots + engine->count; slot++) {
+        if (!evener_slot_is_open(slot) || slot->trust[type].found)
+            continue;
+        evener_error why;
+        const evener_status status = find_model(engine, slot, type, &why);
+        if (status && slot != engine->slots)
+            evener_engine_set_aside(engine, &slot->worker, status, &why);
+        if (status && evener_slot_is_open(slot) && !slot->trust[type].found)
+            result = evener_fail(error, status, "%s", why.message);
+    }
+    if (engine->measures && engine->open_gpus > 0)
+        evener_engine_stay_busy(engine);
+    engine->declined_seconds = 0;
+    engine->has_models[type] = !result;
+    return result;
+}
+
+bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
+{
+    bool lacks = false;
+
+    evener_engine_lock(engine);
+    for (const evener_slot *slot = engine->slots; slot < engine->slots + engine->count && !lacks; slot++)
+        lacks = evener_slot_is_open(slot) && may_measure(engine, slot) &&
+                evener_cache_find(key_of(engine, slot, type)).product == 0;
+    evener_engine_unlock(engine);
+    return lacks;
+}
+
+void evener_engine_observe(evener_engine *engine, evener_type type, const evener_split *split, double seconds)
+{
+    const bool wrong = seconds > 2 * split->seconds || seconds < split->seconds / 1.5;
+
+    for (evener_slot *slot = engine->slots; slot < engine->slots + engine->count; slot++) {
+        evener_trust *trust = &slot->trust[type];
+        bool used = false;
+        for (size_t i = 0; i < split->count; i++)
+            used |= split->workers[i] == &slot->worker;
+        trust->doubt += !used ? doubt_if_unused * seconds : wrong ? doubt_if_wrong * fabs(seconds - split->seconds) : 0;
+        if (trust->limit > 0 && trust->doubt > trust->limit && evener_slot_is_open(slot))
+            trust->found = engine->has_models[type] = false;
+    }
 }
 
 const char *evener_engine_unkept(const evener_engine *engine)

@@ -2,12 +2,13 @@
 #define EVENER_ENGINE_PRIVATE_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "engine/engine.h"
 #include "gemm/worker.h"
 
-enum { EVENER_TYPES = 4, EVENER_MOST_DEVICES = 33 };
+enum { EVENER_TYPES = 4, EVENER_MOST_DEVICES = 33, EVENER_MOST_NOTICES = 2 * EVENER_MOST_DEVICES };
 
 typedef struct evener_allocation {
     struct evener_allocation *next;
@@ -16,30 +17,84 @@ typedef struct evener_allocation {
     bool pinned;
 } evener_allocation;
 
+/* How far a model is trusted, in seconds. It is checked again once the doubt has passed the limit. */
 typedef struct {
-    evener_worker worker;
+    bool found;
+    double doubt, limit;
+} evener_trust;
+
+typedef struct {
+    evener_worker worker;             /* zeroed while the device is not open */
     evener_rates rates[EVENER_TYPES]; /* no product rate: no model */
+    evener_trust trust[EVENER_TYPES];
+
+    int gpu;           /* its number */
+    bool set_aside;    /* it has failed in the product in hand */
+    double counted_at; /* when its free memory was */
+    /* For one that was too full to open: when it was last tried, and the seconds until the next try; else 0. */
+    double tried_at, pause;
 } evener_slot;
+
+/* A thread that gives the GPUs' memory back once they have been idle for a while. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    pthread_t thread;
+    bool started, stopping;
+    double due; /* 0 while no memory is held */
+} evener_idler;
 
 struct evener_engine {
     pid_t process;
     bool always, measures;
-    int threads;
+    int threads, sharers;
     cpu_set_t cpus; /* those of all the process's threads; under OMP_PROC_BIND, the caller has only one */
     char processor[128];
+    evener_facts gpu_options;
 
     /* The CPU is first. Its worker keeps no state, so it needs no lock. */
     size_t count;
     evener_slot slots[EVENER_MOST_DEVICES];
 
+    /* These are written under the lock, and read without it. */
+    atomic_int open_gpus, full_gpus, callers;
+    const evener_backend *_Atomic gpu_backend; /* once a GPU has been opened */
+    atomic_bool uses_cuda;
+    evener_error notices[EVENER_MOST_NOTICES];
+    atomic_size_t notices_made, notices_given;
+    atomic_int child_told; /* the process that has had the notice about fork */
+
     pthread_mutex_t lock; /* the GPUs, and all that follows */
+    int cancel_state;     /* its holder's */
     bool has_models[EVENER_TYPES];
     evener_error unkept; /* why a measured model is not in the cache */
     evener_allocation *allocations;
-    double ruled_out;      /* flops whose preview was unfit for int8 */
-    double debt;           /* seconds that offloads have lost against a CPU's price */
-    evener_shape declined; /* the last that was priced for offloading and found not to pay */
+    const evener_device *pinner; /* one GPU's pinning serves them all */
+    evener_tally tally;          /* of retired GPUs, and of the flops whose preview was unfit for int8 */
+    double debt;                 /* seconds that offloads have lost against the host's BLAS */
+    evener_shape declined;       /* the last that was priced for offloading and found not to pay */
+    double declined_seconds;     /* its price */
+    evener_idler idler;
 };
+
+static inline bool evener_slot_is_open(const evener_slot *slot)
+{
+    return slot->worker.device.backend != NULL;
+}
+
+/* The holder cannot be cancelled. In a child of fork, which may find the lock held for ever and has no GPU to share,
+ * these do nothing. */
+void evener_engine_lock(evener_engine *engine);
+void evener_engine_unlock(evener_engine *engine);
+
+/* Whether the product is one for which a GPU may be had, and may gain. */
+bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape);
+/* 'a', 'b' or 'c' for a matrix that lies on a GPU; else 0. */
+char evener_engine_unreachable(const evener_engine *engine, const evener_product *product);
+/* Those of the CPU's BLAS, as far as the engine may count on them. */
+int evener_engine_cpu_threads(const evener_engine *engine);
+/* On threads that round as the caller does. */
+evener_status evener_multiply_rounding(const evener_engine *engine, const evener_product *product, evener_error *error);
 
 /* The devices for one product, and their parts. */
 typedef struct {
@@ -50,11 +105,42 @@ typedef struct {
     const evener_backend *int8; /* NULL unless a GPU's price counted on int8 where it could have been native */
 } evener_split;
 
-/* All of these need the lock. */
+/* How one product may be run. */
+typedef struct {
+    evener_worker *cpu; /* finishes what no GPU can */
+    bool gpus_only;     /* the engine's CPU gets no part by choice */
+    bool direct;        /* GPUs may copy straight into a C whose old entries are needed */
+    double most_seconds;
+} evener_request;
 
+/* All that follow need the lock, or an engine that no other thread has. */
+
+/* Keeps the text for evener_engine_notice. */
+void evener_engine_tell(evener_engine *engine, const evener_error *notice);
+
+/* Opens those that are granted. */
+evener_status evener_engine_open_gpus(evener_engine *engine, const evener_facts *options, evener_range place,
+                                      evener_error *error);
+/* Before a product: finds out what memory the GPUs have now, and opens one that was too full if it is time to try. */
+void evener_engine_refresh_gpus(evener_engine *engine);
+/* After a GPU has failed with this status. It takes no further part in the product, or in any if it is at fault. */
+void evener_engine_set_aside(evener_engine *engine, evener_worker *gpu, evener_status status, const evener_error *why);
+
+void evener_idler_open(evener_idler *idler);
+/* The GPUs have just been used. */
+void evener_engine_stay_busy(evener_engine *engine);
+void evener_engine_close_idler(evener_engine *engine);
+
+/* Even after a failure, the devices that have a model can be used. */
 evener_status evener_engine_find_models(evener_engine *engine, evener_type type, evener_error *error);
+/* A product took so long, on these devices or on none of ours. Models that it contradicts or left untried earn doubt.
+ */
+void evener_engine_observe(evener_engine *engine, evener_type type, const evener_split *split, double seconds);
+
 /* A bit for each matrix that does not lie in pinned memory of evener_alloc. */
 unsigned evener_engine_staged(const evener_engine *engine, const evener_product *product);
+/* Pins evener_alloc's memory with this GPU, or with none, in place of the present one. */
+void evener_engine_pin_with(evener_engine *engine, const evener_device *gpu);
 void evener_engine_free_memory(evener_engine *engine);
 
 /* How long the threads of all the GPUs take to move these matrices once. */
@@ -62,8 +148,12 @@ double evener_staging_seconds(const evener_engine *engine, const evener_shape *s
 /* Sets the workers' rates for this product, and chooses among the slots from `first` on. */
 evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first,
                                  bool int8);
-/* Touches no matrix. */
-evener_status evener_split_prepare(const evener_split *split, const evener_shape *shape, evener_error *error);
-evener_status evener_split_run(const evener_split *split, const evener_product *product, evener_error *error);
+
+/* Chooses the devices, and unless they would take more than the request allows, takes the memory that they need. It
+ * does without GPUs that fail in this, and touches no matrix. The split is empty if no device is left. */
+evener_split evener_engine_prepare(evener_engine *engine, const evener_product *product, const evener_request *request);
+/* Runs a prepared split. Other devices finish what failed GPUs leave. */
+evener_status evener_engine_run(evener_engine *engine, const evener_split *split, const evener_product *product,
+                                const evener_request *request, evener_error *error);
 
 #endif

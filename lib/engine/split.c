@@ -1,11 +1,8 @@
-/* Choosing the devices for one product by its price, and running them as a team. */
+/* Choosing the devices for one product by its price. */
 #include "engine/private.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#include "base/parallel.h"
-#include "gemm/team.h"
 
 /* One more device must save this much, since it disturbs the others. */
 static const double least_saving = 0.08;
@@ -83,6 +80,8 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
 
     for (size_t i = first; i < engine->count; i++) {
         evener_worker *worker = &engine->slots[i].worker;
+        if (!evener_slot_is_open(&engine->slots[i]) || engine->slots[i].set_aside)
+            continue;
         worker->rates = engine->slots[i].rates[shape->type];
         worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;
         worker->rates.staged = staged;
@@ -132,54 +131,4 @@ evener_split evener_split_choose(evener_engine *engine, const evener_shape *shap
         }
     }
     return best;
-}
-
-evener_status evener_split_prepare(const evener_split *split, const evener_shape *shape, evener_error *error)
-{
-    evener_status status = EVENER_OK;
-
-    for (size_t i = 0; i < split->count && !status; i++) {
-        const evener_shape own = evener_shape_part(shape, split->parts[i]);
-        status = evener_worker_prepare(split->workers[i], &own, error);
-    }
-    return status;
-}
-
-typedef struct {
-    const evener_product *product;
-    evener_member member;
-    evener_status status;
-    evener_error error;
-} teammate;
-
-static void work(void *context, int index)
-{
-    teammate *me = (teammate *)context + index;
-
-    me->status = evener_team_work(&me->member, me->product, &me->error);
-}
-
-evener_status evener_split_run(const evener_split *split, const evener_product *product, evener_error *error)
-{
-    if (split->count == 1)
-        return evener_worker_multiply(split->workers[0], product, error);
-
-    teammate *team = calloc(split->count, sizeof *team);
-    evener_board *board = calloc(1, evener_board_bytes(split->count));
-    evener_status status = team && board ? EVENER_OK : evener_no_memory(error);
-
-    if (!status) {
-        for (size_t i = 0; i < split->count; i++) {
-            team[i] =
-                (teammate){product, {board, split->count, i, split->workers[i], .slowdown = 1}, .status = EVENER_OK};
-            evener_team_post(&team[i].member, &product->shape, split->parts[i]);
-        }
-        evener_parallel((int)split->count, work, team);
-        for (size_t i = 0; i < split->count && !status; i++)
-            if ((status = team[i].status))
-                *error = team[i].error;
-    }
-    free(team);
-    free(board);
-    return status;
 }

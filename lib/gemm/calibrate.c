@@ -7,14 +7,20 @@
 #include "base/number.h"
 #include "base/shared.h"
 
-enum { SAMPLES = 5, FIRST_SIDE = 64, LARGEST_SIDE = 8192, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
+enum { SAMPLES = 5, FIRST_SIDE = 64, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
 
-static const double long_enough = 0.012;               /* seconds for a product that shows the device's real rate */
-static const int64_t longest_copy = (int64_t)64 << 20; /* bytes */
+/* The seconds of a product that shows the device's rate, and the bytes of a copy that shows the link's. */
+typedef struct {
+    double seconds;
+    int64_t copy, largest_side;
+} effort;
+
+static const effort thorough = {0.012, (int64_t)64 << 20, 8192}, quick = {0.001, (int64_t)8 << 20, 4096};
 
 typedef struct {
     evener_worker *worker;
     evener_type type;
+    effort effort;
     evener_shared host; /* random numbers: a CPU's matrices, or what a GPU's are copied from */
     bool pinned;
     int64_t side, matrix; /* the side and the bytes of each of the three */
@@ -68,8 +74,8 @@ static void make_matrices(rig *r, int64_t side)
     release_host(r);
     r->side = side;
     r->matrix = side * side * evener_element_bytes(r->type);
-    const int64_t chunk = evener_min(r->matrix, longest_copy), bytes = gpu ? 2 * chunk : 3 * r->matrix;
-    if (r->status || (r->status = evener_shared_create(bytes, &r->host, r->error)))
+    const int64_t chunk = evener_min(r->matrix, r->effort.copy), bytes = gpu ? 2 * chunk : 3 * r->matrix;
+    if (r->status || (r->status = evener_private_create(bytes, &r->host, r->error)))
         return;
     evener_shared_populate(&r->host, 0, 1);
     evener_fill_random(r->type, r->host.memory, (evener_range){0, bytes / evener_element_bytes(r->type)}, 1);
@@ -171,7 +177,7 @@ static void measure_products(rig *r, double warming, evener_rates *rates)
 
 static void measure_link(rig *r, evener_rates *rates)
 {
-    const int64_t bytes = evener_min(r->matrix, longest_copy);
+    const int64_t bytes = evener_min(r->matrix, r->effort.copy);
     const evener_operation both[] = {copy_of(r, EVENER_UPLOAD, 0, 0, bytes),
                                      copy_of(r, EVENER_DOWNLOAD, bytes, r->matrix, bytes)};
     double up[SAMPLES], down[SAMPLES];
@@ -194,7 +200,7 @@ static void find_side(rig *r)
     for (int64_t side = FIRST_SIDE;; side *= 2) {
         make_matrices(r, side);
         const double seconds = fmin(timed_product(r, side, side, side), timed_product(r, side, side, side));
-        if (r->status || seconds > long_enough || side == LARGEST_SIDE ||
+        if (r->status || seconds > r->effort.seconds || side == r->effort.largest_side ||
             (evener_device_is_gpu(device) && workspace_for(r, 2 * side) > device->memory))
             return;
     }
@@ -217,7 +223,7 @@ static void measure_int8(rig *r, double warming, evener_rates *rates)
 
 evener_status evener_calibrate(evener_worker *worker, evener_type type, double warming, evener_error *error)
 {
-    rig r = {.worker = worker, .type = type, .error = error};
+    rig r = {.worker = worker, .type = type, .effort = thorough, .error = error};
 
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
     worker->quoted = worker->planned = (evener_priced_strategy){0};
@@ -228,5 +234,50 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     if (!r.status && worker->device.arithmetic && !evener_is_single(type))
         measure_int8(&r, warming, &worker->rates);
     release_host(&r);
+    return r.status;
+}
+
+static double best_copy(rig *r, evener_lane lane, int64_t bytes)
+{
+    const evener_operation copy = copy_of(r, lane, 0, r->matrix, bytes);
+    double best = INFINITY;
+
+    for (int i = 0; i < SAMPLES; i++)
+        best = fmin(best, timed_run(r, &copy, 1));
+    return best;
+}
+
+/* The real time over the predicted one. The slack keeps the overheads of a very short operation out of it. */
+static double slowdown(double real, double predicted)
+{
+    const double slack = 2e-5;
+
+    return (real + slack) / (predicted + slack);
+}
+
+/* The limits allow for what a small, brief sample cannot show: a cold GPU runs a fifth faster than a warm one, and a
+ * short copy may stay in the caches. */
+evener_status evener_check_rates(evener_worker *worker, evener_type type, const evener_rates *rates,
+                                 evener_verdict *verdict, evener_error *error)
+{
+    rig r = {.worker = worker, .type = type, .effort = quick, .error = error};
+    double best = INFINITY;
+
+    find_side(&r);
+    for (int i = 0; i < SAMPLES; i++)
+        best = fmin(best, timed_product(&r, r.side, r.side, r.side));
+    const evener_shape cube = evener_plain_shape(type, r.side, r.side, r.side);
+    const double products = slowdown(best, evener_rates_seconds(rates, &cube));
+    bool faster = products < 1 / 1.5, slower = !(products < 2);
+
+    for (int up = 0; up < 2 && !r.status && evener_device_is_gpu(&worker->device); up++) {
+        const int64_t bytes = evener_min(r.matrix, r.effort.copy);
+        const double copies = slowdown(best_copy(&r, up ? EVENER_UPLOAD : EVENER_DOWNLOAD, bytes),
+                                       (double)bytes / (up ? rates->upload : rates->download));
+        faster |= copies < 1 / 3.0;
+        slower |= copies > 3;
+    }
+    release_host(&r);
+    *verdict = faster ? EVENER_DEVICE_IS_FASTER : slower ? EVENER_DEVICE_IS_SLOWER : EVENER_RATES_HOLD;
     return r.status;
 }

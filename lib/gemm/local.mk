@@ -14,4 +14,4 @@ tests_unit_team_LDADD = $(UNIT_LIBS)
 
 lib_libevener_la_SOURCES += lib/gemm/node.c lib/gemm/node.h lib/gemm/region.c lib/gemm/region.h lib/gemm/steps.c \
 	lib/gemm/steps.h lib/gemm/pace.c lib/gemm/pace.h
-lib_libevener_la_SOURCES += lib/gemm/mover.c lib/gemm/mover.h
+lib_libevener_la_SOURCES += lib/gemm/leftovers.c lib/gemm/leftovers.h lib/gemm/mover.c lib/gemm/mover.h

@@ -278,3 +278,8 @@ evener_status evener_team_work(evener_member *member, const evener_product *prod
         atomic_store(&member->board->failed, 1);
     return status;
 }
+
+evener_box evener_team_unclaimed(const evener_member *member)
+{
+    return member->board->seats[member->seat].free;
+}

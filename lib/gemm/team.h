@@ -29,4 +29,7 @@ void evener_team_post(evener_member *member, const evener_shape *shape, evener_b
  * empty does nothing, and if one fails the others stop early. */
 evener_status evener_team_work(evener_member *member, const evener_product *product, evener_error *error);
 
+/* What nobody has claimed of the member's part, once all have returned. It is empty unless one of them failed. */
+evener_box evener_team_unclaimed(const evener_member *member);
+
 #endif

@@ -100,7 +100,7 @@ static evener_status prepare_staging(evener_worker *worker, int64_t bytes, evene
         return EVENER_OK;
     release_ring(worker);
 
-    evener_status status = evener_shared_create(bytes, &worker->ring, error);
+    evener_status status = evener_private_create(bytes, &worker->ring, error);
     if (!status) {
         evener_shared_populate(&worker->ring, 0, 1);
         worker->ring_pinned =
@@ -109,14 +109,22 @@ static evener_status prepare_staging(evener_worker *worker, int64_t bytes, evene
     return status;
 }
 
+/* A plan holds until its workspace is given back, or clearly more memory is free than it was made for. */
+static bool is_planned(const evener_worker *worker, const evener_shape *shape)
+{
+    return is_for(&worker->planned, shape, &worker->rates) && worker->device.reserved > 0 &&
+           worker->rates.memory < worker->planned.rates.memory * 17 / 16;
+}
+
 evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *shape, evener_error *error)
 {
-    if (!evener_device_is_gpu(&worker->device) || evener_flops(shape) == 0 ||
-        is_for(&worker->planned, shape, &worker->rates))
+    if (!evener_device_is_gpu(&worker->device) || evener_flops(shape) == 0)
+        return EVENER_OK;
+    worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
+    if (is_planned(worker, shape))
         return EVENER_OK;
 
     worker->planned = (evener_priced_strategy){0};
-    worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
     for (const evener_strategy *strategy = &worker->quoted.strategy;;) {
         evener_status status = quote(worker, shape, error);
         if (status)
@@ -144,26 +152,41 @@ static evener_status run_tiles(evener_worker *worker, const evener_product *prod
 
     evener_plan(product, strategy, (evener_host_side){worker->ring.memory, worker->mover, &worker->tally},
                 &worker->schedule);
-    if (!worker->schedule.overflowed)
-        return evener_worker_run(worker, worker->schedule.operations, worker->schedule.count, error);
+    if (!worker->schedule.overflowed) {
+        evener_cursor cursor = evener_cursor_start(worker->schedule.operations, worker->schedule.count);
+        const evener_status status = run(worker, &cursor, error);
+        if (status)
+            evener_leftovers_add_undelivered(worker->leftovers, product, &cursor);
+        return status;
+    }
 
     const bool wide = s->n > strategy->tile_n;
     evener_box box = {{0, s->m}, {0, s->n}, {0, s->k}};
     evener_range *cut = wide ? &box.columns : &box.rows;
     const int64_t size = cut->count, half = evener_round_up(size / 2, wide ? strategy->tile_n : strategy->tile_m);
-    evener_status status = half > 0 && half < size ? EVENER_OK : evener_no_memory(error);
-    for (int i = 0; i < 2 && !status; i++) {
+    if (half <= 0 || half >= size) {
+        evener_leftovers_add(worker->leftovers, product);
+        return evener_no_memory(error);
+    }
+
+    evener_status status = EVENER_OK;
+    for (int i = 0; i < 2; i++) {
         *cut = i == 0 ? (evener_range){0, half} : (evener_range){half, size - half};
         const evener_product part = evener_product_part(product, box);
-        status = run_tiles(worker, &part, error);
+        if (status)
+            evener_leftovers_add(worker->leftovers, &part);
+        else
+            status = run_tiles(worker, &part, error);
     }
     return status;
 }
 
 static evener_status multiply_on_gpu(evener_worker *worker, const evener_product *product, evener_error *error)
 {
-    evener_status status = evener_worker_prepare(worker, &product->shape, error);
+    const evener_status status = evener_worker_prepare(worker, &product->shape, error);
 
+    if (status)
+        evener_leftovers_add(worker->leftovers, product);
     return status ? status : run_tiles(worker, product, error);
 }
 

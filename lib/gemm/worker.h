@@ -4,6 +4,7 @@
 
 #include "base/shared.h"
 #include "device/device.h"
+#include "gemm/leftovers.h"
 #include "gemm/price.h"
 
 /* A copy or a product, timed by evener_now. */
@@ -26,6 +27,7 @@ typedef struct {
     evener_rates rates;
 
     evener_tally tally;
+    evener_leftovers *leftovers; /* gets what a GPU leaves undone when it fails; may be NULL */
 
     bool tracing;
     evener_event *events; /* what it did while tracing */

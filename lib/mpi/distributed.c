@@ -15,6 +15,7 @@ typedef struct {
     evener_atlas atlas;
     evener_workload work;
     double began;
+    bool must_finish; /* its caller has no way to fail */
 
     atomic_ullong words[EVENER_PACE_WORDS + 1];
     evener_pace pace;
@@ -110,7 +111,9 @@ static evener_status take_step(void *context, size_t step, evener_error *error)
     }
     const evener_product product = evener_tile_product(c->handle, &c->atlas, tile, c->panel++);
     const double began = evener_now();
-    const evener_status status = evener_engine_multiply(c->handle->engine, &product, error);
+    evener_status status = evener_engine_multiply(c->handle->engine, &product, error);
+    if (status == EVENER_NO_ROOM && c->must_finish)
+        status = evener_engine_multiply_on_cpu(c->handle->engine, &product, error);
     report->multiplying += evener_now() - began;
     report->steps++;
     return status;
@@ -197,12 +200,17 @@ evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm co
                                          const evener_part parts[3], int threads, bool forced, bool *done,
                                          evener_error *error)
 {
-    call it = {handle, .atlas = {.shape = *shape, .parts = {parts[0], parts[1], parts[2]}}};
+    call it = {handle, .atlas = {.shape = *shape, .parts = {parts[0], parts[1], parts[2]}}, .must_finish = true};
 
     *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, threads, error)) && !plan(&it, error);
     const evener_status status = *done ? run(&it, error) : EVENER_OK;
     end(&it);
     return status;
+}
+
+const char *evener_distributed_notice(evener_distributed *handle)
+{
+    return evener_engine_notice(handle->engine);
 }
 
 const evener_distributed_report *evener_distributed_last(const evener_distributed *handle)

@@ -17,7 +17,6 @@ struct evener_distributed {
     evener_engine *engine;
     evener_courier *courier;
     bool leads;       /* it is the first on its host */
-    int64_t sharers;  /* of its GPUs */
     int64_t budget;   /* bytes, for the buffers */
     double bandwidth; /* bytes/s from other ranks */
     /* Seconds that the engine takes, or infinity if it cannot say. */

@@ -9,7 +9,6 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "device/device.h"
 #include "engine/engine.h"
 #include "mpi/job.h"
 #include "platform/cgroup.h"
@@ -29,7 +28,7 @@ static double engine_price(const evener_distributed *h, const evener_shape *shap
 
     if (evener_engine_price(h->engine, shape, &seconds, &ignored))
         return INFINITY;
-    return evener_engine_gpus(h->engine) > 0 ? seconds * (double)h->sharers : seconds;
+    return evener_engine_gpus(h->engine) > 0 ? seconds * evener_engine_sharers(h->engine) : seconds;
 }
 
 /* Collective. Sharers see the same GPUs and ask for the same. */
@@ -50,27 +49,6 @@ static int64_t own_cores(const evener_job *job)
     return evener_max(evener_min(bound, evener_cgroup_limits("").cpus / job->node_size), 1);
 }
 
-/* Ranks that name no GPUs take turns in choosing them, so that each GPU has as few processes as may be. */
-static evener_status share_gpus(evener_distributed *h, evener_range place, evener_facts *options, evener_error *error)
-{
-    const char *named = evener_facts_get(options, "backend");
-    const int64_t gpus = evener_listed_gpus(options)
-                             ? 0
-                             : evener_gpu_count(named && evener_backend_is_gpu(named) ? named : "cuda", NULL);
-    evener_status status = EVENER_OK;
-
-    h->sharers = place.count;
-    if (gpus > 1 && place.count > 1) {
-        h->sharers = evener_max(evener_divide_up(place.count - place.first % gpus, gpus), 1);
-        status = evener_facts_set(options, error, "gpus", "%d", (int)(place.first % gpus));
-        for (int64_t gpu = place.first + place.count; !status && gpu < gpus; gpu += place.count)
-            status = evener_facts_set(options, error, "gpus", "%s:%d", evener_facts_get(options, "gpus"), (int)gpu);
-    }
-    if (status || (status = evener_facts_integer(options, "sharers", 1, INT_MAX, &h->sharers, error)))
-        return status;
-    return evener_facts_set(options, error, "sharers", "%d", (int)h->sharers);
-}
-
 static evener_status fill(evener_distributed *h, const evener_job *job, evener_range place, int64_t threads,
                           evener_facts *options, evener_error *error)
 {
@@ -85,13 +63,13 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
         (status = evener_facts_bytes(options, "message", &message, error)) ||
         (status = evener_facts_bytes(options, "bandwidth", &bandwidth, error)) ||
         (status = evener_facts_integer(options, "threads", 1, EVENER_MOST_CORES, &threads, error)) ||
-        (status = evener_facts_set(options, error, "threads", "%d", (int)threads)) ||
-        (status = share_gpus(h, place, options, error)))
+        (status = evener_facts_set(options, error, "threads", "%d", (int)threads)))
         return status;
     h->bandwidth = (double)evener_max(bandwidth, 1);
 
     char *text = evener_options_text(options);
-    status = text ? evener_engine_open(text, &h->engine, error) : evener_no_memory(error);
+    status = text ? evener_engine_open_for((evener_engine_use){.place = place}, text, &h->engine, error)
+                  : evener_no_memory(error);
     free(text);
     if (status)
         return status;

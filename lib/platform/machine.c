@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "platform/affinity.h"
 #include "platform/cgroup.h"
 
 evener_status evener_machine_adopt(evener_machine *machine, hwloc_topology_t topology, evener_error *error)
@@ -26,6 +27,8 @@ evener_status evener_machine_open(evener_machine *machine, bool with_pci, evener
     *machine = (evener_machine){0};
     if (hwloc_topology_init(&machine->topology) != 0)
         return evener_no_memory(error);
+    /* It runs on each CPU in turn, and adds nothing that we use to what Linux tells. */
+    hwloc_topology_set_components(machine->topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     if (with_pci)
         hwloc_topology_set_type_filter(machine->topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (hwloc_topology_load(machine->topology) != 0)
@@ -34,7 +37,7 @@ evener_status evener_machine_open(evener_machine *machine, bool with_pci, evener
     evener_status status = evener_machine_adopt(machine, machine->topology, error);
     if (status)
         return status;
-    if (hwloc_get_cpubind(machine->topology, machine->allowed, HWLOC_CPUBIND_PROCESS) != 0)
+    if (!evener_process_cpus(machine->topology, machine->allowed))
         return evener_file_error(error, "cannot read the CPU binding");
     hwloc_bitmap_and(machine->allowed, machine->allowed, hwloc_topology_get_allowed_cpuset(machine->topology));
     if (hwloc_topology_is_thissystem(machine->topology))

@@ -43,6 +43,7 @@ _FALLIBLE: dict[str, list[type]] = {
 }
 _OTHERS: dict[str, tuple[type | None, list[type]]] = {
     "engine_close": (None, [c_void_p]),
+    "engine_notice": (c_char_p, [c_void_p]),
     "engine_tally": (CTally, [c_void_p]),
     "alloc": (c_void_p, [c_void_p, c_size_t]),
     "free": (None, [c_void_p, c_void_p]),

@@ -1,4 +1,4 @@
-/* Stands in for libevener. It opens only once the file `go` is there, and every product fails half way. */
+/* Stands in for libevener. It opens only once the file `go` is there, and leaves every product to the host's BLAS. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,7 +21,8 @@ static void linger(void *words)
     fputs(words, stderr);
 }
 
-evener_status evener_engine_open(const char *suboptions, evener_engine **engine, evener_error *error)
+evener_status evener_engine_open_for(evener_engine_use use, const char *suboptions, evener_engine **engine,
+                                     evener_error *error)
 {
     pthread_key_t key;
 
@@ -34,6 +35,7 @@ evener_status evener_engine_open(const char *suboptions, evener_engine **engine,
     usleep(100000);
     fprintf(stderr, "opened with %s\n", suboptions);
     opening = false;
+    *engine = (evener_engine *)&opening;
     return EVENER_OK;
 }
 
@@ -42,13 +44,28 @@ int evener_engine_gpus(const evener_engine *engine)
     return 1;
 }
 
-evener_status evener_engine_offload(evener_engine *engine, const evener_product *product, int threads, bool *done,
-                                    evener_error *error)
+bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
+{
+    return false;
+}
+
+bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
+                           evener_error *why)
 {
     volatile double zero = 0;
 
-    *(double *)product->c = 1 / zero;
-    return evener_fail(error, EVENER_NO_DEVICE, "the GPU fell off the bus");
+    evener_describe(why, "the mock would gain %g on %g s", 1 / zero, host->seconds);
+    return false;
+}
+
+const char *evener_engine_notice(evener_engine *engine)
+{
+    return NULL;
+}
+
+const char *evener_engine_fork_notice(const evener_engine *engine)
+{
+    return getenv("FORK_NOTICE");
 }
 
 evener_tally evener_engine_tally(evener_engine *engine)

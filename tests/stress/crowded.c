@@ -5,9 +5,11 @@
 #include <poll.h>
 #include <unistd.h>
 
-typedef enum { NEVER, BEFORE_OPENING, AFTER_OPENING, BETWEEN_CALLS, MOMENTS } moment;
+#include "base/clock.h"
 
-static const char *const moments[MOMENTS] = {"never", "before opening", "after opening", "between calls"};
+typedef enum { NEVER, BEFORE_OPENING, AFTER_OPENING, BETWEEN_CALLS, ONLY_AT_FIRST } moment;
+
+static const char *const moments[] = {"never", "before opening", "after opening", "between calls", "only at first"};
 
 evener_device_info describe_gpu(const bench *on)
 {
@@ -61,26 +63,32 @@ static void stop_holding(FILE *holder)
 static int64_t multiply(const bench *on, trial t, const char *arithmetic, moment when, int64_t left)
 {
     char options[100];
-    FILE *holder = when == BEFORE_OPENING ? start_holding(on, left) : NULL;
+    const bool early = when == BEFORE_OPENING || when == ONLY_AT_FIRST;
+    FILE *holder = early ? start_holding(on, left) : NULL;
 
     begin(on, "%s, memory taken %s, but for %ld bytes", arithmetic, moments[when], (long)left);
     /* A GPU that is named must open. */
     snprintf(options, sizeof options, "offload=always,measure=no,arithmetic=%s,gpus=%s", arithmetic,
-             when == BEFORE_OPENING && left == 0 ? "all" : "0");
+             early && left == 0 ? "all" : "0");
     t.engine = engine_with(on->backend, options);
     if (when == BETWEEN_CALLS) {
         const trial small = trial_of(t.engine, evener_plain_shape(EVENER_S, 9, 9, 9), 1, 0);
         assert_ok(trial_run(&small, &error));
         trial_free(small);
     }
-    if (when > BEFORE_OPENING)
+    if (when == AFTER_OPENING || when == BETWEEN_CALLS)
         holder = start_holding(on, left);
+    if (when == ONLY_AT_FIRST) {
+        assert_ok(trial_run(&t, &error));
+        stop_holding(holder);
+        holder = NULL;
+        evener_sleep(left > 0 ? 0.3 : 2.1); /* until the engine looks again */
+    }
     rate_cpu(t.engine, &t.product.shape, 1e-3);
 
     gpus_usage();
     require(trial_run(&t, &error) == EVENER_OK, "%s", error.message);
-    const usage used = gpus_usage();
-    const int64_t workspace = used.used ? used.reserved : 0;
+    const int64_t workspace = gpus_usage().workspace;
     print_message("%s: right, in a workspace of %ld\n", doing, (long)workspace);
     evener_engine_close(t.engine);
     stop_holding(holder);
@@ -99,9 +107,10 @@ void a_crowded_gpu_is_slower_not_wrong(void **state)
     const trial t = square(on->simulated ? 256 : 6144);
     const int64_t ample = multiply(on, t, "native", NEVER, 0);
 
-    for (moment when = BEFORE_OPENING; when < MOMENTS; when++)
+    for (moment when = BEFORE_OPENING; when <= BETWEEN_CALLS; when++)
         assert_in_range(multiply(on, t, "native", when, ample * 3 / 4), 1, ample - 1);
     assert_in_range(multiply(on, t, on->int8, AFTER_OPENING, ample * 3 / 4), 1, ample - 1);
+    assert_int_equal(multiply(on, t, "native", ONLY_AT_FIRST, ample * 3 / 4), ample);
     trial_free(t);
 }
 
@@ -111,9 +120,10 @@ void a_full_gpu_leaves_the_cpu(void **state)
     const bench *on = *state;
     const trial t = square(on->simulated ? 256 : 2048);
 
-    for (moment when = BEFORE_OPENING; when < MOMENTS; when++) {
+    for (moment when = BEFORE_OPENING; when <= BETWEEN_CALLS; when++) {
         const int64_t workspace = multiply(on, t, "native", when, 0);
         assert_true(workspace == 0 || when == BETWEEN_CALLS);
     }
+    assert_true(multiply(on, t, "native", ONLY_AT_FIRST, 0) > 0);
     trial_free(t);
 }

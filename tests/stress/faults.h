@@ -22,8 +22,10 @@ typedef struct {
     int open, pinned;
     int64_t reserved; /* bytes of workspace, on all devices */
     long runs;
-    /* Since the last call of gpus_usage: the devices that have run something, and whether any was an int8 product. */
+    /* Since the last call of gpus_usage: the devices that have run something, the workspace that they had for it, and
+     * whether any was an int8 product. */
     int used;
+    int64_t workspace;
     bool int8;
 } usage;
 

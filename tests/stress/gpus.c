@@ -16,7 +16,8 @@ enum { MOST_OPEN = 64 };
 
 typedef struct {
     void *handle;
-    int64_t free, reserved;
+    int64_t free, workspace;
+    _Atomic int64_t reserved; /* an idle engine's thread changes it */
     bool used, int8;
 } account;
 
@@ -40,6 +41,10 @@ static evener_status open_device(int gpu, int threads, void **device, evener_dev
     evener_status status = faults_strike(OPEN_FAULT) ? evener_fail(error, EVENER_NO_DEVICE, "injected: no GPU")
                                                      : real.open(gpu, threads, device, info, error);
 
+    if (!status && withheld >= info->memory) {
+        real.close(*device);
+        return evener_fail(error, EVENER_NO_ROOM, "injected: there is no room to open the GPU");
+    }
     if (!status) {
         *account_of(NULL) = (account){*device, .free = info->memory};
         info->memory -= withheld;
@@ -53,10 +58,18 @@ static void close_device(void *device)
     real.close(device);
 }
 
+static evener_status available(void *device, int64_t *bytes, evener_error *error)
+{
+    const evener_status status = real.available(device, bytes, error);
+
+    *bytes -= withheld;
+    return status;
+}
+
 static evener_status reserve(void *device, int64_t bytes, evener_error *error)
 {
     account *own = account_of(device);
-    const bool refused = !cuda && (faults_strike(RESERVE_FAULT) || bytes > own->free - withheld);
+    const bool refused = !cuda && bytes > 0 && (faults_strike(RESERVE_FAULT) || bytes > own->free - withheld);
     evener_status status = real.reserve(device, refused ? INT64_MAX : bytes, error);
 
     own->reserved = status ? 0 : bytes;
@@ -89,6 +102,7 @@ static evener_status run(void *device, evener_cursor *cursor, evener_span spans[
         good++;
     account *own = account_of(device);
     own->used = true;
+    own->workspace = own->reserved;
     for (size_t i = 0; i < good; i++)
         own->int8 |= evener_multiplies((int)operations[i].lane) && operations[i].product.kind == EVENER_INT8_PRODUCT;
     runs++;
@@ -142,6 +156,7 @@ const evener_backend *gpus_wrap(const char *backend)
     real = *table;
     table->open = open_device;
     table->close = close_device;
+    table->available = available;
     table->reserve = reserve;
     table->pin = pin;
     table->unpin = unpin;
@@ -158,6 +173,7 @@ usage gpus_usage(void)
         sum.open += at->handle != NULL;
         sum.reserved += at->reserved;
         sum.used += at->used;
+        sum.workspace += at->used ? at->workspace : 0;
         sum.int8 |= at->int8;
         at->used = at->int8 = false;
     }

@@ -54,8 +54,8 @@ void require_no_more(holdings then)
             (int)(now.rings - then.rings));
 }
 
-/* A tenth of the calls meet a failure, since that is where leaks hide. */
-static void cycle(const bench *on, evener_engine *engine, unsigned calls)
+/* A tenth of the calls meet a failure, since that is where leaks hide. The last may retire the GPU. */
+static void cycle(const bench *on, evener_engine *engine, unsigned calls, fault last)
 {
     for (unsigned i = 0, seed = 1; i < calls; i++) {
         const int64_t side = on->simulated ? 20 : 100;
@@ -64,7 +64,7 @@ static void cycle(const bench *on, evener_engine *engine, unsigned calls)
             i % 12 == 3 ? random_shape(&seed, 1, side / 5, 1500) : random_shape(&seed, 1, side, side);
         const trial t = trial_of(engine, shape, i, i % 16 == 1 ? i / 16 + 1 : 0);
 
-        faults_arm(i % 10 != 9 ? NO_FAULT : i % 20 == 9 ? HOST_FAULT : COPY_FAULT, i % 3, true);
+        faults_arm(i % 10 != 9 ? NO_FAULT : i + 1 < calls ? HOST_FAULT : last, i % 3, true);
         const evener_status status = trial_run(&t, &error);
         require(faults_disarm() > 0 || !status, "call %u: %s", i, error.message);
         trial_free(t);
@@ -83,7 +83,7 @@ static void cycles_on_one(const bench *on, evener_engine *engine, int count)
 {
     for (int i = 0; i < count; i++) {
         begin(on, "cycle %d of %d calls", i, CYCLE);
-        cycle(on, engine, CYCLE);
+        cycle(on, engine, CYCLE, RESERVE_FAULT);
     }
 }
 
@@ -93,29 +93,40 @@ static void engines_in_turn(const bench *on, evener_engine *unused, int count)
     for (int i = 0; i < count; i++) {
         begin(on, "engine %d", i);
         evener_engine *engine = open_engine(on);
-        cycle(on, engine, CYCLE / 5);
+        cycle(on, engine, CYCLE / 5, i % 2 ? COPY_FAULT : HOST_FAULT);
         evener_engine_close(engine);
     }
+}
+
+/* If the memory never comes back, the test is stopped as hanging. */
+static usage await_idleness(const bench *on)
+{
+    const usage busy = gpus_usage();
+
+    begin(on, "waiting for an idle engine to give the GPU's memory back");
+    while (gpus_usage().reserved > 0)
+        evener_sleep(0.05);
+    return busy;
 }
 
 static void require_level(const bench *on, void (*work)(const bench *, evener_engine *, int), evener_engine *engine,
                           int count, const char *what)
 {
     work(on, engine, WARM_CYCLES);
+    const usage used = await_idleness(on);
     describe_gpu(on); /* it opens a device, which may start threads for good */
     const int64_t gpu = describe_gpu(on).memory;
     const holdings before = take_stock();
-    const usage used = gpus_usage();
 
     work(on, engine, count);
-    const usage now = gpus_usage();
+    const usage now = await_idleness(on);
     const int64_t heap_growth = take_stock().heap - before.heap, gpu_growth = gpu - describe_gpu(on).memory;
     print_message("%d %s on %s, with %ld schedules: the heap grew by %ld bytes, and the GPU's memory by %ld\n",
                   engine ? count * CYCLE : count, what, on->backend, now.runs - used.runs, (long)heap_growth,
                   (long)gpu_growth);
     assert_true(now.runs - used.runs > count * CYCLE / (engine ? 2 : 10));
     assert_true(now.int8 || !engine || strcmp(on->int8, "native") == 0);
-    assert_true(now.open == used.open && now.pinned == used.pinned && now.reserved == used.reserved);
+    assert_true(now.open == used.open && now.pinned == used.pinned);
     assert_true(heap_growth < HEAP_SLACK && gpu_growth <= GPU_SLACK);
     require_no_more(before);
 }

@@ -56,11 +56,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static int use_an_empty_cache(void **state)
-{
-    return enter_scratch(state) || setenv("XDG_CACHE_HOME", scratch, 1);
-}
-
 int main(int argc, char **argv)
 {
     static const struct argp_option flags[] = {

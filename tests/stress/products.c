@@ -2,6 +2,8 @@
  * behind meets the next. To repeat a failure, start at a multiple of five. */
 #include "stress.h"
 
+#include "engine/engine.h"
+
 enum { SEEDS_TO_AN_ENGINE = 5, ENOUGH_FOR_ALL_FAULTS = 300 };
 
 typedef struct {
@@ -14,7 +16,7 @@ typedef struct {
 } setup;
 
 typedef struct {
-    long right, on_gpus, on_several, in_int8, struck[FAULTS], errors[FAULTS];
+    long right, on_gpus, on_several, in_int8, struck[FAULTS], errors[FAULTS], retired;
 } tally;
 
 /* Every power of two up to 2^bits is as likely a scale. */
@@ -115,6 +117,20 @@ static void open_engine(setup *s, unsigned seed, tally *sum)
             status = evener_engine_measure(s->engine, type, &error);
     }
     require(!status, "%s", error.message);
+    while (evener_engine_notice(s->engine))
+        ;
+}
+
+/* A GPU is retired only for a failed copy, and then with one notice. */
+static void count_retirements(const setup *s, int gpus_before, fault kind, tally *sum)
+{
+    const int retired = gpus_before - evener_engine_gpus(s->engine);
+    int notices = 0;
+
+    for (const char *notice; (notice = evener_engine_notice(s->engine)); notices++)
+        require(kind == COPY_FAULT && strstr(notice, "no longer used"), "the notice \"%s\"", notice);
+    require(notices == (retired > 0 ? retired : 0), "%d GPUs were retired, with %d notices", retired, notices);
+    sum->retired += notices;
 }
 
 static void multiply(const bench *on, const setup *s, unsigned number, tally *sum)
@@ -133,10 +149,13 @@ static void multiply(const bench *on, const setup *s, unsigned number, tally *su
 
     const fault kind = arm(&seed, kinds, s->starved ? 1 : 8);
     const trial t = trial_of(s->engine, shape, number, pinned);
+    const int gpus = evener_engine_gpus(s->engine);
     evener_status status = trial_run(&t, &error);
     if (settle(sum, kind, status))
         status = trial_run(&t, &error);
     require(!status || (s->starved && status == EVENER_NO_ROOM), "%s", error.message);
+
+    count_retirements(s, gpus, kind, sum);
 
     const usage seen = gpus_usage();
     sum->right += !status;
@@ -153,14 +172,15 @@ static void report(const bench *on, const tally *sum)
     print_message("%u products on %s: %ld right in the end, %ld on GPUs, %ld on several, %ld in int8; the rest had too "
                   "low a cap\n",
                   on->count, on->backend, sum->right, sum->on_gpus, sum->on_several, sum->in_int8);
+    print_message("%ld GPUs were retired\n", sum->retired);
     for (fault kind = HOST_FAULT; kind < FAULTS; kind++) {
         print_message("failed %s: %ld calls, of which %ld gave an error and the rest did without\n", names[kind],
                       sum->struck[kind], sum->errors[kind]);
         if (on->count >= ENOUGH_FOR_ALL_FAULTS)
-            assert_true(sum->struck[kind] > 0 && (sum->errors[kind] > 0 || kind == PIN_FAULT));
+            assert_true(sum->struck[kind] > 0);
     }
     if (on->count >= ENOUGH_FOR_ALL_FAULTS) {
-        assert_true(sum->on_gpus > on->count / 3 && (sum->on_several > 0 || !on->simulated));
+        assert_true(sum->retired > 0 && sum->on_gpus > on->count / 3 && (sum->on_several > 0 || !on->simulated));
         assert_true(sum->in_int8 > on->count / 100 || strcmp(on->int8, "native") == 0);
     }
 }

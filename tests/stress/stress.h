@@ -42,7 +42,7 @@ typedef struct {
 
 /* `pinned` has a bit for each matrix that should come from evener_alloc. */
 trial trial_of(evener_engine *engine, evener_shape shape, unsigned seed, unsigned pinned);
-/* Starts from the sample's C. The result is right, or the error is clean. */
+/* Starts from the sample's C. The result is right, or the error is one of the two that the manual allows. */
 evener_status trial_run(const trial *t, evener_error *why);
 void trial_free(trial t);
 

@@ -77,6 +77,16 @@ static void require_padding(const trial *t)
     }
 }
 
+static bool is_unchanged(const trial *t)
+{
+    return memcmp(t->product.c, t->made.before, bytes_in(&t->product.shape, EVENER_RESULT)) == 0;
+}
+
+static bool is_copied_directly(const trial *t)
+{
+    return t->product.c != t->made.product.c && evener_reads_c(&t->product.shape);
+}
+
 evener_status trial_run(const trial *t, evener_error *why)
 {
     memcpy(t->product.c, t->made.before, bytes_in(&t->product.shape, EVENER_RESULT));
@@ -84,10 +94,11 @@ evener_status trial_run(const trial *t, evener_error *why)
 
     const evener_status status = call(t->engine, t->by_rows, &t->product, why);
     require_padding(t);
-    if (status)
-        require(status != EVENER_BAD_INPUT && *why->message, "status %d says \"%s\"", (int)status, why->message);
-    else
+    if (!status)
         require_right(t);
+    else
+        require(status == EVENER_NO_ROOM ? is_unchanged(t) && t->engine->always : is_copied_directly(t),
+                "status %d says \"%s\"", (int)status, why->message);
     return status;
 }
 
@@ -97,7 +108,8 @@ void rate_cpu(evener_engine *engine, const evener_shape *shape, double ratio)
     assert_ok(evener_engine_measure(engine, shape->type, &error));
     engine->always = false;
 
-    const double gpu = engine->count > 1 ? evener_price(&engine->slots[1].rates[shape->type], shape) : INFINITY;
+    const double gpu =
+        evener_slot_is_open(&engine->slots[1]) ? evener_price(&engine->slots[1].rates[shape->type], shape) : INFINITY;
     engine->slots[0].rates[shape->type] =
         (evener_rates){.product = gpu > 0 && isfinite(gpu) ? ratio * evener_flops(shape) / gpu : 1e9};
 }

@@ -3,7 +3,6 @@
 
 #include "products.h"
 
-#include <glob.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,43 +33,6 @@ static void the_textbook_product_by_rows(void **state)
                            SIDE, 0, y, SIDE, &error));
     assert_memory_equal(x, y, sizeof x);
     evener_free(engine, a);
-    evener_engine_close(engine);
-}
-
-static int threads_bound_to(const cpu_set_t *cpus)
-{
-    glob_t tasks;
-    cpu_set_t own;
-    int count = 0;
-
-    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
-    for (size_t i = 0; i < tasks.gl_pathc; i++)
-        count +=
-            sched_getaffinity((pid_t)strtol(strrchr(tasks.gl_pathv[i], '/') + 1, NULL, 10), sizeof own, &own) == 0 &&
-            CPU_EQUAL(&own, cpus);
-    globfree(&tasks);
-    return count;
-}
-
-/* As OMP_PROC_BIND leaves a program's main thread. */
-static void a_caller_on_one_core_does_not_confine_the_copying_threads(void **state)
-{
-    (void)state;
-    cpu_set_t all, one;
-    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    if (CPU_COUNT(&all) < 2)
-        skip();
-    evener_engine *engine = engine_with("simulated", "gpus=0,offload=always,threads=4");
-    const sample made = sample_of(evener_plain_shape(EVENER_D, 9, 9, 9), 1);
-
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_ok(evener_engine_multiply(engine, &made.product, &error));
-    const int confined = threads_bound_to(&one);
-    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
-    assert_int_equal(confined, 1);
-    assert_product(made, 1);
     evener_engine_close(engine);
 }
 
@@ -106,7 +68,8 @@ static void random_products_from_several_threads(void **state)
             assert_product(c.samples[i], i);
         }
         for (size_t i = 1; i < c.engine->count; i++)
-            assert_true(c.engine->slots[i].worker.device.reserved > 0);
+            assert_true(c.engine->slots[i].worker.planned.seconds > 0);
+        assert_null(evener_engine_notice(c.engine));
         evener_engine_close(c.engine);
     }
 }
@@ -191,51 +154,19 @@ static void a_drop_in_leaves_a_gpu_that_loses_time(void **state)
 {
     (void)state;
     const sample made = sample_of(evener_plain_shape(EVENER_D, 300, 300, 300), 1);
+    const evener_host_blas host = {.seconds = 0.01};
     evener_engine *engine = engine_with("simulated", "gpus=0,threads=1,throttle=0.15");
-    bool done = false;
     split_for(engine, 1e13, 1, 1, 1);
-    engine->slots[0].rates[EVENER_D].product = 5e9;
     engine->has_models[EVENER_D] = true;
-    assert_ok(evener_engine_offload(engine, &made.product, 1, &done, &error));
-    assert_true(done);
+    assert_false(evener_engine_offload(engine, &made.product, &(evener_host_blas){.seconds = 1e-3}, &error));
+    assert_true(evener_engine_offload(engine, &made.product, &host, &error));
 
-    long declined = -1;
-    for (done = false; !done; declined++)
-        assert_ok(evener_engine_offload(engine, &made.product, 1, &done, &error));
+    long declined = 0;
+    while (!evener_engine_offload(engine, &made.product, &host, &error))
+        declined++;
     assert_true(declined > 100);
     evener_engine_close(engine);
     assert_product(made, 1);
-}
-
-static void models_are_measured_once_and_never_for_a_drop_in(void **state)
-{
-    (void)state;
-    const sample made = sample_of(evener_plain_shape(EVENER_S, 300, 300, 300), 1);
-    evener_engine *engine = engine_with("simulated", "gpus=0,measure=no");
-    bool done = true;
-    assert_ok(evener_engine_offload(engine, &made.product, 1, &done, &error));
-    assert_true(!done && engine->slots[1].rates[EVENER_S].product == 0);
-    evener_engine_close(engine);
-
-    /* What a GPU does in little memory is not kept. */
-    engine = engine_with("simulated", "gpus=0,mem=200K");
-    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-    evener_engine_close(engine);
-    engine = engine_with("simulated", "gpus=0,measure=no");
-    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-    assert_true(engine->slots[0].rates[EVENER_S].product > 0 && engine->slots[1].rates[EVENER_S].product == 0);
-    evener_engine_close(engine);
-
-    engine = engine_with("simulated", "gpus=0");
-    assert_ok(call(engine, false, &made.product, &error));
-    const double measured = engine->slots[1].rates[EVENER_S].product;
-    evener_engine_close(engine);
-    assert_product(made, 1);
-
-    engine = engine_with("simulated", "gpus=0,measure=no");
-    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-    assert_true(measured > 0 && fabs(engine->slots[1].rates[EVENER_S].product / measured - 1) < 1e-4);
-    evener_engine_close(engine);
 }
 
 static void the_process_is_left_as_it_was_and_may_fork(void **state)
@@ -286,24 +217,15 @@ static void data_unfit_for_int8_leaves_a_weak_gpu_alone(void **state)
         assert_product(made, 1);
         const evener_tally tally = evener_engine_tally(engine);
         assert_true(tally.fallback == flops && tally.int8 == (sparse ? 0 : flops));
-        assert_int_equal(engine->slots[1].worker.device.reserved > 0, !sparse);
+        assert_int_equal(engine->slots[1].worker.planned.seconds > 0, !sparse);
     }
     evener_engine_close(engine);
-}
-
-static int use_an_empty_cache(void **state)
-{
-    char cache[PATH_MAX];
-    return enter_scratch(state) || evener_path(cache, &error, "%s/odd [{*", scratch) ||
-           setenv("XDG_CACHE_HOME", cache, 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_process_is_left_as_it_was_and_may_fork),
-                                       cmocka_unit_test(models_are_measured_once_and_never_for_a_drop_in),
                                        cmocka_unit_test(the_textbook_product_by_rows),
-                                       cmocka_unit_test(a_caller_on_one_core_does_not_confine_the_copying_threads),
                                        cmocka_unit_test(random_products_from_several_threads),
                                        cmocka_unit_test(leading_dimensions_past_an_int),
                                        cmocka_unit_test(bad_arguments_are_named),

@@ -19,6 +19,14 @@ static inline int enter_scratch(void **state)
     return !mkdtemp(scratch) || chdir(scratch) != 0;
 }
 
+/* The same, with a cache of models there, under a name that would upset a careless glob. */
+static inline int use_an_empty_cache(void **state)
+{
+    char cache[PATH_MAX];
+    return enter_scratch(state) || evener_path(cache, &(evener_error){0}, "%s/odd [{*", scratch) ||
+           setenv("XDG_CACHE_HOME", cache, 1);
+}
+
 static inline int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *walk)
 {
     (void)file, (void)kind, (void)walk;

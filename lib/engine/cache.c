@@ -1,0 +1,129 @@
+#include "engine/cache.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <evener/model.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "gemm/price.h"
+
+/* With less free or under a lower cap, a GPU is measured on products too small to describe it for later programs. */
+static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
+
+/* The facts that a model must share with the device. */
+static evener_status identify(evener_cache_key key, evener_facts *identity, evener_error *error)
+{
+    const evener_device_info *info = &key.device->info;
+    const char *const facts[][2] = {
+        {"routine", "mxm"},         {"device", key.name},     {"backend", key.device->backend_name},
+        {"library", info->library}, {"kernel", info->kernel}, {"type", (char[]){evener_type_letter(key.type), '\0'}}};
+    evener_status status = EVENER_OK;
+
+    for (size_t i = 0; i < sizeof facts / sizeof *facts && !status; i++)
+        if (*facts[i][1])
+            status = evener_facts_set(identity, error, facts[i][0], "%s", facts[i][1]);
+    return status;
+}
+
+static bool describes(const evener_model *model, const evener_facts *identity)
+{
+    const char *options = evener_facts_get(&model->facts, "suboptions");
+
+    for (size_t i = 0; i < identity->count; i++) {
+        const char *value = evener_facts_get(&model->facts, identity->items[i].key);
+        if (!value || strcmp(value, identity->items[i].value) != 0)
+            return false;
+    }
+    return !options || !strstr(options, "throttle=");
+}
+
+typedef struct {
+    evener_rates rates;
+    bool scaled;
+    double written;
+} candidate;
+
+static bool read_candidate(const char *path, evener_cache_key key, const evener_facts *identity, candidate *read)
+{
+    evener_model model = {0};
+    evener_error ignored;
+    int64_t threads = 1;
+    struct stat file;
+    const bool fits = stat(path, &file) == 0 && !evener_model_read(path, &model, &ignored) &&
+                      describes(&model, identity) && !evener_rates_load(&model.facts, &read->rates, &ignored) &&
+                      evener_rates_suffice(&read->rates, key.device, key.type) &&
+                      !evener_facts_integer(&model.facts, "threads", 1, INT_MAX, &threads, &ignored);
+
+    evener_model_free(&model);
+    if (!fits)
+        return false;
+    read->written = (double)file.st_mtim.tv_sec + 1e-9 * (double)file.st_mtim.tv_nsec;
+    read->scaled = !evener_device_is_gpu(key.device) && threads != key.threads;
+    if (read->scaled)
+        read->rates.product *= (double)key.threads / (double)threads;
+    return true;
+}
+
+static bool list_models(glob_t *found)
+{
+    char cache[PATH_MAX], literal[2 * PATH_MAX] = "", pattern[PATH_MAX];
+    evener_error ignored;
+
+    if (evener_cache_folder(cache, &ignored))
+        return false;
+    for (char *from = cache, *end = literal; *from; *end++ = *from++)
+        if (strchr("\\*?[{}", *from))
+            *end++ = '\\';
+    return !evener_path(pattern, &ignored, "%s/{devices,*/models-*[0-9]}/*.model", literal) &&
+           glob(pattern, GLOB_BRACE, NULL, found) == 0;
+}
+
+evener_rates evener_cache_find(evener_cache_key key)
+{
+    candidate best = {.scaled = true}, next;
+    evener_facts identity = {0};
+    glob_t found;
+
+    if (!identify(key, &identity, &(evener_error){0}) && list_models(&found)) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (read_candidate(found.gl_pathv[i], key, &identity, &next) &&
+                (next.scaled == best.scaled ? next.written >= best.written : best.scaled))
+                best = next;
+        globfree(&found);
+    }
+    evener_facts_free(&identity);
+    return best.rates;
+}
+
+evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates, evener_error *error)
+{
+    enum { K = 1024 };
+    const evener_device *device = key.device;
+    const evener_shape unit = evener_plain_shape(key.type, K, K, K);
+    const evener_point point = {.d = 1, .time = evener_price(rates, &unit)};
+    evener_model model = {0};
+    char cache[PATH_MAX], path[PATH_MAX];
+    unsigned long long name = evener_device_is_gpu(device) ? 0 : (unsigned)key.threads;
+
+    if (evener_device_is_gpu(device) && (device->info.memory < least_free || device->memory < least_cap))
+        return evener_fail(error, EVENER_NO_ROOM, "the GPU was measured in only %s of memory",
+                           evener_bytes_label((double)device->memory).text);
+
+    evener_status status = identify(key, &model.facts, error);
+    for (size_t i = 0; i < model.facts.count; i++)
+        name = evener_hash_text(name, model.facts.items[i].value);
+    if (!status && !(status = evener_facts_set(&model.facts, error, "threads", "%d", key.threads)) &&
+        !(status = evener_facts_set(&model.facts, error, "k", "%d", K)) &&
+        !(status = evener_facts_set(&model.facts, error, "note",
+                                    "the rates are measured, and the one point is their price")) &&
+        !(status = evener_rates_store(rates, &model.facts, error)) &&
+        !(status = evener_model_add(&model, point, error)) && !(status = evener_cache_folder(cache, error)) &&
+        !(status = evener_path(path, error, "%s/devices", cache)) && !(status = evener_make_folders(path, error)) &&
+        !(status = evener_path(path, error, "%s/devices/%016llx.model", cache, name)))
+        status = evener_model_write(path, &model, error);
+    evener_model_free(&model);
+    return status;
+}

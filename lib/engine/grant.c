@@ -1,0 +1,121 @@
+#include "engine/grant.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "device/device.h"
+#include "platform/allocation.h"
+
+/* -1 if it is not set. */
+static int64_t number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+
+    return text && *text ? strtoll(text, NULL, 10) : -1;
+}
+
+/* From a list with an entry for each host of the step, such as 4(x2),3. */
+static int64_t slurm_tasks_here(void)
+{
+    char *text = getenv("SLURM_STEP_TASKS_PER_NODE");
+
+    for (int64_t host = number_in("SLURM_NODEID"); text && host >= 0;
+         text = (text = strchr(text, ',')) ? text + 1 : NULL) {
+        const int64_t tasks = strtoll(text, &text, 10);
+        const int64_t hosts = strncmp(text, "(x", 2) == 0 ? strtoll(text + 2, &text, 10) : 1;
+        if (host < hosts)
+            return tasks;
+        host -= evener_max(hosts, 1);
+    }
+    return -1;
+}
+
+/* The process's place among the ranks of this host, as Open MPI, MPICH and its kin, or srun tell it. */
+static evener_range launched_place(void)
+{
+    const evener_range places[] = {{number_in("OMPI_COMM_WORLD_LOCAL_RANK"), number_in("OMPI_COMM_WORLD_LOCAL_SIZE")},
+                                   {number_in("MPI_LOCALRANKID"), number_in("MPI_LOCALNRANKS")},
+                                   {number_in("SLURM_LOCALID"), slurm_tasks_here()}};
+
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (places[i].first >= 0 && places[i].first < places[i].count && places[i].count <= INT_MAX)
+            return places[i];
+    return (evener_range){0, 1};
+}
+
+int evener_granted_cores(const evener_machine *machine)
+{
+    const int64_t share = evener_min(machine->cores, machine->quota) / launched_place().count;
+
+    return (int)evener_max(evener_min(evener_machine_usable(machine), share), 1);
+}
+
+static const char *named_gpus(const evener_facts *options)
+{
+    const char *list = evener_facts_get(options, "gpus");
+
+    return list ? list : evener_facts_get(options, "g");
+}
+
+const char *evener_listed_gpus(const evener_facts *options)
+{
+    const char *list = named_gpus(options);
+
+    return list && strcasecmp(list, "all") == 0 ? NULL : list;
+}
+
+static evener_status read_list(const char *list, evener_cores *gpus, evener_error *error)
+{
+    char commas[EVENER_LIST_LENGTH];
+
+    if (strcasecmp(list, "none") == 0)
+        return EVENER_OK;
+    snprintf(commas, sizeof commas, "%s", list);
+    for (char *colon = commas; (colon = strchr(colon, ':'));)
+        *colon = ',';
+    return evener_cores_parse("gpus", commas, gpus, error);
+}
+
+/* Slurm sets CUDA_VISIBLE_DEVICES wherever it grants a GPU. The others do only if the site has arranged it. */
+static int64_t count_granted(const evener_facts *options, const char *backend, evener_error *why)
+{
+    const evener_scheduler scheduler = evener_scheduler_here();
+    const bool granted = !scheduler || named_gpus(options) || getenv("CUDA_VISIBLE_DEVICES");
+    const int visible = granted || scheduler != EVENER_SLURM ? evener_gpu_count(backend, why) : 0;
+
+    if (!granted && visible > 0)
+        evener_describe(why, "CUDA_VISIBLE_DEVICES does not say which are this job's; the suboption gpus names them");
+    return granted ? evener_min(visible, EVENER_MOST_CORES) : 0;
+}
+
+/* The ranks take turns in choosing, so that each GPU has as few processes as may be. */
+static void deal(int64_t gpus, evener_range place, evener_gpu_grant *grant)
+{
+    if (gpus == 0)
+        return;
+    grant->sharers = evener_divide_up(place.count - place.first % gpus, gpus);
+    for (int64_t gpu = place.first % gpus; gpu < gpus; gpu += place.count)
+        grant->gpus.has[gpu] = true;
+}
+
+evener_status evener_grant_gpus(const evener_facts *options, const char *backend, evener_range place,
+                                evener_gpu_grant *grant, evener_error *error)
+{
+    const char *plural = evener_facts_get(options, "gpus"), *alias = evener_facts_get(options, "g");
+    const char *list = evener_listed_gpus(options);
+    const bool dealt_already =
+        named_gpus(options) || evener_facts_get(options, "sharers") || getenv("SLURM_GPUS_PER_TASK");
+
+    if (plural && alias && strcmp(plural, alias) != 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "the GPUs are given twice, as gpus=%s and g=%s", plural, alias);
+    if (place.count == 0)
+        place = dealt_already ? (evener_range){0, 1} : launched_place();
+    *grant = (evener_gpu_grant){.listed = list != NULL, .sharers = place.count};
+
+    const evener_status status = list ? read_list(list, &grant->gpus, error) : EVENER_OK;
+    if (!list)
+        deal(count_granted(options, backend, &grant->why), place, grant);
+    return status ? status : evener_facts_integer(options, "sharers", 1, INT_MAX, &grant->sharers, error);
+}

@@ -1,0 +1,21 @@
+/* The GPUs and cores that an engine may take: those that the job was granted, dealt among the ranks of this host. */
+#ifndef EVENER_ENGINE_GRANT_H
+#define EVENER_ENGINE_GRANT_H
+
+#include "engine/engine.h"
+#include "platform/machine.h"
+
+typedef struct {
+    evener_cores gpus;
+    bool listed;      /* the user gave their numbers */
+    int64_t sharers;  /* of each */
+    evener_error why; /* empty, or why there may be GPUs that are left out */
+} evener_gpu_grant;
+
+/* `place` is that of evener_engine_use. */
+evener_status evener_grant_gpus(const evener_facts *options, const char *backend, evener_range place,
+                                evener_gpu_grant *grant, evener_error *error);
+
+int evener_granted_cores(const evener_machine *machine);
+
+#endif

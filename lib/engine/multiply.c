@@ -1,0 +1,144 @@
+/* A product on all of an engine's devices, and its price. */
+#include "engine/private.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* No GPU gains on fewer, so these calls need no model, price or lock. */
+static const double least_flops = 3e7;
+
+static double flops_needed(const evener_shape *s)
+{
+    return s->alpha[0] != 0 || s->alpha[1] != 0 ? evener_flops(s) : 0;
+}
+
+bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape)
+{
+    return flops_needed(shape) > (engine->always ? 0 : least_flops) && engine->open_gpus + engine->full_gpus > 0 &&
+           engine->process == getpid();
+}
+
+char evener_engine_unreachable(const evener_engine *engine, const evener_product *product)
+{
+    const evener_backend *backend = engine->gpu_backend;
+    const void *const matrices[] = {product->a, product->b, product->c};
+
+    if (!backend || product->shape.m == 0 || product->shape.n == 0 || engine->process != getpid())
+        return 0;
+    for (int i = flops_needed(&product->shape) > 0 ? EVENER_A : EVENER_RESULT; i <= EVENER_RESULT; i++)
+        if (!backend->host_can_reach(matrices[i]))
+            return "abc"[i];
+    return 0;
+}
+
+static evener_status check_process(const evener_engine *engine, evener_error *error)
+{
+    return engine->process == getpid()
+               ? EVENER_OK
+               : evener_fail(error, EVENER_NO_DEVICE, "the engine was opened before a fork; open another");
+}
+
+evener_status evener_engine_measure(evener_engine *engine, evener_type type, evener_error *error)
+{
+    if ((unsigned)type >= EVENER_TYPES)
+        return evener_fail(error, EVENER_BAD_INPUT, "the type is %d, which is no evener_type", (int)type);
+    evener_status status = check_process(engine, error);
+    if (!status) {
+        evener_engine_lock(engine);
+        evener_engine_refresh_gpus(engine);
+        status = evener_engine_find_models(engine, type, error);
+        evener_engine_unlock(engine);
+    }
+    return status;
+}
+
+evener_status evener_engine_price(evener_engine *engine, const evener_shape *shape, double *seconds,
+                                  evener_error *error)
+{
+    const evener_status status = check_process(engine, error);
+
+    if (!status) {
+        evener_engine_measure(engine, shape->type, &(evener_error){0});
+        evener_engine_lock(engine);
+        *seconds =
+            evener_split_choose(engine, shape, EVENER_ALL_MATRICES, engine->always && engine->open_gpus > 0, true)
+                .seconds;
+        evener_engine_unlock(engine);
+    }
+    return status;
+}
+
+double evener_engine_rival_price(evener_engine *engine, const evener_shape *shape, int threads)
+{
+    evener_engine_measure(engine, shape->type, &(evener_error){0});
+    evener_engine_lock(engine);
+    evener_rates cpu = engine->slots[0].rates[shape->type];
+    evener_engine_unlock(engine);
+
+    cpu.product *= (double)threads / evener_engine_cpu_threads(engine);
+    return cpu.product > 0 ? evener_price(&cpu, shape) : 0;
+}
+
+evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_product *product, evener_error *error)
+{
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const evener_status status = evener_rounds_to_nearest()
+                                     ? evener_worker_multiply(&engine->slots[0].worker, product, error)
+                                     : evener_multiply_rounding(engine, product, error);
+    pthread_setcancelstate(cancel_state, NULL);
+    return status;
+}
+
+/* The CPU alone works outside the lock, so that such products run side by side. */
+static evener_status multiply(evener_engine *engine, const evener_product *product, bool direct, evener_error *error)
+{
+    const evener_request request = {&engine->slots[0].worker, engine->always, direct, INFINITY};
+    const evener_type type = product->shape.type;
+    const char unreachable = evener_engine_unreachable(engine, product);
+    evener_status status = EVENER_OK;
+
+    if (unreachable)
+        return evener_fail(error, EVENER_BAD_INPUT, "%c lies in a GPU's memory; it must be in the host's", unreachable);
+    if (!evener_engine_may_use_gpus(engine, &product->shape) || !evener_rounds_to_nearest())
+        return evener_engine_multiply_on_cpu(engine, product, error);
+
+    evener_engine_lock(engine);
+    evener_engine_refresh_gpus(engine);
+    evener_engine_find_models(engine, type, &(evener_error){0});
+    const evener_split split = evener_engine_prepare(engine, product, &request);
+    const double start = evener_now();
+    if (split.count > 1 || (split.count == 1 && split.workers[0] != request.cpu)) {
+        status = evener_engine_run(engine, &split, product, &request, error);
+    } else if (engine->always && engine->open_gpus > 0) {
+        status = evener_fail(error, EVENER_NO_ROOM,
+                             "no GPU has the memory for this product, or the host has none to plan it");
+    } else {
+        evener_engine_unlock(engine);
+        status = evener_engine_multiply_on_cpu(engine, product, error);
+        const double seconds = evener_now() - start;
+        /* Not at the cost of waiting for another thread's product. */
+        if (engine->callers == 0) {
+            evener_engine_lock(engine);
+            evener_engine_observe(engine, type, &split, seconds);
+            evener_engine_unlock(engine);
+        }
+        return status;
+    }
+    evener_engine_observe(engine, type, &split, evener_now() - start);
+    evener_engine_unlock(engine);
+    return status;
+}
+
+evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
+{
+    return multiply(engine, product, false, error);
+}
+
+evener_status evener_engine_multiply_directly(evener_engine *engine, const evener_product *product, evener_error *error)
+{
+    return multiply(engine, product, true, error);
+}

@@ -1,0 +1,108 @@
+/* Products of a program that has a BLAS of its own: they go to the GPUs only where that gains. */
+#include "engine/private.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* Both times are predictions, so an offload has to win by this factor and these seconds. */
+static const double offload_factor = 1.5, offload_seconds = 2e-4;
+
+/* Offloads that lose time, as when another program has the GPU, run up a debt. Some is forgiven, since the first use of
+ * a kernel loads it. Past that, the program's BLAS works until the loss is only this part of its time. */
+static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
+
+static const char no_gain[] = "the GPUs have no model or no room, are busy, or would be no faster";
+
+/* Pricing takes up to half a millisecond, which a call that stays with the program's BLAS would feel. */
+static bool is_hopeless(const evener_engine *engine, const evener_shape *s, double most_seconds)
+{
+    const evener_shape *last = &engine->declined;
+
+    return (s->type == last->type && s->m == last->m && s->n == last->n && s->k == last->k &&
+            engine->declined_seconds > most_seconds) ||
+           1.3 * evener_staging_seconds(engine, s, EVENER_ALL_MATRICES) > most_seconds;
+}
+
+/* Empty if the product should stay with the host's BLAS. */
+static evener_split choose(evener_engine *engine, const evener_product *product, const evener_request *request,
+                           double host_seconds)
+{
+    if (!engine->always && is_hopeless(engine, &product->shape, request->most_seconds))
+        return (evener_split){0};
+    if (!engine->always && engine->debt > forgiven_seconds) {
+        engine->debt -= affordable_loss * host_seconds;
+        return (evener_split){0};
+    }
+
+    /* After data that was unfit for int8, other data of the same shape may pay. */
+    const double unfit = engine->tally.fallback;
+    const evener_split split = evener_engine_prepare(engine, product, request);
+    if (split.seconds <= request->most_seconds)
+        return split;
+    if (split.count > 0 && engine->tally.fallback == unfit) {
+        engine->declined = product->shape;
+        engine->declined_seconds = split.seconds;
+    }
+    return (evener_split){0};
+}
+
+static bool offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host)
+{
+    const evener_backend blas = {.multiply = host->multiply};
+    evener_worker cpu = {.device = {&blas, .handle = host->context}};
+    const evener_request request = {&cpu, .gpus_only = true,
+                                    .most_seconds =
+                                        engine->always ? INFINITY : host->seconds / offload_factor - offload_seconds};
+
+    evener_engine_refresh_gpus(engine);
+    evener_engine_find_models(engine, product->shape.type, &(evener_error){0});
+    const evener_split split = choose(engine, product, &request, host->seconds);
+    double seconds = host->seconds;
+    if (split.count > 0) {
+        const double start = evener_now();
+        /* C is staged and the host's BLAS cannot fail, so neither can this. */
+        evener_engine_run(engine, &split, product, &request, &(evener_error){0});
+        seconds = evener_now() - start;
+        engine->debt = fmax(engine->debt + seconds - host->seconds, 0);
+    }
+    evener_engine_observe(engine, product->shape.type, &split, seconds);
+    return split.count > 0;
+}
+
+/* Under offload=always, for an engine with no GPU and for a product with no arithmetic. */
+static bool multiply_without_gpus(evener_engine *engine, const evener_product *product, evener_error *why)
+{
+    const evener_shape *s = &product->shape;
+
+    if (evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0)) {
+        if (s->m > 0)
+            evener_product_scale(product);
+        return true;
+    }
+    return evener_slot_is_open(&engine->slots[0]) && !evener_engine_multiply_on_cpu(engine, product, why);
+}
+
+bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
+                           evener_error *why)
+{
+    const char unreachable = evener_engine_unreachable(engine, product);
+    bool done = false;
+
+    if (unreachable) {
+        evener_describe(why, "%c lies in a GPU's memory", unreachable);
+        return false;
+    }
+    if (!evener_engine_may_use_gpus(engine, &product->shape)) {
+        evener_describe(why, "%s", evener_engine_gpus(engine) > 0 ? no_gain : "there is no GPU");
+        return engine->always && multiply_without_gpus(engine, product, why);
+    }
+    if (engine->always || engine->callers == 0) {
+        evener_engine_lock(engine);
+        done = offload(engine, product, host);
+        evener_engine_unlock(engine);
+    }
+    if (!done)
+        evener_describe(why, "%s", no_gain);
+    return done;
+}

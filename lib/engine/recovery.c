@@ -1,0 +1,163 @@
+/* Running a split so that a GPU's failure costs only time. The GPU is set aside, and what it left is split anew. */
+#include "engine/private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "gemm/team.h"
+
+/* For each second that a product takes. Each term costs a few cache misses, so the preview adds about 0.5%. */
+static const double previewed_terms = 2e4;
+
+/* On a card with weak FP64, data that falls back belongs on other devices, and on any card it is better off with a
+ * native schedule. So a few lines are looked at first. */
+static evener_split split_for_data(evener_engine *engine, const evener_product *product, const evener_request *request)
+{
+    const evener_shape *shape = &product->shape;
+    const unsigned guarded = !request->direct && evener_reads_c(shape) ? 1U << EVENER_RESULT : 0;
+    const unsigned staged = evener_engine_staged(engine, product) | guarded;
+    const evener_split split = evener_split_choose(engine, shape, staged, request->gpus_only, true);
+
+    if (!split.int8 || split.seconds > request->most_seconds ||
+        split.int8->suits_int8(product, (int64_t)fmax(split.seconds * previewed_terms, 256)))
+        return split;
+    engine->tally.fallback += evener_flops(shape);
+    return evener_split_choose(engine, shape, staged, request->gpus_only, false);
+}
+
+evener_split evener_engine_prepare(evener_engine *engine, const evener_product *product, const evener_request *request)
+{
+    const evener_split split = split_for_data(engine, product, request);
+
+    for (size_t i = 0; i < split.count && split.seconds <= request->most_seconds; i++) {
+        const evener_shape own = evener_shape_part(&product->shape, split.parts[i]);
+        evener_error why;
+        const evener_status status = evener_worker_prepare(split.workers[i], &own, &why);
+        if (status) {
+            evener_engine_set_aside(engine, split.workers[i], status, &why);
+            evener_engine_stay_busy(engine);
+            return evener_engine_prepare(engine, product, request);
+        }
+    }
+    return split;
+}
+
+typedef struct {
+    evener_member member;
+    evener_status status;
+    evener_error error;
+} teammate;
+
+typedef struct {
+    evener_engine *engine;
+    const evener_product *product;
+    evener_worker *cpu;
+    pthread_t caller;
+    teammate *team;
+    evener_leftovers leftovers;
+
+    evener_status status; /* the CPU's, whose failure nothing makes good */
+    evener_error *error;
+    evener_error gpu_error; /* the last */
+} attempt;
+
+static void multiply_on_cpu(void *context, const evener_product *part)
+{
+    attempt *a = context;
+
+    if (!a->status)
+        a->status = evener_worker_multiply(a->cpu, part, a->error);
+}
+
+static void settle(attempt *a, evener_worker *worker, evener_status status, const evener_error *why)
+{
+    if (evener_device_is_gpu(&worker->device))
+        worker->leftovers = NULL;
+    if (status && evener_device_is_gpu(&worker->device)) {
+        a->gpu_error = *why;
+        evener_engine_set_aside(a->engine, worker, status, why);
+    } else if (status) {
+        a->status = evener_fail(a->error, status, "%s", why->message);
+    }
+}
+
+static void enlist(attempt *a, evener_worker *worker)
+{
+    if (evener_device_is_gpu(&worker->device))
+        worker->leftovers = &a->leftovers;
+}
+
+static void run_alone(attempt *a, evener_worker *worker)
+{
+    evener_error why;
+
+    enlist(a, worker);
+    settle(a, worker, evener_worker_multiply(worker, a->product, &why), &why);
+}
+
+/* New threads inherit the caller's binding, which may be to one core. */
+static void work(void *context, int index)
+{
+    const attempt *a = context;
+    teammate *me = &a->team[index];
+
+    if (!pthread_equal(pthread_self(), a->caller))
+        pthread_setaffinity_np(pthread_self(), sizeof a->engine->cpus, &a->engine->cpus);
+    me->status = evener_team_work(&me->member, a->product, &me->error);
+}
+
+static void run_as_team(attempt *a, const evener_split *split, evener_board *board)
+{
+    for (size_t i = 0; i < split->count; i++) {
+        a->team[i].member = (evener_member){board, split->count, i, split->workers[i], .slowdown = 1};
+        evener_team_post(&a->team[i].member, &a->product->shape, split->parts[i]);
+        enlist(a, split->workers[i]);
+    }
+    evener_parallel((int)split->count, work, a);
+    for (size_t i = 0; i < split->count; i++) {
+        const evener_product unclaimed = evener_product_part(a->product, evener_team_unclaimed(&a->team[i].member));
+        evener_leftovers_add(&a->leftovers, &unclaimed);
+        settle(a, split->workers[i], a->team[i].status, &a->team[i].error);
+    }
+}
+
+static void run_once(attempt *a, const evener_split *split)
+{
+    evener_board *board = split->count > 1 ? calloc(1, evener_board_bytes(split->count)) : NULL;
+
+    if (board && (a->team = calloc(split->count, sizeof *a->team)))
+        run_as_team(a, split, board);
+    else
+        run_alone(a, split->count > 0 ? split->workers[0] : a->cpu);
+    free(a->team);
+    free(board);
+}
+
+/* Ends, since there are leftovers only after a GPU was set aside. */
+evener_status evener_engine_run(evener_engine *engine, const evener_split *split, const evener_product *product,
+                                const evener_request *request, evener_error *error)
+{
+    attempt a = {engine,
+                 product,
+                 request->cpu,
+                 pthread_self(),
+                 .leftovers = {PTHREAD_MUTEX_INITIALIZER, .overflow = multiply_on_cpu, &a},
+                 .error = error};
+    const evener_request at_any_price = {request->cpu, request->gpus_only, .most_seconds = INFINITY};
+
+    run_once(&a, split);
+    evener_engine_stay_busy(engine);
+    if (a.leftovers.lost && evener_reads_c(&product->shape))
+        a.status = evener_fail(error, EVENER_NO_DEVICE, "C is lost, since a GPU failed while copying into it: %s",
+                               a.gpu_error.message);
+
+    const evener_product *parts = a.leftovers.lost ? product : a.leftovers.parts;
+    for (size_t i = 0; i < (a.leftovers.lost ? 1 : a.leftovers.count) && !a.status; i++) {
+        const evener_split rest = evener_engine_prepare(engine, &parts[i], &at_any_price);
+        a.status = evener_engine_run(engine, &rest, &parts[i], &at_any_price, error);
+    }
+    free(a.leftovers.parts);
+    pthread_mutex_destroy(&a.leftovers.lock);
+    return a.status;
+}

@@ -1,0 +1,38 @@
+/* Products under directed rounding, on which interval arithmetic relies. GPUs round to nearest, and so do the threads
+ * that a BLAS started earlier. GSL's has none, and new threads inherit the caller's mode. */
+#include "engine/private.h"
+
+#include "base/parallel.h"
+
+static const double least_flops = 1e6; /* for each thread */
+
+typedef struct {
+    const evener_product *product;
+    evener_device device;
+    int threads;
+} task;
+
+static void multiply_columns(void *context, int index)
+{
+    const task *all = context;
+    const evener_shape *s = &all->product->shape;
+    const evener_range columns = evener_range_slice((evener_range){0, s->n}, index, all->threads);
+    const evener_product part = evener_product_part(all->product, (evener_box){{0, s->m}, columns, {0, s->k}});
+
+    /* That back end cannot fail. */
+    evener_worker_multiply(&(evener_worker){.device = all->device}, &part, &(evener_error){0});
+}
+
+evener_status evener_multiply_rounding(const evener_engine *engine, const evener_product *product, evener_error *error)
+{
+    const double worth = evener_flops(&product->shape) / least_flops;
+    task all = {product, .threads = worth < engine->threads ? (int)worth + 1 : engine->threads};
+    evener_facts options = {0};
+    evener_status status = evener_facts_set(&options, error, "threads", "0");
+
+    if (!status && !(status = evener_device_open(&options, "gsl", &all.device, error)))
+        evener_parallel(all.threads, multiply_columns, &all);
+    evener_device_close(&all.device);
+    evener_facts_free(&options);
+    return status;
+}

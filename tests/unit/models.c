@@ -1,0 +1,125 @@
+/* The engine's models: cached, checked, and replaced where they are wrong. The wrong ones here are so by a factor of
+ * thousands, which no load on the machine comes near. */
+#include "scratch.h"
+
+#include "products.h"
+
+#include "engine/cache.h"
+#include "engine/private.h"
+
+enum { CPU, GPU };
+
+static evener_engine *measured(const char *options)
+{
+    evener_engine *engine = engine_with("simulated", options);
+
+    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+    return engine;
+}
+
+static evener_cache_key key_of(const evener_engine *engine, int slot)
+{
+    const evener_device *device = &engine->slots[slot].worker.device;
+
+    return (evener_cache_key){device, slot == GPU ? device->info.name : engine->processor,
+                              slot == GPU ? 1 : device->info.threads, EVENER_S};
+}
+
+static bool is_near(double x, double y)
+{
+    return x < 100 * y && y < 100 * x;
+}
+
+static void a_model_is_kept_unless_it_was_measured_in_little_memory(void **state)
+{
+    (void)state;
+    evener_engine *engine = measured("gpus=0,measure=no");
+    assert_true(engine->slots[GPU].rates[EVENER_S].product == 0);
+    evener_engine_close(engine);
+
+    engine = measured("gpus=0,mem=200K");
+    assert_true(engine->slots[GPU].rates[EVENER_S].product > 0 && evener_engine_lacks_model(engine, EVENER_S));
+    evener_engine_close(engine);
+
+    engine = measured("gpus=0");
+    const double rate = engine->slots[GPU].rates[EVENER_S].product;
+    assert_false(evener_engine_lacks_model(engine, EVENER_S));
+    evener_engine_close(engine);
+
+    engine = measured("gpus=0,measure=no");
+    assert_true(rate > 0 && fabs(engine->slots[GPU].rates[EVENER_S].product / rate - 1) < 1e-4);
+    evener_engine_close(engine);
+}
+
+static void a_wrong_model_is_replaced_before_it_is_used(void **state)
+{
+    (void)state;
+    evener_engine *first = measured("gpus=0");
+    const struct {
+        int slot;
+        double product, upload;
+    } factors[] = {{CPU, 1e-4, 1}, {CPU, 1e4, 1}, {GPU, 1e-4, 1}, {GPU, 1e4, 1}, {GPU, 1, 1e-4}};
+
+    for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
+        const evener_cache_key key = key_of(first, factors[i].slot);
+        const evener_rates right = evener_cache_find(key);
+        evener_rates wrong = right;
+        wrong.product *= factors[i].product;
+        wrong.upload *= factors[i].upload;
+        assert_ok(evener_cache_keep(key, &wrong, &error));
+
+        evener_engine_close(measured("gpus=0"));
+        const evener_rates now = evener_cache_find(key);
+        if (!is_near(now.product, right.product) || !is_near(now.upload + 1, right.upload + 1))
+            fail_msg("case %d: %g flop/s and %g bytes/s, for %g and %g", (int)i, now.product, now.upload, right.product,
+                     right.upload);
+    }
+    evener_engine_close(first);
+}
+
+static void a_model_that_products_contradict_or_never_try_is_checked_again(void **state)
+{
+    (void)state;
+    evener_engine *engine = measured("gpus=0");
+    const evener_rates right = engine->slots[GPU].rates[EVENER_S];
+    evener_split split = {1, .seconds = 1000};
+
+    for (int used = CPU; used <= GPU; used++) {
+        split.workers[0] = &engine->slots[used].worker;
+        engine->slots[GPU].rates[EVENER_S].product = 1;
+        evener_engine_observe(engine, EVENER_S, &split, used == GPU ? 1000 : 1e-3);
+        assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+        assert_true(engine->slots[GPU].rates[EVENER_S].product == 1);
+
+        evener_engine_observe(engine, EVENER_S, &split, 1e5);
+        assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+        assert_true(is_near(engine->slots[GPU].rates[EVENER_S].product, right.product));
+    }
+    evener_engine_close(engine);
+}
+
+/* GSL's CBLAS has one thread, as any has under OMP_NUM_THREADS=1. */
+static void a_cpus_rate_follows_its_threads_and_not_its_cores(void **state)
+{
+    (void)state;
+    evener_engine *engine = engine_with("gsl", "gpus=none,threads=16,measure=no");
+    evener_cache_key key = key_of(engine, CPU);
+
+    key.threads = 4;
+    assert_ok(evener_cache_keep(key, &(evener_rates){.product = 8e9}, &error));
+    key.threads = 1;
+    assert_true(evener_cache_find(key).product == 2e9);
+    assert_ok(evener_cache_keep(key, &(evener_rates){.product = 1e9}, &error));
+    assert_ok(evener_engine_measure(engine, EVENER_S, &error));
+    assert_true(engine->slots[CPU].rates[EVENER_S].product == 1e9);
+    evener_engine_close(engine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_model_is_kept_unless_it_was_measured_in_little_memory),
+                                       cmocka_unit_test(a_wrong_model_is_replaced_before_it_is_used),
+                                       cmocka_unit_test(a_model_that_products_contradict_or_never_try_is_checked_again),
+                                       cmocka_unit_test(a_cpus_rate_follows_its_threads_and_not_its_cores)};
+    return cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);
+}
