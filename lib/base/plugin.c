@@ -66,6 +66,18 @@ evener_status evener_plugin_load(const char *path, const char *symbol, unsigned 
     return EVENER_OK;
 }
 
+evener_status evener_gsl_load(const evener_gsl **gsl, evener_error *error)
+{
+    char path[PATH_MAX];
+    const void *table = NULL;
+    evener_status status = evener_module_path("lib", "gsl.so", path, error);
+
+    if (!status)
+        status = evener_plugin_load(path, "evener_gsl_table", EVENER_GSL_ABI, &table, error);
+    *gsl = table;
+    return status;
+}
+
 bool evener_routine_is_shipped(const char *name)
 {
     for (size_t i = 0; i < sizeof shipped / sizeof *shipped; i++)

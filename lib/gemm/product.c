@@ -1,7 +1,6 @@
 #include "gemm/product.h"
 
 #include <ctype.h>
-#include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <string.h>
 
@@ -69,9 +68,11 @@ static inline void fill(evener_type type, void *elements, evener_range places, u
     const uint64_t origin = mix(seed + 1), parts = evener_is_complex(type) ? 2 : 1;
 
     for (uint64_t i = 0; i < parts * (uint64_t)places.count; i++) {
-        double x = (double)(int64_t)mix(origin + (parts * (uint64_t)places.first + i) * 0x9e3779b97f4a7c15) * 0x1p-63;
+        const uint64_t bits = mix(origin + (parts * (uint64_t)places.first + i) * 0x9e3779b97f4a7c15);
+        double x = (double)(int64_t)bits * 0x1p-63;
+        /* Box and Muller's transform, with the variance of the uniform numbers. */
         if (normal)
-            x = copysign(gsl_cdf_gaussian_Pinv(fabs(x) / 2 + 0x1p-65, sqrt(1.0 / 3)), x);
+            x = sin(M_PI_2 * x) * sqrt(-2.0 / 3 * log((double)mix(bits) * 0x1p-64 + 0x1p-65));
         if (evener_is_single(type))
             ((float *)elements)[i] = (float)x;
         else

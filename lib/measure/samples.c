@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
+#include "base/statistics.h"
 
 /* Disturbances only ever add time, so the spread is judged from the lower half, which spikes cannot reach. The lower
  * quartile of a normal distribution lies 0.67 deviations below its median: the fence is at four. */
@@ -20,17 +18,24 @@ static size_t without_spikes(const double sorted[], size_t count)
 
 evener_point evener_mean(const double samples[], size_t count, double confidence)
 {
-    evener_point point = {.time = gsl_stats_mean(samples, 1, count)};
+    evener_point point = {0};
+    double squares = 0;
 
+    /* Welford's update, which leaves equal samples with no spread at all. */
+    for (size_t i = 0; i < count; i++) {
+        const double step = samples[i] - point.time;
+        point.time += step / (double)(i + 1);
+        squares += step * (samples[i] - point.time);
+    }
     if (count > 1)
-        point.interval = gsl_cdf_tdist_Qinv((1 - confidence) / 2, (double)(count - 1)) *
-                         gsl_stats_sd_m(samples, 1, count, point.time) / sqrt((double)count);
+        point.interval =
+            evener_student_bound(confidence, count - 1) * sqrt(squares / (double)(count - 1) / (double)count);
     return point;
 }
 
 evener_point evener_estimate(int64_t d, double samples[], size_t count, double confidence)
 {
-    gsl_sort(samples, 1, count);
+    evener_sort(samples, count);
 
     const evener_point mean = evener_mean(samples, without_spikes(samples, count), confidence);
     return (evener_point){d, mean.time, mean.interval, (int64_t)count};

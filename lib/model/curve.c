@@ -1,11 +1,11 @@
 #include "model/curve.h"
 
 #include <float.h>
-#include <gsl/gsl_interp.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/plugin.h"
 #include "base/words.h"
 
 static double chord(const evener_knot *left)
@@ -21,30 +21,30 @@ static double limited(double slope, double chord_slope)
 
 static evener_status fit_akima(evener_curve *curve, evener_error *error)
 {
-    size_t count = curve->count;
+    const size_t count = curve->count;
+    const evener_gsl *gsl;
 
-    if (count < 5) /* GSL's fewest */
+    if (count < EVENER_AKIMA_FEWEST)
         return EVENER_OK;
     double *x = calloc(2 * count, sizeof *x);
-    gsl_interp *spline = gsl_interp_alloc(gsl_interp_akima, count);
-    bool fitted = (curve->slopes = calloc(count, sizeof *curve->slopes)) && x && spline;
+    curve->slopes = calloc(count, sizeof *curve->slopes);
+    evener_status status = x && curve->slopes ? evener_gsl_load(&gsl, error) : evener_no_memory(error);
 
-    for (size_t i = 0; i < count && fitted; i++) {
+    for (size_t i = 0; i < count && !status; i++) {
         x[i] = curve->knots[i].d;
         x[count + i] = curve->knots[i].time;
     }
-    fitted = fitted && gsl_interp_init(spline, x, x + count, count) == 0;
-    for (size_t i = 0; i < count && fitted; i++) {
+    if (!status)
+        status = gsl->akima_slopes(count, x, x + count, curve->slopes, error);
+    for (size_t i = 0; i < count && !status; i++) {
         double *slope = &curve->slopes[i];
-        fitted = gsl_interp_eval_deriv_e(spline, x, x + count, x[i], NULL, slope) == 0;
         if (i > 0)
             *slope = limited(*slope, chord(&curve->knots[i - 1]));
         if (i + 1 < count)
             *slope = limited(*slope, chord(&curve->knots[i]));
     }
-    gsl_interp_free(spline);
     free(x);
-    return fitted ? EVENER_OK : evener_no_memory(error);
+    return status;
 }
 
 static bool is_sound(const evener_model *model)
@@ -74,9 +74,10 @@ evener_status evener_curve_fit(const evener_model *model, evener_fit fit, evener
         const evener_point *point = &model->points[model->count - count + i];
         made->knots[i] = (evener_knot){(double)point->d, point->time};
     }
-    if (fit == EVENER_FIT_AKIMA && fit_akima(made, error)) {
+    const evener_status status = fit == EVENER_FIT_AKIMA ? fit_akima(made, error) : EVENER_OK;
+    if (status) {
         evener_curve_free(made);
-        return EVENER_NO_ROOM;
+        return status;
     }
     *curve = made;
     return EVENER_OK;

@@ -1,51 +1,46 @@
 /* Solves "equal times, and shares that sum to the units" with GSL's hybrid method (Rychkov, Clarke, Lastovetsky 2011).
  * The unknowns and the equations are logarithms, which keeps shares positive and makes the scale of no account. */
-#include <gsl/gsl_errno.h>
-#include <gsl/gsl_multiroots.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/plugin.h"
 #include "partition/algorithm.h"
 
 /* The solver's work grows with the cube of the devices. */
-enum { MOST_DEVICES = 500, MOST_ITERATIONS = 200 };
+enum { MOST_DEVICES = 500 };
 
-static double size_of(const gsl_vector *logarithms, size_t device)
+static double size_of(const double logarithms[], size_t device)
 {
-    return exp(fmax(-100, fmin(gsl_vector_get(logarithms, device), 100)));
+    return exp(fmax(-100, fmin(logarithms[device], 100)));
 }
 
-static int residuals(const gsl_vector *logarithms, void *context, gsl_vector *residual)
+static void residuals(const void *context, const double logarithms[], double residual[])
 {
     const evener_problem *problem = context;
     double sum = 0, first = evener_curve_time(problem->curves[0], size_of(logarithms, 0));
 
     for (size_t i = 0; i < problem->devices; i++) {
         sum += size_of(logarithms, i);
-        gsl_vector_set(residual, i, log(evener_curve_time(problem->curves[i], size_of(logarithms, i)) / first));
+        residual[i] = log(evener_curve_time(problem->curves[i], size_of(logarithms, i)) / first);
     }
-    gsl_vector_set(residual, 0, log(sum / (double)problem->units));
-    return GSL_SUCCESS;
+    residual[0] = log(sum / (double)problem->units);
 }
 
 /* Starts from the even split. */
-static int solve(gsl_multiroot_fsolver *solver, gsl_multiroot_function *system, gsl_vector *start)
+static evener_status solve(const evener_problem *problem, double root[], bool *converged, evener_error *error)
 {
-    const evener_problem *problem = system->params;
+    const evener_gsl *gsl;
+    const evener_status status = evener_gsl_load(&gsl, error);
 
     /* GSL sizes its first step and its differences by the unknowns, which fails for a logarithm near 0. */
-    gsl_vector_set_all(start, fmax(1, log((double)problem->units / (double)problem->devices)));
-    int status = gsl_multiroot_fsolver_set(solver, system, start);
-    for (int i = 0; i < MOST_ITERATIONS && !status; i++) {
-        if (gsl_multiroot_test_residual(solver->f, 1e-9) == GSL_SUCCESS)
-            return GSL_SUCCESS;
-        status = gsl_multiroot_fsolver_iterate(solver);
-    }
-    return status ? status : GSL_EMAXITER;
+    for (size_t i = 0; i < problem->devices; i++)
+        root[i] = fmax(1, log((double)problem->units / (double)problem->devices));
+    return status ? status
+                  : gsl->solve((evener_equations){problem->devices, residuals, problem}, root, converged, error);
 }
 
 /* Rounds down, and gives a unit more to those that would finish it first. */
-static void round_root(const evener_problem *problem, const gsl_vector *root, evener_ranked order[], int64_t shares[])
+static void round_root(const evener_problem *problem, const double root[], evener_ranked order[], int64_t shares[])
 {
     int64_t left = problem->units;
     double sum = 0;
@@ -64,22 +59,20 @@ static void round_root(const evener_problem *problem, const gsl_vector *root, ev
 /* Sets `failure` unless it finds valid shares. */
 static evener_status attempt(evener_problem problem, int64_t shares[], const char **failure, evener_error *error)
 {
-    gsl_multiroot_function system = {.f = residuals, .n = problem.devices, .params = &problem};
-    gsl_multiroot_fsolver *solver = gsl_multiroot_fsolver_alloc(gsl_multiroot_fsolver_hybrids, problem.devices);
-    gsl_vector *start = gsl_vector_alloc(problem.devices);
+    double *root = calloc(problem.devices, sizeof *root);
     evener_ranked *order = calloc(problem.devices, sizeof *order);
-    evener_status status = solver && start && order ? EVENER_OK : evener_no_memory(error);
+    bool converged = false;
+    const evener_status status = root && order ? solve(&problem, root, &converged, error) : evener_no_memory(error);
 
-    if (!status && solve(solver, &system, start) != GSL_SUCCESS) {
+    if (!status && !converged) {
         *failure = "did not converge";
     } else if (!status) {
-        round_root(&problem, solver->x, order, shares);
+        round_root(&problem, root, order, shares);
         if (evener_shares_check(&problem, shares, error))
             *failure = "found equal times only beyond a memory limit";
     }
     free(order);
-    gsl_vector_free(start);
-    gsl_multiroot_fsolver_free(solver);
+    free(root);
     return status;
 }
 

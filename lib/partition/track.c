@@ -3,9 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include <gsl/gsl_sort_double.h>
-
 #include "base/number.h"
+#include "base/statistics.h"
 
 #define CLIFF 1.3      /* a unit costs this much more on the far side */
 #define NEARBY 0.1     /* sizes this close say nothing about the slope unless their speeds differ */
@@ -123,7 +122,7 @@ static double median(const evener_track *track)
     size_t count = (size_t)evener_min((int64_t)track->samples, EVENER_WINDOW);
 
     memcpy(sorted, track->window, count * sizeof *sorted);
-    gsl_sort(sorted, 1, count);
+    evener_sort(sorted, count);
     return sorted[(count - 1) / 2];
 }
 
