@@ -8,7 +8,7 @@ lib_libevener_la_SOURCES =
 lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' \
 	-DBINDIR_FROM_LIBDIR='"$(shell realpath -ms --relative-to="$(libdir)" "$(bindir)")"'
 lib_libevener_la_LDFLAGS = $(EXPORTS)
-lib_libevener_la_LIBADD = $(GSL_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) -ldl -lm
+lib_libevener_la_LIBADD = $(HWLOC_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 lib_libevener_mpi_la_SOURCES =
 lib_libevener_mpi_la_CPPFLAGS = $(MPI_CPPFLAGS)

@@ -44,3 +44,11 @@ limited() {
     run -0 limited 1000000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
     [ "$(awk "NF == 1 && \$1 == 300" c.mtx | wc -l)" = 90000 ]
 }
+
+@test "the libraries bring no BLAS into the program's scope" {
+    echo 'int main(void) { return dlsym(RTLD_DEFAULT, "cblas_dgemm") || dlsym(RTLD_DEFAULT, "dgemm_"); }' |
+        cc -D_GNU_SOURCE -include dlfcn.h -o look -xc - -xnone -Wl,--no-as-needed "${LIBEVENER[@]}" \
+            "$BUILD/lib/.libs/libevener_mpi.so" -ldl
+    LD_PRELOAD=$RUNTIME ./look
+    LD_PRELOAD=$RUNTIME:$OPENBLAS run -1 ./look
+}

@@ -1,11 +1,11 @@
 #include "gemm/calibrate.h"
 
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/shared.h"
+#include "base/statistics.h"
 
 enum { SAMPLES = 5, FIRST_SIDE = 64, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
 
@@ -130,7 +130,7 @@ static double timed_product(rig *r, int64_t m, int64_t n, int64_t k)
 
 static double median(double samples[SAMPLES])
 {
-    return gsl_stats_median(samples, 1, SAMPLES);
+    return evener_median(samples, SAMPLES);
 }
 
 /* The h for which (thin + h) / (side + h) is `ratio`, the time of a thin product over that of the cube. */
