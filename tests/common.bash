@@ -15,7 +15,7 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo O
 # Test files run side by side, so a rank that waits must not hold a core.
 export OMPI_MCA_mpi_yield_when_idle=1
 # MPI's hwloc would start each OpenCL driver, which is slow and leaves that driver's cache in the test's folder.
-export HWLOC_PLUGINS_BLACKLIST=hwloc_opencl,hwloc_gl
+export HWLOC_PLUGINS_BLACKLIST=hwloc_opencl,hwloc_gl,${HWLOC_PLUGINS_BLACKLIST:-}
 
 # The tests may be run from inside a batch job.
 unset SLURM_JOB_ID SLURM_JOBID PE_HOSTFILE NSLOTS PBS_NODEFILE

@@ -1,13 +1,14 @@
 # Each folder's local.mk adds its cmocka programs to UNIT_TESTS and its bats files to COMMAND_TESTS.
 UNIT_LIBS = lib/libevener.la $(CMOCKA_LIBS) $(GSL_LIBS) -lm
-EXTRA_DIST += tests/hosts.bash tests/host-shell
-COMMAND_TESTS += tests/hosts.bats tests/structure.bats
+EXTRA_DIST += tests/driver tests/hosts.bash tests/host-shell
+COMMAND_TESTS += tests/driver.bats tests/hosts.bats tests/structure.bats
 EXTRA_DIST += $(COMMAND_TESTS) tests/common.bash tests/fuzz tests/unit/unit.h
 
 TEST_EXTENSIONS = .bats
-BATS_LOG_COMPILER = $(BATS)
+LOG_COMPILER = $(srcdir)/tests/driver
+BATS_LOG_COMPILER = $(LOG_COMPILER)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' SOURCE='$(abs_srcdir)' CPU_BACKENDS='$(CPU_BACKENDS)' \
-	MPIRUN="$${MPIRUN:-$(MPIRUN)}" GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}";
+	BATS='$(BATS)' MPIRUN="$${MPIRUN:-$(MPIRUN)}" GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}";
 
 # The GPU cases run on the real card where there is one.
 if HAVE_CUDA
@@ -21,11 +22,12 @@ INSTALLED_TESTS = tests/installed/prefix.bats tests/installed/manual.bats
 
 if HAVE_TEST_TOOLS
 check_PROGRAMS += $(UNIT_TESTS)
-TESTS = $(UNIT_TESTS) $(COMMAND_TESTS)
+# The commands wait a great deal, so they start first.
+TESTS = $(COMMAND_TESTS) $(UNIT_TESTS)
 
 installcheck-local:
-	PREFIX='$(prefix)' PATH='$(bindir)':$$PATH PKG_CONFIG_PATH='$(pkgconfigdir)' \
-		GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}" $(BATS) $(addprefix $(srcdir)/,$(INSTALLED_TESTS))
+	PREFIX='$(prefix)' PATH='$(bindir)':$$PATH PKG_CONFIG_PATH='$(pkgconfigdir)' BATS='$(BATS)' \
+		GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}" $(LOG_COMPILER) $(addprefix $(srcdir)/,$(INSTALLED_TESTS))
 else
 check-local installcheck-local:
 	@echo "The tests need cmocka and bats: install them and run configure again." >&2; exit 1

@@ -67,3 +67,8 @@ configure_in() {
 build() {
     configure_in "$@" && make -s -C "$1" -j"$(nproc)" >&2
 }
+
+# run_tests FOLDER TARGET [VARIABLE=VALUE...]: more at once than there are cores, since many of them mostly wait.
+run_tests() {
+    make -s -C "$1" -j$(($(nproc) + 2)) VERBOSE=1 "${@:2}"
+}
