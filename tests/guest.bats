@@ -38,7 +38,7 @@ limited() {
 
 @test "so it is by evener multiply" {
     [[ -z $RUNTIME ]] || return 0
-    { printf '%s\n' '%%MatrixMarket matrix array real general' '300 300' && seq 90000 | sed 's/.*/1/'; } >ones.mtx
+    { printf '%s\n' '%%MatrixMarket matrix array real general' '300 300'; seq 90000 | sed 's/.*/1/'; } >ones.mtx
     run limited 200000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
     refused "ulimit -v"
     run -0 limited 1000000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
