@@ -69,3 +69,11 @@ tests_unit_old_openblas_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddi
 tests_unit_openblas_SOURCES = tests/unit/openblas.c $(OPENBLAS_SOURCES)
 tests_unit_openblas_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY='"$(abs_builddir)/tests/unit/.libs/old_openblas.so"' -DNEEDS='""'
 tests_unit_openblas_LDADD = $(CMOCKA_LIBS) -ldl
+
+COMMAND_TESTS += tests/cuda_guest.bats
+if HAVE_CUDA
+check_PROGRAMS += tests/cuda_guest
+tests_cuda_guest_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
+tests_cuda_guest_LDFLAGS = $(CUDA_RPATH)
+tests_cuda_guest_LDADD = $(UNIT_LIBS) $(CUDA_LIBS) -ldl
+endif

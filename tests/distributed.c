@@ -1,6 +1,6 @@
 /* The distributed call on random layouts against a plain product; distributed.bats starts it on five ranks. */
 #include "mpi/distributed.h"
-#include "engine/engine.h"
+#include "engine/private.h"
 #include "unit/products.h"
 
 enum { RANKS = 5, LONGEST = 8000 };
@@ -238,10 +238,15 @@ static void offloads_need_a_gain(void **state)
     assert_ok(evener_distributed_open(MPI_COMM_WORLD, me ? "gpus=none,measure=no" : "gpus=none", &handle, &error));
     handle->least_flops = 0;
     handle->price = hopeless_price;
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, 1, false, &done, &error));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){.threads = 1}, false,
+                                         &done, &error));
     assert_true(!done && c == 1 && strstr(error.message, "against ScaLAPACK's"));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){1, me ? 1e9 : 50}, false,
+                                         &done, &error));
+    assert_true(!done && strstr(error.message, "against ScaLAPACK's 50 s"));
     handle->price = tiny_price;
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, 1, false, &done, &error));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){.threads = 1}, false,
+                                         &done, &error));
     assert_true(done && c == (me ? 1 : 9));
     evener_distributed_close(handle);
 }
@@ -326,10 +331,57 @@ static void ranks_divide_a_gpu(void **state)
     multiply_ones(handle, 64, 13);
 }
 
+/* GPUs that fail at different moments, one of them while it works on another rank's C. */
+static void failing_gpus_leave_a_right_sum(void **state)
+{
+    enum { SIDE = 100, WIDTH = SIDE / RANKS };
+    static double factor[SIDE * WIDTH], result[SIDE * WIDTH];
+    const evener_range rows = {0, SIDE}, columns = {(int64_t)me * WIDTH, WIDTH};
+    const evener_part a = {&rows, &columns, 1, 1, factor, SIDE}, c = {&rows, &columns, 1, 1, result, SIDE};
+    evener_distributed *handle;
+
+    (void)state;
+    for (int first = 1; first < 100; first += 7) {
+        setenv("EVENER_SIMULATED_FAULT", (char[]){(char)('0' + first / 10), (char)('0' + first % 10), '\0'}, 1);
+        assert_ok(evener_distributed_open(
+            MPI_COMM_WORLD, "backend=simulated,gpus=0,offload=always,measure=no,mem=20K,buffers=30K", &handle, &error));
+        unsetenv("EVENER_SIMULATED_FAULT");
+        handle->price = unequal_price;
+        handle->least_flops = 0;
+        for (int i = 0; i < SIDE * WIDTH; i++)
+            factor[i] = result[i] = 1;
+        assert_ok(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, SIDE, SIDE,
+                                          SIDE, &(double){1}, &a, &a, &(double){2}, &c, &error));
+        for (int i = 0; i < SIDE * WIDTH; i++)
+            assert_true(result[i] == SIDE + 2);
+        assert_true(me != 1 || evener_distributed_notice(handle));
+        evener_distributed_close(handle);
+    }
+}
+
+static void a_ranks_blas_keeps_to_its_cores_during_a_call_only(void **state)
+{
+    evener_distributed *handle = open_with(false, "threads=1");
+    const evener_device *cpu = &handle->engine->slots[0].worker.device;
+    const evener_part none = {0};
+
+    (void)state;
+    if (cpu->backend->set_threads) {
+        const int programs = cpu->backend->set_threads(cpu->handle, 2);
+        assert_ok(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, 0, 0, 0,
+                                          &(double){1}, &none, &none, &(double){0}, &none, &error));
+        assert_int_equal(evener_engine_limit_blas(handle->engine), 2);
+        assert_int_equal(cpu->backend->set_threads(cpu->handle, programs), 1);
+    }
+    multiply_ones(handle, 10, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_layouts_give_the_plain_product),
                                        cmocka_unit_test(long_pieces_arrive_whole),
+                                       cmocka_unit_test(failing_gpus_leave_a_right_sum),
+                                       cmocka_unit_test(a_ranks_blas_keeps_to_its_cores_during_a_call_only),
                                        cmocka_unit_test(fast_ranks_take_over_any_layout),
                                        cmocka_unit_test(shares_stay_unless_moving_pays),
                                        cmocka_unit_test(offloads_need_a_gain),

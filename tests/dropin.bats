@@ -4,6 +4,7 @@ load dropin/common
 WIDE=${BLAS64:-$DEBIAN_LIBRARIES/blas64/libblas64.so.3}
 CALLER=$BATS_FILE_TMPDIR/caller
 LOADER=$BATS_FILE_TMPDIR/loader
+SLOW=$BATS_FILE_TMPDIR/libslow.so
 
 # module OUTPUT BLAS FLAG...
 module() {
@@ -14,6 +15,7 @@ setup_file() {
     [[ $OPENBLAS ]] || { lacking "needs OpenBLAS" || return 0; }
     compile "$CALLER" caller "$OPENBLAS" -Wl,-rpath,"${OPENBLAS%/*}"
     compile "$LOADER" loader
+    compile "$SLOW" slow -shared -fPIC "$OPENBLAS" -Wl,-rpath,"${OPENBLAS%/*}"
 }
 
 mock_engine() {
@@ -35,10 +37,12 @@ mock_engine() {
     [[ ${lines[2]} == *"own BLAS: there is no GPU" ]]
 }
 
-@test "a GPU without a model is neither used nor measured" {
-    run -0 preloaded "backend=$GPU_BACKEND" "$CALLER" large fork large
-    [[ ${lines[2]} == *"own BLAS: the GPUs have no model"* ]]
+@test "with an empty cache it measures the GPU beside the program, each type in turn, unless told not to" {
+    run -0 preloaded "backend=$GPU_BACKEND,gpus=0,measure=no" "$CALLER" large fork large
+    [[ ${lines[-1]} == *"own BLAS: the GPUs have no model"* ]]
     [ ! -e cache ]
+    run -0 preloaded "backend=$GPU_BACKEND,gpus=0" "$CALLER" large fork large-single
+    [ "$(sed -n 's/^# type: //p' cache/evener/devices/*.model | sort | xargs)" = "d s" ]
 }
 
 @test "through the engine, beta = 0 does not read C, alpha = 0 does not read A or B, and k = 0 scales C" {
@@ -68,29 +72,67 @@ mock_engine() {
     says "opened with"
     rm go
     run -0 preloaded "" "$CALLER" large go fork
-    [[ ${lines[1]} == "opened with"*measure=no && ${lines[2]} == *forked ]]
+    [[ ${lines[1]} == "opened with"* && ${lines[2]} == *forked ]]
     rm go
     LINGER=1 run -0 preloaded "" "$CALLER" large go fork
     [[ ${lines[2]} == "the thread ends" && ${lines[3]} == *forked ]]
 }
 
-@test "the engine gets the thread count of the program's BLAS" {
+@test "the first child of a fork is told what the engine says of forks" {
     mock_engine
-    OPENBLAS_NUM_THREADS=1 run -0 preloaded mem=1G "$CALLER" large go
-    says "k=410 threads=1:"
-    says "opened with mem=1G,threads=1,"
-    run -0 preloaded threads=3 taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$CALLER" large
-    says "k=410 threads=1:"
-    says "opened with threads=3,measure"
+    FORK_NOTICE="no CUDA here" run -0 preloaded "" "$CALLER" fork large go fork fork
+    counts 1 "^evener: no CUDA here$"
 }
 
-@test "after a failure the product is redone if it can be, and the engine's arithmetic sets off no traps" {
+@test "the engine keeps to the threads that the program was limited to, but not to a bound caller's one core" {
+    mock_engine
+    OMP_NUM_THREADS=1 run -0 preloaded mem=1G "$CALLER" large go
+    says "k=410 threads=1:"
+    counts 1 "opened with mem=1G,threads=1$"
+    OMP_NUM_THREADS=1 run -0 preloaded threads=3 "$CALLER" large
+    counts 1 "opened with threads=3$"
+    unset OMP_NUM_THREADS
+    run -0 preloaded mem=1G taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$CALLER" large
+    says "k=410 threads=1:"
+    counts 1 "opened with mem=1G$"
+}
+
+@test "the engine's arithmetic sets off no traps" {
     mock_engine
     run -0 preloaded offload=always "$CALLER" go trap large
-    says "own BLAS: the GPU fell off the bus"
-    ulimit -c 0
-    run -134 preloaded offload=always "$CALLER" add
-    says "dgemm_ failed after it had begun to change C: the GPU fell off the bus"
+    says "own BLAS: the mock would gain inf"
+}
+
+@test "the program's BLAS is predicted from the calls that it was passed" {
+    mock_engine
+    RUNTIME=$RUNTIME:$SLOW run -0 preloaded "" "$CALLER" go large fork large
+    awk '/would gain/ { found = $(NF - 1) >= 0.3 } END { exit !found }' <<<"$output"
+}
+
+@test "when the GPUs fail, the program's BLAS finishes with any beta, and each is reported once" {
+    for fault in 1 40 90; do
+        for steps in "add add" "add-cblas small"; do
+            # shellcheck disable=SC2086 # two words
+            EVENER_VERBOSE=0 EVENER_SIMULATED_FAULT=$fault run -0 preloaded \
+                offload=always,backend=simulated,gpus=0:1,mem=200K "$CALLER" $steps
+            counts 2 "^evener: GPU [01] has failed and is no longer used"
+            counts 2 .
+        done
+    done
+}
+
+@test "under directed rounding, and under a limit of address space, the program's BLAS does the work" {
+    run -0 preloaded "$ALWAYS" "$CALLER" upward small
+    counts 8 "own BLAS: the program does not round to nearest"
+    ulimit -v $((1 << 40))
+    run -0 preloaded "backend=$GPU_BACKEND" "$CALLER" large
+    says "own BLAS: ulimit -v is set"
+}
+
+@test "MPI ranks divide the GPUs" {
+    EVENER_SIMULATED_FAULT=1 run -0 mpi -np 2 env EVENER_OPTIONS=offload=always,backend=simulated \
+        LD_PRELOAD="$DROPIN:$RUNTIME" "$CALLER" small
+    for gpu in 0 1 2 3; do counts 1 "GPU $gpu has failed"; done
 }
 
 @test "it may be linked, before a BLAS or with none" {
@@ -179,10 +221,11 @@ END
     LD_PRELOAD=$RUNTIME run -0 "$EVENER" exec -o "backend=$GPU_BACKEND,gpus=0,mem=64M" true
     [ "$(find cache -type f -printf '%p %T@\n' | sort)" = "$before" ]
 
-    for case in "1e6:offloaded" "1e15:would be no faster"; do
-        grep -rLx "# backend: $GPU_BACKEND" cache | xargs sed -i "s/^# rate.product:.*/# rate.product: ${case%:*}/"
-        run -0 preloaded "backend=$GPU_BACKEND,gpus=0" "$CALLER" large fork small add
-        [[ ${#lines[@]} == 3 && ${lines[2]} == *"${case#*:}" ]]
+    for case in "1e11:offloaded" "1e5:would be no faster"; do
+        sed -i -E "s/^(# rate.(product|upload|download)):.*/\\1: ${case%:*}/" cache/evener/devices/*.model
+        RUNTIME=$RUNTIME:$SLOW run -0 preloaded "backend=$GPU_BACKEND,gpus=0,measure=no" "$CALLER" large fork add
+        counts 3 "gemm.* m="
+        [[ ${lines[-1]} == *"${case#*:}" ]]
     done
 }
 
@@ -198,7 +241,7 @@ END
     measure() { LD_PRELOAD=$RUNTIME "$EVENER" exec --backend "$GPU_BACKEND" --gpus 0 true; }
     measure
     sed -i 's/^# rate.product:.*/# rate.product: nan/' cache/evener/devices/*.model
-    run -0 preloaded "backend=$GPU_BACKEND,gpus=0" "$CALLER" large fork add
+    run -0 preloaded "backend=$GPU_BACKEND,gpus=0,measure=no" "$CALLER" large fork add
     counts 0 'offloaded$'
     measure
     run -1 grep -r 'rate.product: nan' cache
@@ -207,7 +250,7 @@ END
 @test "evener exec says once that the cache cannot keep the models, and runs the program" {
     touch cache
     LD_PRELOAD=$RUNTIME run -0 "$EVENER" exec --backend "$GPU_BACKEND" --gpus 0 -- "$CALLER" small
-    counts 1 "need models.*cache/evener: Not a directory"
+    counts 1 "cannot be kept.*cache/evener: Not a directory"
     counts 1 .
 }
 

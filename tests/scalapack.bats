@@ -137,3 +137,13 @@ only_gemm() {
     counts 1 "rank 1 on .*colour"
     counts 1 .
 }
+
+@test "when one rank's GPU fails, or has no room, its CPU finishes" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    EVENER_VERBOSE=1 run -0 mpi -np 1 env EVENER_OPTIONS=offload=always,backend=simulated,gpus=0,mem=8 "$PROGRAM" 1x2 \
+        ones:200:8 ones:200:8 : -np 1 env EVENER_OPTIONS=offload=always,backend=simulated,gpus=1,mem=100K \
+        EVENER_SIMULATED_FAULT=30 "$PROGRAM" 1x2 ones:200:8 ones:200:8
+    counts 2 "offloaded"
+    counts 1 "GPU 1 has failed"
+    counts 3 .
+}

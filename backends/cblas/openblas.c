@@ -112,6 +112,15 @@ static evener_status open_at_level(int level, void **device, evener_device_info 
     return status;
 }
 
+static int set_threads(void *device, int threads)
+{
+    const int before = ((int (*)(void))blas_find(device, "openblas_get_num_threads"))();
+
+    if (threads > 0)
+        ((void (*)(int))blas_find(device, "openblas_set_num_threads"))(threads);
+    return before;
+}
+
 static evener_status load(int level, int threads, void **device, evener_device_info *info, evener_error *error)
 {
     const evener_status status =
@@ -119,9 +128,8 @@ static evener_status load(int level, int threads, void **device, evener_device_i
 
     if (status)
         return status;
-    if (threads > 0)
-        ((void (*)(int))blas_find(*device, "openblas_set_num_threads"))(threads);
-    info->threads = ((int (*)(void))blas_find(*device, "openblas_get_num_threads"))();
+    set_threads(*device, threads);
+    info->threads = set_threads(*device, 0);
     snprintf(info->kernel, sizeof info->kernel, "%s", kernel_of(*device));
     ((blas_library *)*device)->limited = openblas_room_is_limited();
 
@@ -192,5 +200,8 @@ static evener_status multiply(void *device, const evener_product *product, evene
     return status;
 }
 
-const evener_backend evener_backend_table = {
-    .abi = EVENER_BACKEND_ABI, .open = open_openblas, .close = blas_close, .multiply = multiply};
+const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
+                                             .open = open_openblas,
+                                             .close = blas_close,
+                                             .multiply = multiply,
+                                             .set_threads = set_threads};

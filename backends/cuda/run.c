@@ -34,11 +34,11 @@ static cublasStatus_t multiply_natively(const card *gpu, const evener_operation 
     _Alignas(16) const evener_scalar alpha = evener_scalar_of(s->type, s->alpha);
     _Alignas(16) const evener_scalar beta = evener_scalar_of(s->type, s->beta);
 
-    return cublasGemmEx(gpu->handles[operation->lane], forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n,
-                        (int)s->k, &alpha, gpu->workspace + operation->product.a, type, (int)s->lda,
-                        gpu->workspace + operation->product.b, type, (int)s->ldb, &beta,
-                        gpu->workspace + operation->product.c, type, (int)s->ldc,
-                        evener_is_single(s->type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
+    return cublasGemmEx(
+        gpu->handles[operation->lane], forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n, (int)s->k, &alpha,
+        gpu->workspace + operation->product.a, type, (int)s->lda, gpu->workspace + operation->product.b, type,
+        (int)s->ldb, &beta, gpu->workspace + operation->product.c, type, (int)s->ldc,
+        evener_is_single(s->type) ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
 }
 
 static evener_status multiply(const card *gpu, const evener_operation *operation, evener_error *error)

@@ -32,12 +32,12 @@ static const char *attempt(blas_call *call, evener_error *why)
     const evener_host_blas host = {timed > 0 ? timed : guessed_seconds(s, call->threads), call->multiply, call};
 
     if (!evener_rounds_to_nearest())
-        return "the program does not round to nearest, as GPUs do";
+        return ROUNDING_IS_DIRECTED;
     const char *reason = engine_prepare(s->type, call->threads, always || host.seconds > SECONDS_WORTH_OPENING);
     if (reason)
         return reason;
     if (!always && timings_are_due(as_timed(call)))
-        return "it is due to be timed again";
+        return TIMING_IS_DUE;
 
     const double start = timings_now();
     if (!engine_offload(&call->product, &host, why))

@@ -82,15 +82,6 @@ int verbosity(void)
     return !level || !*level || strcmp(level, "0") == 0 ? 0 : strcmp(level, "2") == 0 ? 2 : 1;
 }
 
-/* gemm has no way to fail, and to return would pass off a wrong C as the answer. */
-void require_fresh_start(const char *name, const evener_shape *shape, const evener_error *error)
-{
-    if (shape->beta[0] == 0 && shape->beta[1] == 0)
-        return;
-    fprintf(stderr, "evener: %s failed after it had begun to change C: %s\n", name, error->message);
-    abort();
-}
-
 words tally_words(evener_tally tally)
 {
     words said = {""};

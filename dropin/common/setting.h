@@ -15,6 +15,10 @@ char *engine_options(int blas_threads, bool measures);
 
 /* CUDA takes gigabytes of address space. Under a limit, that may be what the program needs next. */
 bool must_save_address_space(void);
+
+/* Reasons to pass a call on. */
+#define ROUNDING_IS_DIRECTED "the program does not round to nearest, as GPUs do"
+#define TIMING_IS_DUE "it is due to be timed again"
 #define ADDRESS_SPACE_IS_LIMITED "ulimit -v is set, and the suboption gpus does not ask for GPUs"
 
 typedef struct {
@@ -50,8 +54,5 @@ static inline double guessed_seconds(const evener_shape *s, double threads)
 
     return cost * (double)s->m * (double)s->n * (double)s->k / 2.5e10 / threads;
 }
-
-/* After the engine has failed in the middle of a product: returns only if the program's own library can start again. */
-void require_fresh_start(const char *name, const evener_shape *shape, const evener_error *error);
 
 #endif

@@ -23,8 +23,10 @@ static void gemm(evener_type type, const char *name, const own_gemm *own, PARAME
 
     evener_read_scalar(type, alpha, p.shape.alpha);
     evener_read_scalar(type, beta, p.shape.beta);
-    if (!valid || (p.shape.alpha[0] == 0 && p.shape.alpha[1] == 0) || !grid_offload(&p))
+    if (!valid || (p.shape.alpha[0] == 0 && p.shape.alpha[1] == 0) || !grid_offload(&p)) {
         ((void (*)(PARAMETERS))p.own->function)(ARGUMENTS);
+        grid_passed(&p);
+    }
 }
 
 #define GEMM(name, type)                                                                                               \

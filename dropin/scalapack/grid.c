@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "../common/setting.h"
+#include "../common/timings.h"
+#include "engine/engine.h"
 #include "mpi/distributed.h"
 
 /* What Cblacs_get is asked for to get the handle of a grid's communicator. */
@@ -32,6 +34,7 @@ static struct {
     __typeof__(evener_distributed_ensure) *evener_distributed_ensure;
     __typeof__(evener_distributed_offload) *evener_distributed_offload;
     __typeof__(evener_distributed_last) *evener_distributed_last;
+    __typeof__(evener_distributed_notice) *evener_distributed_notice;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
 } loaded;
@@ -74,7 +77,8 @@ static const char *load(void)
         return "the program uses another MPI than Evener was built with";
     if (!library || !FIND(loaded, dlsym, evener_distributed_ensure) ||
         !FIND(loaded, dlsym, evener_distributed_offload) || !FIND(loaded, dlsym, evener_distributed_last) ||
-        !FIND(loaded, dlsym, feholdexcept) || !FIND(loaded, dlsym, fesetenv))
+        !FIND(loaded, dlsym, evener_distributed_notice) || !FIND(loaded, dlsym, feholdexcept) ||
+        !FIND(loaded, dlsym, fesetenv))
         return dlerror();
     broken = false;
     return NULL;
@@ -112,6 +116,11 @@ static any_comm comm_of_grid(const attempt *a)
 static bool is_first(const attempt *a)
 {
     return a->place.mine[0] == 0 && a->place.mine[1] == 0;
+}
+
+static timed_call as_timed(const grid_product *product)
+{
+    return (timed_call){product->own->function, product->cores, &product->shape};
 }
 
 static bool make_parts(attempt *a)
@@ -169,12 +178,30 @@ static const char *multiply(attempt *a)
 
     if (for_any(a, !handle) && !open_handle(a, comm))
         return "the engine did not open";
-    if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, a->threads, a->always, &done, &a->error)) {
+
+    const evener_rival rival = {a->threads, timings_predict(as_timed(p))};
+    if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, rival, a->always, &done, &a->error)) {
         if (p->shape.beta[0] != 0 || p->shape.beta[1] != 0)
             mark_as_lost(a);
         done = false;
     }
+    if (done)
+        timings_add_offload(as_timed(p), loaded.evener_distributed_last(handle)->seconds);
+    for (const char *notice; (notice = loaded.evener_distributed_notice(handle));)
+        fprintf(stderr, "evener: %s\n", notice);
     return done ? NULL : a->error.message;
+}
+
+/* NULL, or why this process cannot use the engine now. */
+static const char *obstacle(const attempt *a)
+{
+    if (!evener_rounds_to_nearest())
+        return ROUNDING_IS_DIRECTED;
+    if (!a->always && !handle && must_save_address_space())
+        return ADDRESS_SPACE_IS_LIMITED;
+    if (!a->always && timings_are_due(as_timed(a->product)))
+        return TIMING_IS_DUE;
+    return broken ? "the engine did not open" : load();
 }
 
 /* NULL if the engines multiplied, else why they did not. The program may trap floating-point exceptions. */
@@ -190,9 +217,9 @@ static const char *offer(attempt *a, double seconds)
     a->always = for_any(a, a->always);
     if (!a->always && !for_any(a, seconds_offered > SECONDS_WORTH_OPENING))
         return "the products so far would not repay opening the engine";
-    const char *reason = broken ? "the engine did not open" : load();
+    const char *reason = obstacle(a);
     if (for_any(a, reason))
-        return reason ? reason : "the engine did not open on another process";
+        return reason ? reason : "another process cannot use the engine";
     loaded.feholdexcept(&programs);
     reason = multiply(a);
     loaded.fesetenv(&programs);
@@ -218,7 +245,7 @@ static void tell(const attempt *a, const char *reason)
             a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
 }
 
-bool grid_offload(const grid_product *product)
+bool grid_offload(grid_product *product)
 {
     attempt a = {product, .context = product->matrices[0].context};
     grid_place *place = &a.place;
@@ -235,10 +262,18 @@ bool grid_offload(const grid_product *product)
 
     a.comm = comm_of_grid(&a);
     a.threads = own_threads(product->own);
+    product->cores = a.threads * place->sizes[0] * place->sizes[1];
     const char *reason = offer(&a, seconds);
     if (verbosity() > !is_first(&a))
         tell(&a, reason);
     for (int i = 0; i < 3; i++)
         free((void *)a.parts[i].rows);
+    product->passed_on = timings_now();
     return !reason;
+}
+
+void grid_passed(const grid_product *product)
+{
+    if (product->passed_on > 0)
+        timings_add(as_timed(product), timings_now() - product->passed_on);
 }

@@ -240,7 +240,7 @@ typedef struct {
     const char *no_int8; /* why a GPU takes only native tasks; NULL if it takes all */
 } evener_device_info;
 
-/* A back end has either `multiply` (the CPU) or all that follows it (a device with memory of its own). Sizes and
+/* A back end has either `multiply` (the CPU) or all from `count` on (a device with memory of its own). Sizes and
  * leading dimensions are positive and fit in an int. One thread at a time uses a device. */
 typedef struct {
     unsigned abi;
@@ -250,6 +250,8 @@ typedef struct {
     void (*close)(void *device);
 
     evener_status (*multiply)(void *device, const evener_product *product, evener_error *error);
+    /* Sets its library's thread count for the whole process, unless given 0. Returns what it was. May be NULL. */
+    int (*set_threads)(void *device, int threads);
 
     /* The devices that are visible. If there may be some that cannot be listed, it says why. */
     int (*count)(evener_error *why);

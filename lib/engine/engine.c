@@ -121,6 +121,24 @@ void evener_engine_unlock(evener_engine *engine)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
+int evener_engine_limit_blas(evener_engine *engine)
+{
+    evener_device *cpu = &engine->slots[0].worker.device;
+
+    if (!cpu->backend->set_threads || cpu->backend->set_threads(cpu->handle, 0) <= engine->threads)
+        return 0;
+    cpu->info.threads = engine->threads;
+    return cpu->backend->set_threads(cpu->handle, engine->threads);
+}
+
+void evener_engine_restore_blas(evener_engine *engine, int threads)
+{
+    const evener_device *cpu = &engine->slots[0].worker.device;
+
+    if (threads > 0)
+        cpu->backend->set_threads(cpu->handle, threads);
+}
+
 int evener_engine_gpus(const evener_engine *engine)
 {
     return engine->process == getpid() ? engine->open_gpus : 0;

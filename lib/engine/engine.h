@@ -91,6 +91,11 @@ const char *evener_engine_unkept(const evener_engine *engine);
 /* The suboption gpus or g; NULL if that is missing, or all. */
 const char *evener_listed_gpus(const evener_facts *options);
 
+/* For a rank that shares its cores with others at work on the same product: lowers the threads of the CPU's BLAS, which
+ * may be the program's too, to the engine's. Returns the count to restore afterwards; 0 if nothing changed. */
+int evener_engine_limit_blas(evener_engine *engine);
+void evener_engine_restore_blas(evener_engine *engine, int threads);
+
 /* Those that are in use now. */
 int evener_engine_gpus(const evener_engine *engine);
 /* The processes that use each of them, this one included. */

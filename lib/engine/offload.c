@@ -8,8 +8,9 @@
 /* Both times are predictions, so an offload has to win by this factor and these seconds. */
 static const double offload_factor = 1.5, offload_seconds = 2e-4;
 
-/* Offloads that lose time, as when another program has the GPU, run up a debt. Some is forgiven, since the first use of
- * a kernel loads it. Past that, the program's BLAS works until the loss is only this part of its time. */
+/* Offloads that lose time, as when another program has the GPU, run up a debt. The first is not counted and some is
+ * forgiven, since the first use of a kernel loads it. Past that, the program's BLAS works until the loss is only this
+ * part of its time. */
 static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
 
 static const char no_gain[] = "the GPUs have no model or no room, are busy, or would be no faster";
@@ -64,7 +65,8 @@ static bool offload(evener_engine *engine, const evener_product *product, const 
         /* C is staged and the host's BLAS cannot fail, so neither can this. */
         evener_engine_run(engine, &split, product, &request, &(evener_error){0});
         seconds = evener_now() - start;
-        engine->debt = fmax(engine->debt + seconds - host->seconds, 0);
+        engine->debt = engine->has_offloaded ? fmax(engine->debt + seconds - host->seconds, 0) : 0;
+        engine->has_offloaded = true;
     }
     evener_engine_observe(engine, product->shape.type, &split, seconds);
     return split.count > 0;

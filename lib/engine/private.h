@@ -71,9 +71,10 @@ struct evener_engine {
     evener_allocation *allocations;
     const evener_device *pinner; /* one GPU's pinning serves them all */
     evener_tally tally;          /* of retired GPUs, and of the flops whose preview was unfit for int8 */
-    double debt;                 /* seconds that offloads have lost against the host's BLAS */
-    evener_shape declined;       /* the last that was priced for offloading and found not to pay */
-    double declined_seconds;     /* its price */
+    bool has_offloaded;
+    double debt;             /* seconds that offloads have lost against the host's BLAS */
+    evener_shape declined;   /* the last that was priced for offloading and found not to pay */
+    double declined_seconds; /* its price */
     evener_idler idler;
 };
 

@@ -9,12 +9,14 @@
 
 /* The fraction of a rival's time that counts as clearly faster. */
 static const double clear_gain = 0.8;
+static const double overrun_kept = 0.9;
 
 typedef struct {
     evener_distributed *handle;
     evener_atlas atlas;
     evener_workload work;
     double began;
+    int blas_threads; /* to restore */
     bool must_finish; /* its caller has no way to fail */
 
     atomic_ullong words[EVENER_PACE_WORDS + 1];
@@ -51,6 +53,7 @@ static evener_status provide(evener_distributed *h, const int64_t needs[], evene
 static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_error *error)
 {
     c->began = evener_now();
+    c->blas_threads = evener_engine_limit_blas(c->handle->engine);
     c->handle->report = (evener_distributed_report){0};
     c->work.seconds = INFINITY;
     MPI_Comm_dup(comm, &c->atlas.comm);
@@ -151,6 +154,7 @@ static evener_status run(call *c, evener_error *error)
 
 static void end(call *c)
 {
+    evener_engine_restore_blas(c->handle->engine, c->blas_threads);
     evener_workload_free(&c->work);
     evener_atlas_free(&c->atlas);
     MPI_Comm_free(&c->atlas.comm);
@@ -183,27 +187,46 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
     return status;
 }
 
-/* Collective. At best, ScaLAPACK gives each rank an equal part of the flops, and hides all its messages. */
-static bool gains(const call *c, int threads, evener_error *error)
+/* Collective. A rank that came early timed its wait for the others too, so the least time is the true one. Until there
+ * is one, ScaLAPACK is taken to give each rank an equal part of the flops, and to hide all its messages. */
+static double rival_seconds(const call *c, evener_rival rival)
 {
-    double rival = evener_engine_rival_price(c->handle->engine, &c->atlas.shape, threads) / c->atlas.ranks;
+    double seconds = rival.seconds;
 
-    MPI_Allreduce(MPI_IN_PLACE, &rival, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
-    if (isfinite(c->work.seconds))
-        evener_describe(error, "priced at %.3g s against ScaLAPACK's %.3g s", c->work.seconds, rival);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->atlas.comm);
+    if (seconds > 0)
+        return seconds;
+    seconds = evener_engine_rival_price(c->handle->engine, &c->atlas.shape, rival.threads) / c->atlas.ranks;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
+    return seconds;
+}
+
+/* Collective. An offload that overran its price raises the next ones, by less with each product that is passed on. */
+static bool gains(const call *c, evener_rival rival, evener_error *error)
+{
+    const double theirs = rival_seconds(c, rival);
+    double ours = c->work.seconds * (1 + c->handle->overrun);
+
+    MPI_Allreduce(MPI_IN_PLACE, &ours, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
+    c->handle->overrun *= overrun_kept;
+    if (isfinite(ours))
+        evener_describe(error, "priced at %.3g s against ScaLAPACK's %.3g s", ours, theirs);
     else
         evener_describe(error, "a rank has no model");
-    return c->work.seconds < clear_gain * rival;
+    return ours < clear_gain * theirs;
 }
 
 evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm comm, const evener_shape *shape,
-                                         const evener_part parts[3], int threads, bool forced, bool *done,
+                                         const evener_part parts[3], evener_rival rival, bool forced, bool *done,
                                          evener_error *error)
 {
     call it = {handle, .atlas = {.shape = *shape, .parts = {parts[0], parts[1], parts[2]}}, .must_finish = true};
+    const evener_distributed_report *report = &handle->report;
 
-    *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, threads, error)) && !plan(&it, error);
+    *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, rival, error)) && !plan(&it, error);
     const evener_status status = *done ? run(&it, error) : EVENER_OK;
+    if (*done && report->predicted > 0)
+        handle->overrun = fmax((report->seconds - report->planning) / report->predicted - 1, 0);
     end(&it);
     return status;
 }

@@ -21,6 +21,7 @@ struct evener_distributed {
     double bandwidth; /* bytes/s from other ranks */
     /* Seconds that the engine takes, or infinity if it cannot say. */
     double (*price)(const evener_distributed *handle, const evener_shape *shape);
+    double overrun;     /* how much longer than its price the last offload took, as a part of that */
     double least_flops; /* of a product that is worth pricing */
 
     evener_buffer buffers[EVENER_DISTRIBUTED_BUFFERS];
@@ -31,11 +32,17 @@ struct evener_distributed {
 evener_status evener_distributed_ensure(MPI_Comm comm, const char *suboptions, evener_distributed **handle,
                                         evener_error *error);
 
-/* Collective, for a caller with a ScaLAPACK of its own, whose BLAS has `threads` threads on this rank. Multiplies if
+/* A program's own ScaLAPACK, on this rank. */
+typedef struct {
+    int threads;    /* of its BLAS */
+    double seconds; /* that it would take, by earlier calls; 0 if there were none */
+} evener_rival;
+
+/* Collective, for a caller with a ScaLAPACK of its own. Multiplies if
  * the price says that this is clearly faster, or if `forced`, which is the same for all. Otherwise it sets *done to
  * false on all ranks, gives the reason in `error` and touches nothing. It fails only once C may have changed. */
 evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm comm, const evener_shape *shape,
-                                         const evener_part parts[3], int threads, bool forced, bool *done,
+                                         const evener_part parts[3], evener_rival rival, bool forced, bool *done,
                                          evener_error *error);
 
 #endif

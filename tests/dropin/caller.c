@@ -97,14 +97,14 @@ static void unread(void)
 }
 
 /* Large enough to be offered to the engine. */
-static void large(int cblas, double beta)
+static void large(int type, int cblas, double beta)
 {
     enum { SIDE = 410, AREA = SIDE * SIDE };
     static double ones[AREA], right[AREA];
 
     for (int i = 0; i < AREA; i++)
         ones[i] = 1, right[i] = SIDE + beta;
-    check(D, cblas, (sum){SIDE, SIDE, SIDE, 1, beta, ones, ones, ones, right});
+    check(type, cblas, (sum){SIDE, SIDE, SIDE, 1, beta, ones, ones, ones, right});
 }
 
 static void in_threads(void)
@@ -122,7 +122,7 @@ static void in_child(void)
     int status = 1;
 
     if (fork() == 0) {
-        large(0, 0);
+        large(D, 0, 0);
         exit(0);
     }
     if (wait(&status) < 0 || status != 0)
@@ -136,9 +136,13 @@ void step(const char *name)
     else if (strcmp(name, "unread") == 0)
         unread();
     else if (strcmp(name, "large") == 0 || strcmp(name, "large-cblas") == 0)
-        large(strchr(name, '-') != NULL, 0);
-    else if (strcmp(name, "add") == 0)
-        large(0, 1);
+        large(D, strchr(name, '-') != NULL, 0);
+    else if (strcmp(name, "large-single") == 0)
+        large(S, 0, 0);
+    else if (strcmp(name, "add") == 0 || strcmp(name, "add-cblas") == 0)
+        large(D, strchr(name, '-') != NULL, 1);
+    else if (strcmp(name, "upward") == 0)
+        fesetround(FE_UPWARD);
     else if (strcmp(name, "threads") == 0)
         in_threads();
     else if (strcmp(name, "fork") == 0)

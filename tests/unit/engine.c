@@ -159,7 +159,8 @@ static void a_drop_in_leaves_a_gpu_that_loses_time(void **state)
     split_for(engine, 1e13, 1, 1, 1);
     engine->has_models[EVENER_D] = true;
     assert_false(evener_engine_offload(engine, &made.product, &(evener_host_blas){.seconds = 1e-3}, &error));
-    assert_true(evener_engine_offload(engine, &made.product, &host, &error));
+    for (int i = 0; i < 2; i++)
+        assert_true(evener_engine_offload(engine, &made.product, &host, &error));
 
     long declined = 0;
     while (!evener_engine_offload(engine, &made.product, &host, &error))

@@ -87,17 +87,19 @@ static evener_status export_options(const evener_facts *given, evener_error *err
     return status;
 }
 
-/* The drop-in BLAS never measures. A GPU that cannot be measured now is no reason not to run the program. */
+/* The drop-in would measure beside the program, whose first products would then stay on the CPU. A GPU that cannot be
+ * measured now is no reason not to run the program. */
 static evener_status cache_models(evener_error *error)
 {
     evener_engine *engine = NULL;
-    const evener_status status = evener_engine_open(getenv("EVENER_OPTIONS"), &engine, error);
+    const evener_status status =
+        evener_engine_open_for((evener_engine_use){.offloads_only = true}, getenv("EVENER_OPTIONS"), &engine, error);
 
     for (evener_type type = EVENER_S; !status && evener_engine_gpus(engine) > 0 && type <= EVENER_Z; type++) {
-        if (evener_engine_measure(engine, type, error))
-            program_say("%cgemm stays on the CPU: %s", evener_type_letter(type), error->message);
+        if (evener_engine_lacks_model(engine, type) && evener_engine_measure(engine, type, error))
+            program_say("the GPUs cannot be measured for %cgemm now: %s", evener_type_letter(type), error->message);
         if (evener_engine_unkept(engine)) {
-            program_say("the drop-ins need models, and XDG_CACHE_HOME must name a folder that can keep them: %s",
+            program_say("the models cannot be kept, so every program will measure again: %s",
                         evener_engine_unkept(engine));
             break;
         }

@@ -91,7 +91,9 @@ static void set_blas_threads(int threads)
 
 static evener_status choose_gpus(const chosen_set *gpus, evener_facts *options, evener_error *error)
 {
-    evener_status status = gpus->kind == CHOSE_NONE ? evener_facts_set(options, error, "gpus", "none") : EVENER_OK;
+    evener_status status = gpus->kind == CHOSE_NONE || gpus->kind == CHOSE_ALL
+                               ? evener_facts_set(options, error, "gpus", gpus->kind == CHOSE_ALL ? "all" : "none")
+                               : EVENER_OK;
 
     for (int gpu = 0; gpus->kind == CHOSE_LIST && gpu < EVENER_MOST_CORES && !status; gpu++) {
         const char *earlier = evener_facts_get(options, "gpus");
