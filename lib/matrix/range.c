@@ -39,7 +39,8 @@ static inline void add_number(norms *row, double x)
 static void add_tile(const scan *s, evener_block tile)
 {
     const bool by_rows = s->matrix->by_rows;
-    const int64_t lines = (by_rows ? tile.rows : tile.columns).count, length = evener_block_area(tile) / lines;
+    const int64_t lines = (by_rows ? tile.rows : tile.columns).count;
+    const int64_t length = (by_rows ? tile.columns : tile.rows).count;
     const double *x = s->tile;
 
     for (int64_t line = 0; line < lines; line++)
