@@ -59,6 +59,17 @@ has_open() {
     against_numpy streams "$EVENER" multiply --backend "$GPU_BACKEND" --gpus 0 --cores none --mem 64M
 }
 
+@test "a GPU that fails is reported once, and the product is right" {
+    local gpu=("$EVENER" multiply --backend simulated --gpus 0 --options "offload=always,measure=no")
+    for operation in 1 4 7 12; do
+        EVENER_SIMULATED_FAULT=$operation run -0 against_numpy panels "${gpu[@]}"
+        [ "$(grep -c 'warning: .*GPU 0' <<<"$output")" = 1 ]
+    done
+    EVENER_SIMULATED_FAULT=7 run -0 against_numpy panels timeout -k 5 240 mpirun -np 2 "${gpu[@]}" --cores none \
+        --throttle 0.1
+    [ "$(grep -c 'warning: .*GPU 0' <<<"$output")" = 2 ]
+}
+
 @test "NaN, Inf and overflow propagate and pass the check" {
     against_numpy not_finite "$EVENER" multiply --backend "$GPU_BACKEND" --gpus 0 --cores none
 }

@@ -105,6 +105,11 @@ def streams() -> None:
     compare(made((700, 300), ">f4"), made((300, 500), "f4"))
 
 
+def panels() -> None:
+    parts = compare(made((150, 300)), made((300, 140)), "--host-mem", "300K")["parts"]
+    assert all(part["steps"] > 3 for part in parts), parts
+
+
 def not_finite() -> None:
     a, b = abs(made((40, 90))) + 1, abs(made((90, 50))) + 1
     a[3, 80], a[7, 1], b[70, 5], b[2, 9], b[1, 11] = np.nan, np.inf, -np.inf, np.nan, 0

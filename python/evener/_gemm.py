@@ -5,6 +5,7 @@ import math
 import operator
 import os
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -75,6 +76,15 @@ class Engine:
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
         """numpy.matmul. NumPy itself gets masked arrays, stacks of matrices, and the types that BLAS lacks."""
+        return self._after_notices(self._matmul(a, b, out))
+
+    def _after_notices(self, result: Any) -> Any:
+        """The warnings name the line that called this function's caller."""
+        while notice := library().evener_engine_notice(self._handle):
+            warnings.warn(notice.decode(errors="replace"), RuntimeWarning, stacklevel=3)
+        return result
+
+    def _matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None) -> Any:
         a, b = (x if isinstance(x, np.ma.MaskedArray) else np.asarray(x) for x in (a, b))
         masked = any(isinstance(x, np.ma.MaskedArray) for x in (a, b, out))
         dtype = np.promote_types(a.dtype, b.dtype)
@@ -145,7 +155,8 @@ def _default_engine() -> Engine:
 
 def matmul(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
     """numpy.matmul on all the CPUs and GPUs of this process, or those that EVENER_OPTIONS names."""
-    return _default_engine().matmul(a, b, out)
+    engine = _default_engine()
+    return engine._after_notices(engine._matmul(a, b, out))
 
 
 def empty(shape: int | Sequence[int], dtype: DTypeLike = float, order: Order = "C") -> Array:

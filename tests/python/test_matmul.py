@@ -8,9 +8,11 @@ import sys
 import threading
 import tracemalloc
 import unittest
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from unittest import mock
 
 import evener
 import numpy as np
@@ -140,6 +142,21 @@ class Matmul(unittest.TestCase):
         for _ in itertools.takewhile(lambda _: not seen.is_set(), range(1000)):
             evener.matmul(a, a, out)
         self.assertTrue(seen.is_set())
+
+
+class FailingGpu(unittest.TestCase):
+    def test_products_are_right_and_one_warns(self) -> None:
+        for operation, pinned in itertools.product(["1", "3", "9"], [False, True]):
+            with mock.patch.dict(os.environ, EVENER_SIMULATED_FAULT=operation):
+                engine = evener.Engine("backend=simulated,gpus=0,offload=always,measure=no")
+                out = engine.empty((150, 140)) if pinned else None
+                with warnings.catch_warnings(record=True) as heard:
+                    warnings.simplefilter("always")
+                    for _ in range(5):
+                        a, b = whole((150, 130)), whole((130, 140))
+                        assert_array_equal(engine.matmul(a, b, out), a @ b)
+            self.assertEqual([(w.category, w.filename) for w in heard], [(RuntimeWarning, __file__)])
+            self.assertIn("GPU 0", str(heard[0].message))
 
 
 class Empty(unittest.TestCase):

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "common/program.h"
 #include "device/device.h"
 #include "engine/engine.h"
 #include "matrix/range.h"
@@ -122,6 +123,12 @@ static evener_status engine_options(const choices *chosen, int threads, int shar
     return chosen->cores.kind == CHOSE_NONE ? evener_facts_set(options, error, "offload", "always") : EVENER_OK;
 }
 
+static void say_notices(const multiply_task *task)
+{
+    for (const char *notice; task->engine && (notice = evener_engine_notice(task->engine));)
+        program_say("warning: %s: %s", task->part.host.text, notice);
+}
+
 evener_status multiply_open_engine(multiply_task *task, int sharers, evener_error *error)
 {
     const multiply_arguments *given = &task->given;
@@ -139,6 +146,7 @@ evener_status multiply_open_engine(multiply_task *task, int sharers, evener_erro
                                                         : evener_no_memory(error);
     if (!status && !(task->part.gpus = evener_engine_gpus(task->engine)) && given->chosen.cores.kind == CHOSE_NONE)
         status = evener_fail(error, EVENER_NO_DEVICE, "no device is left to use: there is no GPU, and --cores is none");
+    say_notices(task);
     free(text);
     evener_facts_free(&options);
     return status;
@@ -173,18 +181,17 @@ evener_status multiply_block(multiply_task *task, evener_block block, evener_err
 {
     multiply_part *part = &task->part;
     const evener_shape shape = multiply_shape(task, block);
-    evener_status status;
-
-    if (evener_flops(&shape) >= least_priced_flops &&
-        (status = evener_engine_price(task->engine, &shape, &part->predicted, error)))
-        return status;
+    evener_status status = evener_flops(&shape) < least_priced_flops
+                               ? EVENER_OK
+                               : evener_engine_price(task->engine, &shape, &part->predicted, error);
 
     const double start = evener_now();
-    if (!(status = check_range(task, block, error)))
+    if (!status && !(status = check_range(task, block, error)))
         status = evener_stream_multiply(task->engine, &task->a, &task->b, &task->c, block, &task->settings,
                                         &part->tally, error);
     part->block = block;
     part->int8 = evener_engine_tally(task->engine);
     part->seconds = evener_now() - start;
+    say_notices(task);
     return check_stamps(task, status, error);
 }
