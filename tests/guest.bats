@@ -24,6 +24,15 @@ limited() {
     says "to $PWD/malloc.so"
 }
 
+@test "a module gets its own BLAS, though the engine has loaded one of the same soname" {
+    soname=$(objdump -p "$OPENBLAS" | awk '$1 == "SONAME" { print $2 }')
+    compile "$soname" named -shared -fPIC -DNAME='"its own"' -Wl,-soname,"$soname"
+    echo 'void dgemm_(void); void call(void) { dgemm_(); }' |
+        cc -shared -fPIC -o module.so -xc - -xnone "./$soname" -Wl,--disable-new-dtags,-rpath,"$PWD"
+    LD_PRELOAD=$RUNTIME run -0 "$GUEST" engine:backend=openblas,gpus=none product call:./module.so product
+    [ "$output" = "its own" ]
+}
+
 @test "under a limit on the address space, a product is made or refused" {
     # AddressSanitizer cannot start under such a limit.
     [[ -z $RUNTIME ]] || return 0
@@ -38,7 +47,8 @@ limited() {
 
 @test "so it is by evener multiply" {
     [[ -z $RUNTIME ]] || return 0
-    { printf '%s\n' '%%MatrixMarket matrix array real general' '300 300'; seq 90000 | sed 's/.*/1/'; } >ones.mtx
+    printf '%s\n' '%%MatrixMarket matrix array real general' '300 300' >ones.mtx
+    seq 90000 | sed 's/.*/1/' >>ones.mtx
     run limited 200000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx
     refused "ulimit -v"
     run -0 limited 1000000 "$EVENER" multiply --backend openblas --gpus none --threads 2 ones.mtx ones.mtx -o c.mtx

@@ -3,11 +3,15 @@
 
 static evener_status open_blis(int gpu, int threads, void **device, evener_device_info *info, evener_error *error)
 {
+    const bool shared = blas_is_loaded();
+
     (void)gpu;
     blas_set_threads("BLIS_NUM_THREADS", threads);
     evener_status status = blas_open("", "gemm_", device, info, error);
     if (status)
         return status;
+    if (!shared)
+        blas_drop_soname(*device);
 
     blas_function version = blas_find(*device, "bli_info_get_version_str"), init = blas_find(*device, "bli_init");
     blas_function id = blas_find(*device, "bli_arch_query_id"), name = blas_find(*device, "bli_arch_string");

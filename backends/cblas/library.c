@@ -1,8 +1,11 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 typedef union {
     void *object;
@@ -58,6 +61,42 @@ evener_status blas_open(const char *prefix, const char *suffix, void **device, e
     *copy = library;
     *device = copy;
     return EVENER_OK;
+}
+
+bool blas_is_loaded(void)
+{
+    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+
+    return library && dlclose(library) == 0;
+}
+
+/* The dynamic linker reads the name anew for each search. The first string of a table is empty. */
+static int blank_soname(struct dl_phdr_info *object, size_t size, void *data)
+{
+    const struct link_map *map = data;
+    ElfW(Dyn) *entry = map->l_ld;
+
+    (void)size;
+    if (object->dlpi_addr != map->l_addr)
+        return false;
+    while (entry->d_tag != DT_NULL && entry->d_tag != DT_SONAME)
+        entry++;
+    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)entry / page_bytes * page_bytes;
+    if (entry->d_tag == DT_NULL || mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
+        return true;
+    entry->d_un.d_val = 0;
+    for (const ElfW(Phdr) *s = object->dlpi_phdr; s < object->dlpi_phdr + object->dlpi_phnum; s++)
+        if (s->p_type == PT_GNU_RELRO && page + page_bytes <= object->dlpi_addr + s->p_vaddr + s->p_memsz)
+            mprotect((void *)page, page_bytes, PROT_READ);
+    return true;
+}
+
+void blas_drop_soname(const blas_library *library)
+{
+    struct link_map *map;
+
+    if (dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map) == 0)
+        dl_iterate_phdr(blank_soname, map);
 }
 
 void blas_close(void *device)

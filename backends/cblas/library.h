@@ -20,6 +20,11 @@ typedef struct {
 /* Opens LIBRARY, finds gemm as PREFIX, the type's letter and SUFFIX, and sets info->file. */
 evener_status blas_open(const char *prefix, const char *suffix, void **device, evener_device_info *info,
                         evener_error *error);
+/* LIBRARY is, by the program or for another device. */
+bool blas_is_loaded(void);
+/* For a library that we have loaded. A later module that needs one of the same soname would be given this one. Now it
+ * gets the file that its own search finds. Not for MKL, of which a process can hold only one. */
+void blas_drop_soname(const blas_library *library);
 /* The library stays loaded, since its threads may outlive the device. */
 void blas_close(void *device);
 /* NULL if the library lacks it. */

@@ -145,25 +145,20 @@ static void unload(void *device)
     blas_close(device);
 }
 
-static bool is_loaded(void)
-{
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-
-    return library && dlclose(library) == 0;
-}
-
 /* One that is loaded already is the program's, or another device's. It stays as it is, and in a user's process its
  * proof waits for the first product. */
 static evener_status open_alone(int threads, void **device, evener_device_info *info, evener_error *error)
 {
     const char *chosen = getenv("OPENBLAS_CORETYPE");
-    const bool shared = is_loaded(), free_choice = !shared && (!chosen || !*chosen);
+    const bool shared = blas_is_loaded(), free_choice = !shared && (!chosen || !*chosen);
     const int best = processor_level();
 
     for (int level = OWN_CHOICE, next = best;; level = next--) {
         evener_status status = shared ? EVENER_OK : openblas_room_to_load(LIBRARY, threads, error);
         if (status || (status = load(level, threads, device, info, error)))
             return status;
+        if (!shared)
+            blas_drop_soname(*device);
         const bool too_old = free_choice && level == OWN_CHOICE && kernel_level(info->kernel) < best;
         if (!too_old && ((shared && threads == 0) || !(status = prove(*device, error))))
             return EVENER_OK;

@@ -1,5 +1,6 @@
 /* guest STEP...: a program that links libevener. `engine:SUBOPTIONS` opens one, `product` multiplies with it, `mkl64`
- * switches MKL to 64-bit integers, and any other step is one of caller.c's. */
+ * switches MKL to 64-bit integers, `call:MODULE` loads a module and calls its `call`, and any other step is one of
+ * caller.c's. */
 #include <dlfcn.h>
 #include <err.h>
 #include <string.h>
@@ -38,6 +39,11 @@ int main(int argc, char **argv)
         } else if (strcmp(argv[i], "mkl64") == 0) {
             if (((int (*)(int))dlsym(RTLD_DEFAULT, "MKL_Set_Interface_Layer"))(1) != 1)
                 errx(1, "MKL keeps its 32-bit integers");
+        } else if (strncmp(argv[i], "call:", 5) == 0) {
+            void *module = dlopen(argv[i] + 5, RTLD_NOW);
+            if (!module)
+                errx(1, "%s", dlerror());
+            ((void (*)(void))dlsym(module, "call"))();
         } else {
             step(argv[i]);
         }
