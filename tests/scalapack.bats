@@ -85,6 +85,16 @@ only_gemm() {
     counts 6 .
 }
 
+@test "when the GPUs fail, a product that adds to C is still right, and each rank says so once" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    for operation in 1 6; do
+        EVENER_SIMULATED_FAULT=$operation EVENER_OPTIONS=offload=always,backend=simulated,gpus=0 \
+            run -0 mpi -np 2 "$PROGRAM" 1x2 add ones:200:8 ones:200:8 small
+        counts 2 "^evener: .*GPU"
+        counts 2 .
+    done
+}
+
 @test "twelve ranks share one GPU" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
     EVENER_OPTIONS=$ALWAYS,gpus=0 EVENER_VERBOSE=2 run -0 mpi -np 12 "$PROGRAM" 3x4 ones:64:4

@@ -9,6 +9,7 @@
 #include "scalapack.h"
 
 static int context = -1, sizes[2], mine[2];
+static double beta;
 
 typedef struct {
     int descriptor[9], counts[2];
@@ -62,19 +63,20 @@ FORMULA(from_1, 1 + 2 * i + j)
 FORMULA(from_5, 5 + 2 * i + j)
 FORMULA(their_product, ((double[2][2]){{19, 22}, {43, 50}})[i][j])
 
-/* With beta = 0, on a C of NaN. */
+/* With beta = 0 on a C of NaN, or after the argument "add" with beta = 1 on a C of ones. */
 static int count_wrong(int side, int block, formula *left, formula *right, formula *result)
 {
-    const matrix a = make(side, block, left), b = make(side, block, right), c = make(side, block, unset);
+    const matrix a = make(side, block, left), b = make(side, block, right),
+                 c = make(side, block, beta == 0 ? unset : ones);
     const int one = 1;
     int wrong = 0;
     double expected;
 
     pdgemm_("n", "N", &side, &side, &side, &(double){1}, a.data, &one, &one, a.descriptor, b.data, &one, &one,
-            b.descriptor, &(double){0}, c.data, &one, &one, c.descriptor);
+            b.descriptor, &beta, c.data, &one, &one, c.descriptor);
     for (int i = 0; i < c.counts[0] * c.counts[1]; i++) {
         const double found = *entry(&c, i, result, &expected);
-        wrong += found != expected;
+        wrong += found != expected + beta;
     }
     free(a.data);
     free(b.data);
@@ -92,7 +94,9 @@ int main(int argc, char **argv)
         char *rest;
         const int first = (int)strtol(argv[i] + (argv[i][0] == 'o' ? sizeof "ones" : 0), &rest, 10);
         const int second = first > 0 ? (int)strtol(rest + 1, NULL, 10) : 0;
-        if (*rest == 'x') {
+        if (argv[i][0] == 'a') {
+            beta = 1;
+        } else if (*rest == 'x') {
             if (context >= 0)
                 Cblacs_gridexit(context);
             Cblacs_get(-1, 0, &context);
