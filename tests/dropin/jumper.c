@@ -1,4 +1,8 @@
 /* A module that reaches gemm by a tail call, when optimised, so that the return address is its caller's. */
+#ifndef ROUTINE
+#define ROUTINE dgemm_
+#endif
+
 typedef void gemm(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *, void *, void *,
                   void *, void *, void *, void *, void *, void *, void *);
 gemm ROUTINE;
