@@ -7,7 +7,8 @@ lib_LTLIBRARIES = lib/libevener.la lib/libevener_mpi.la
 lib_libevener_la_SOURCES =
 lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' \
 	-DBINDIR_FROM_LIBDIR='"$(shell realpath -ms --relative-to="$(libdir)" "$(bindir)")"'
-lib_libevener_la_LDFLAGS = $(EXPORTS)
+# An engine that is left open has threads and an exit handler, which must not lose their code.
+lib_libevener_la_LDFLAGS = $(EXPORTS) -Wl,-z,nodelete
 lib_libevener_la_LIBADD = $(HWLOC_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 lib_libevener_mpi_la_SOURCES =

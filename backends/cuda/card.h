@@ -4,6 +4,8 @@
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "../int8/int8.h"
 #include "context.h"
@@ -19,7 +21,16 @@ typedef struct {
     char *workspace;
     int8_note *notes; /* in host memory that kernels write */
     int64_t note_count;
+    bool may_emulate; /* cuBLAS has been asked to emulate double precision */
 } card;
+
+/* There is no telling when cuBLAS reads the variable, so it counts from the first time that it is seen. */
+static inline void cuda_note_emulation(card *gpu)
+{
+    const char *asked = getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+
+    gpu->may_emulate |= asked && strcmp(asked, "0") != 0;
+}
 
 typedef struct {
     int ordinal;

@@ -125,6 +125,7 @@ static evener_status open_context(cuda_device *device, evener_error *error)
 
     if (!status)
         status = cuda_context_enter(&device->context, &visit, error);
+    cuda_note_emulation(&device->card);
     for (int lane = 0; lane < STREAMS && !status; lane++)
         status = open_lane(&device->card, lane, error);
     if (!status)

@@ -25,6 +25,15 @@ static cudaError_t copy(const card *gpu, const evener_copy *c, evener_lane lane)
     return result;
 }
 
+/* Variables of the environment can make cuBLAS use TF32 or emulation, except with the pedantic types. In single those
+ * cost nothing. In double they cost an H200 a quarter of its speed, so they are used only against that variable. */
+static cublasComputeType_t precision_for(const card *gpu, evener_type type)
+{
+    if (evener_is_single(type))
+        return CUBLAS_COMPUTE_32F_PEDANTIC;
+    return gpu->may_emulate ? CUBLAS_COMPUTE_64F_PEDANTIC : CUBLAS_COMPUTE_64F;
+}
+
 static cublasStatus_t multiply_natively(const card *gpu, const evener_operation *operation)
 {
     static const cublasOperation_t forms[] = {CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C};
@@ -34,11 +43,11 @@ static cublasStatus_t multiply_natively(const card *gpu, const evener_operation 
     _Alignas(16) const evener_scalar alpha = evener_scalar_of(s->type, s->alpha);
     _Alignas(16) const evener_scalar beta = evener_scalar_of(s->type, s->beta);
 
-    return cublasGemmEx(
-        gpu->handles[operation->lane], forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n, (int)s->k, &alpha,
-        gpu->workspace + operation->product.a, type, (int)s->lda, gpu->workspace + operation->product.b, type,
-        (int)s->ldb, &beta, gpu->workspace + operation->product.c, type, (int)s->ldc,
-        evener_is_single(s->type) ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
+    return cublasGemmEx(gpu->handles[operation->lane], forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n,
+                        (int)s->k, &alpha, gpu->workspace + operation->product.a, type, (int)s->lda,
+                        gpu->workspace + operation->product.b, type, (int)s->ldb, &beta,
+                        gpu->workspace + operation->product.c, type, (int)s->ldc, precision_for(gpu, s->type),
+                        CUBLAS_GEMM_DEFAULT);
 }
 
 static evener_status multiply(const card *gpu, const evener_operation *operation, evener_error *error)
@@ -235,6 +244,7 @@ static evener_status run(cuda_device *device, evener_cursor *cursor, evener_span
                                  : grow_events(&gpu->marks, &gpu->mark_count, count, cudaEventDisableTiming, error);
     const cudaEvent_t *ends = spans ? gpu->clocks : gpu->marks, *starts = spans && !status ? ends + count : NULL;
 
+    cuda_note_emulation(gpu);
     nvtxRangePushA("evener schedule");
     if (!status)
         status = cuda_prepare_int8(gpu, operations, count, error);

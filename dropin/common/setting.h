@@ -31,8 +31,7 @@ words tally_words(evener_tally tally);
 /* EVENER_VERBOSE: 0, 1, or 2 for every rank. */
 int verbosity(void);
 
-/* Loads a library from this one's folder. It does so locally, since the CBLAS that GSL brings along would otherwise
- * take over the program's other BLAS calls. */
+/* Loads a library from this one's folder, locally, so that the program's symbols stay as they are. */
 void *load_beside(const char *name);
 
 /* No evener_form for a letter that BLAS does not know. */

@@ -67,7 +67,7 @@ def _locate() -> str:
 
 @functools.cache
 def library() -> Any:
-    """Loaded locally, so that GSL's CBLAS does not replace NumPy's. Its calls release the interpreter's lock."""
+    """Loaded locally, so that the program's symbols stay as they are. Its calls release the interpreter's lock."""
     try:
         loaded = ctypes.CDLL(_locate(), ctypes.RTLD_LOCAL)
     except OSError as error:

@@ -13,11 +13,11 @@ enum { GPUS = 256, BACKEND, MEM, ARITHMETIC, THREADS, OFFLOAD };
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static const struct argp_option options[] = {
-    {"gpus", GPUS, "LIST", 0, "The GPUs to use, such as 0,2, or none (default: all)", 0},
+    {"gpus", GPUS, "LIST", 0, "The GPUs to use, such as 0,2, all or none (default: the process's share)", 0},
     {"backend", BACKEND, "NAME", 0, "cuda, or simulated", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
     {"arithmetic", ARITHMETIC, "NAME", 0, "native, int8 where that is faster and as accurate, or int8-always", 0},
-    {"threads", THREADS, "N", 0, "The threads that copy for the GPUs (default: as many as the program's BLAS has)", 0},
+    {"threads", THREADS, "N", 0, "The threads that copy for the GPUs (default: the program's cores)", 0},
     {"offload", OFFLOAD, "auto|always", 0, "always sends every product through the engine, however small", 0},
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions, which override those in EVENER_OPTIONS", 0},
     {"verbose", 'v', NULL, 0, "Say where each large product went", 0},
