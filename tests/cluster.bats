@@ -187,6 +187,21 @@ END
     mpi_on ash -host ash -np 1 env EVENER_TIMEOUT=0 "$BUILD/tests/parent" : -host birch -np 1 "$BUILD/tests/parent"
 }
 
+@test "Ctrl-Z reaches the ranks on other hosts" {
+    state_is() { [[ $(on birch ps -o state= -C builder) == [$1] ]]; }
+    echo birch:1 >hosts
+    # shellcheck disable=SC2016 # only a job of a shell with job control can be suspended
+    on ash bash -c 'set -m; "$@" & echo $! >pid; until [ -e finished ]; do sleep 0.1; done' - \
+        "$EVENER" run -m hosts -n 100 -k 32 --gpus none --time-limit 3 </dev/null >log 3>&- &
+    eventually compgen -G 'evener-*/evener-*/*.partial'
+    on ash bash -c "kill -TSTP $(<pid)"
+    eventually state_is T
+    eventually on ash grep -q '^State:.T' "/proc/$(<pid)/status"
+    on ash bash -c "kill -CONT $(<pid)"
+    eventually grep 'Result = PASS' log
+    touch finished
+}
+
 @test "a killed rank ends the job on all hosts" {
     for program in builder mxm_col jacobi; do
         lasting $program

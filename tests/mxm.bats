@@ -54,6 +54,15 @@ END
     says "Result = PASS"
 }
 
+@test "a GPU that fails at any point ends the job with its reason, on one node or two" {
+    for case in 0:1 0:40 0:200 1:40 1:200; do
+        distribution 400 backend=gsl "backend=simulated,g=0,mem=256K,node=${case%:*}"
+        EVENER_SIMULATED_FAULT=${case#*:} run mpi -np 1 "$MXM" -obackend=gsl --repeat 100 : -np 1 "$MXM" -g0
+        refused "rank 1 on $HOSTNAME: " "fell off the bus"
+        [[ $output != *Result* ]]
+    done
+}
+
 @test "ranks with nothing to do keep their place" {
     distribution 2 backend=gsl backend=gsl backend=gsl "$GPU" backend=gsl
     run -0 --separate-stderr mpi -np 3 "$MXM" -obackend=gsl --json : -np 1 "$MXM" -g0 : -np 1 "$MXM" -obackend=gsl

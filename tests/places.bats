@@ -42,6 +42,19 @@ is_nine() {
     says "Result = PASS"
 }
 
+@test "multiply says why a GPU is left out, and uses the others" {
+    three
+    export CUDA_VISIBLE_DEVICES=0,1
+    for case in "busy:1:is busy" "driver:0:driver is too old"; do
+        IFS=: read -r fault gpus reason <<<"$case"
+        EVENER_SIMULATED_FAULT=$fault "$EVENER" multiply three.mtx three.mtx -o nine.mtx --backend simulated --json \
+            >json 2>errors
+        jq -e ".parts[0].gpus == $gpus" json
+        [ "$(grep -c "$reason" errors)" = 1 ]
+        is_nine
+    done
+}
+
 @test "a lone host's name may be all digits" {
     unshare --net --uts true || skip "it needs namespaces"
     run -0 timeout 200 unshare --net --uts sh -ec 'ip link set lo up; echo 012345678901 >/proc/sys/kernel/hostname

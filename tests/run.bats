@@ -188,7 +188,8 @@ misjudge() {
     TMPDIR=$PWD/temporary "$EVENER" run -n 100 -k 32 --gpus none --time-limit 3 >log 3>&- &
     set +m
     eventually compgen -G 'temporary/evener-*/evener-*/*.partial'
-    builders=$(pgrep -P "$(pgrep -P $!)" builder)
+    mpirun=$(pgrep -P $!)
+    builders=$(pgrep -P "$mpirun,$(pgrep -d, -P "$mpirun")" builder)
     kill -TSTP $!
     for pid in $! $builders; do eventually in_state "$pid" T; done
     kill -CONT $!

@@ -14,7 +14,7 @@
 #include "launcher/lookout.h"
 
 static const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
-static volatile sig_atomic_t running, caught;
+static volatile sig_atomic_t running, running_local, caught;
 
 /* A second signal makes mpirun quit without cleaning up, so it gets one only from a user who insists. */
 static void pass_on(int number)
@@ -32,19 +32,42 @@ static void catch_signal(int number, void (*handler)(int), int flags)
         sigaction(number, &action, NULL);
 }
 
-/* A launcher passes both signals on to the ranks. */
+/* Signals the child and its ranks. A daemon between them runs on, to end the ranks if the child is killed meanwhile. */
+static void signal_tree(long process, int number)
+{
+    char path[64], child[24];
+    bool is_leaf = true;
+
+    if (process == running)
+        kill(running, number);
+    snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", process, process);
+    FILE *children = fopen(path, "re");
+    if (!children)
+        return;
+    for (; fscanf(children, "%23s", child) == 1; is_leaf = false)
+        signal_tree(strtol(child, NULL, 10), number);
+    fclose(children);
+    if (is_leaf)
+        kill((pid_t)process, number);
+}
+
+/* While a child is running this process only waits, so a handler may use stdio. */
 static void suspend(int number)
 {
     const int saved = errno;
 
-    if (running)
+    if (running && running_local)
+        signal_tree(running, SIGSTOP);
+    else if (running)
         kill(running, number);
     /* Given the two at once, mpirun would pass SIGCONT on first. */
     poll(NULL, 0, 200);
     signal(number, SIG_DFL);
     raise(number);
     catch_signal(number, suspend, SA_NODEFER);
-    if (running)
+    if (running && running_local)
+        signal_tree(running, SIGCONT);
+    else if (running)
         kill(running, SIGCONT);
     errno = saved;
 }
@@ -103,6 +126,7 @@ static evener_status run_to(char *const words[], const child_process *child, int
     if (pid == 0)
         become(words, child, output);
     if (pid > 0) {
+        running_local = child->is_local;
         running = pid;
         if (caught)
             kill(pid, SIGKILL);

@@ -81,6 +81,7 @@ evener_status dialect_spell(const launcher *how, const launch_job *job, launch_c
     for (char **word = job->arguments; word && *word; word++)
         if (strcmp(*word, ":") == 0)
             return evener_fail(error, EVENER_BAD_INPUT, "mpirun gives a lone ':' a meaning; write ./: for that file");
+    command->is_local = !may_leave_host(job);
     forget_outer_job(&command->unset);
     if (s.own_gpus)
         evener_words_add(&command->unset, GPUS_VARIABLE);

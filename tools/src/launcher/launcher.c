@@ -93,6 +93,7 @@ static evener_status execute(const launch_command *command, child_process *child
     if (child) {
         child->unset = command->unset.items;
         child->patience = command->patience;
+        child->is_local = command->is_local;
         return child_run(command->words.items, child, error);
     }
     child_unset(command->unset.items);
