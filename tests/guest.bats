@@ -62,3 +62,28 @@ limited() {
     LD_PRELOAD=$RUNTIME ./look
     LD_PRELOAD=$RUNTIME:$OPENBLAS run -1 ./look
 }
+
+@test "where there is no GPU, cuBLAS is not loaded" {
+    CUDA_VISIBLE_DEVICES='' LD_PRELOAD=$RUNTIME LD_DEBUG=files LD_DEBUG_OUTPUT=loaded "$GUEST" engine: product
+    grep -q backend_ loaded.*
+    run -1 grep -i cublas loaded.*
+}
+
+@test "a limit on the size of files does not touch a product" {
+    (ulimit -f 1024 && LD_PRELOAD=$RUNTIME exec "$GUEST" "engine:backend=$GPU_BACKEND,gpus=0" product)
+    (ulimit -f 1024 && LD_PRELOAD=$RUNTIME exec "$GUEST" "engine:$ALWAYS,gpus=0" product)
+}
+
+@test "opening an engine does not move the calling thread, even for a moment" {
+    echo 'int sched_setaffinity(void) { __builtin_trap(); }' | cc -shared -fPIC -o still.so -xc -
+    OPENBLAS_NUM_THREADS=1 LD_PRELOAD=$RUNTIME:$PWD/still.so "$GUEST" engine:gpus=none product
+}
+
+@test "under OMP_PROC_BIND, the engine's threads have all the CPUs that the program was given" {
+    (($(nproc) > 1)) || skip "needs two CPUs"
+    compile bound guest "$BATS_FILE_TMPDIR/none.c" "${LIBEVENER[@]}" -lgomp
+    OMP_PROC_BIND=true OMP_PLACES=threads LD_PRELOAD=$RUNTIME run -0 ./bound "engine:$ALWAYS,gpus=0,measure=no,threads=3" product bindings
+    all=$(grep Cpus_allowed_list /proc/self/status)
+    [ "${lines[0]}" != "$all" ]
+    (($(grep -cxF "$all" <<<"$output") >= 2))
+}

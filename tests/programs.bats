@@ -37,11 +37,15 @@ setup_file() {
 
 @test "an answer that cannot be written is a failure" {
     to_full_disk() { "$@" >/dev/full; }
+    past_the_limit() { (ulimit -f 4096 && exec "$@" >>large); }
+    truncate -s 4M large
     while read -r _ program command; do
         for flag in --help --usage --version; do
             run -1 to_full_disk "$program" ${command:+"$command"} "$flag"
             says "standard output: No space"
         done
+        run -1 past_the_limit "$program" ${command:+"$command"} --help
+        says "standard output: File too large"
     done <"$COMMANDS"
 }
 

@@ -1,8 +1,9 @@
 /* guest STEP...: a program that links libevener. `engine:SUBOPTIONS` opens one, `product` multiplies with it, `mkl64`
- * switches MKL to 64-bit integers, `call:MODULE` loads a module and calls its `call`, and any other step is one of
- * caller.c's. */
+ * switches MKL to 64-bit integers, `call:MODULE` loads a module and calls its `call`, `bindings` lists the threads'
+ * CPUs, and any other step is one of caller.c's. */
 #include <dlfcn.h>
 #include <err.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <evener/gemm.h>
@@ -39,6 +40,9 @@ int main(int argc, char **argv)
         } else if (strcmp(argv[i], "mkl64") == 0) {
             if (((int (*)(int))dlsym(RTLD_DEFAULT, "MKL_Set_Interface_Layer"))(1) != 1)
                 errx(1, "MKL keeps its 32-bit integers");
+        } else if (strcmp(argv[i], "bindings") == 0) {
+            if (system("grep -h Cpus_allowed_list /proc/$PPID/task/*/status")) // NOLINT(cert-env33-c)
+                errx(1, "the threads cannot be listed");
         } else if (strncmp(argv[i], "call:", 5) == 0) {
             void *module = dlopen(argv[i] + 5, RTLD_NOW);
             if (!module)

@@ -97,7 +97,6 @@ INTERPOSE(void *, realloc, (void *old, size_t bytes), (old, bytes), NULL)
 INTERPOSE(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), NULL)
 INTERPOSE(void *, aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), NULL)
 INTERPOSE(char *, strdup, (const char *text), (text), NULL)
-INTERPOSE(int, memfd_create, (const char *name, unsigned flags), (name, flags), -1)
 INTERPOSE(void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t offset),
           (at, bytes, access, flags, file, offset), MAP_FAILED)
 INTERPOSE(int, pthread_create, (pthread_t * thread, const pthread_attr_t *how, void *(*task)(void *), void *context),

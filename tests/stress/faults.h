@@ -4,7 +4,7 @@
 
 #include <evener/backend.h>
 
-/* HOST_FAULT is malloc and its kin, mmap, memfd_create and pthread_create, when Evener's own code calls them. On a
+/* HOST_FAULT is malloc and its kin, mmap and pthread_create, when Evener's own code calls them. On a
  * card, COPY_FAULT includes the events that order copies and products. */
 typedef enum { NO_FAULT, HOST_FAULT, OPEN_FAULT, RESERVE_FAULT, PIN_FAULT, COPY_FAULT, FAULTS } fault;
 

@@ -1,7 +1,6 @@
 /* builder: measures a routine on every rank's device, and writes a model for each class of device. */
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -168,8 +167,6 @@ int main(int argc, char **argv)
     self.start = evener_now();
     settings_parse(argc, argv, &self.settings);
     mpi_program_start(&self.job);
-    /* A quota on file sizes is then an error from write, like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
     settings_share(&self.job, &self.settings);
     if (self.settings.method.debug)
         wait_for_debugger(&self);

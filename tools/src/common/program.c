@@ -1,6 +1,7 @@
 #include "common/program.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,11 @@ static error_t answer(int key, char *text, struct argp_state *state)
     exit(program_finish(EVENER_OK, NULL));
 }
 
+static void carry_on(int signal)
+{
+    (void)signal;
+}
+
 void program_parse(const char *name, const struct argp *argp, unsigned flags, int argc, char **argv, void *input)
 {
     static const struct argp_option options[] = {{"help", 'h', NULL, 0, "Give this help list", -1},
@@ -33,6 +39,8 @@ void program_parse(const char *name, const struct argp *argp, unsigned flags, in
     static const struct argp common = {.options = options, .parser = answer};
     const struct argp both = {.children = (struct argp_child[]){{.argp = argp}, {.argp = &common}, {0}}};
 
+    /* A limit on the size of files is then an error like a full disk. Other programs would inherit SIG_IGN. */
+    signal(SIGXFSZ, carry_on);
     argp_err_exit_status = 2;
     argv[0] = program_invocation_short_name = (char *)name;
     if (argp_parse(&both, argc, argv, flags | ARGP_NO_HELP, NULL, input) != 0)

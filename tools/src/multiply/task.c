@@ -41,8 +41,6 @@ evener_status multiply_open(multiply_task *task, evener_error *error)
     evener_type type = EVENER_D;
     evener_status status;
 
-    /* A limit on the size of files is then an error like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
     task->start = evener_now();
     task->part.host = evener_this_host();
     task->b.descriptor = -1;
