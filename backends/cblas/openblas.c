@@ -84,8 +84,8 @@ static evener_status prove(blas_library *device, evener_error *error)
                              kernel_of(device));
 }
 
-/* Other threads may be reading the environment, and setenv could free the list under them. So a longer copy stands in
- * for the moment, and is kept for those that still read it. */
+/* Other threads may be reading the environment, and setenv could free the list under them. So a copy takes its place,
+ * with the setting in front. Afterwards the rest of the copy stays in use, with all that they have changed in it. */
 static evener_status open_at_level(int level, void **device, evener_device_info *info, evener_error *error)
 {
     static char **kept; /* each starts with a link to the one before */
@@ -105,9 +105,7 @@ static evener_status open_at_level(int level, void **device, evener_device_info 
 
     environ = longer;
     const evener_status status = blas_open("", "gemm_", device, info, error);
-    if (environ == longer)
-        environ = programs;
-    else
+    if (!__sync_bool_compare_and_swap(&environ, longer, longer + 1))
         unsetenv("OPENBLAS_CORETYPE");
     return status;
 }

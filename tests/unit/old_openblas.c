@@ -9,6 +9,11 @@ __attribute__((constructor)) static void choose_kernel(void)
 {
     const char *chosen = getenv("OPENBLAS_CORETYPE");
     snprintf(kernel, sizeof kernel, "%s", chosen ? chosen : "Prescott");
+    /* As another thread of the program might at this moment. */
+    if (chosen && getenv("TO_REMOVE")) {
+        unsetenv("TO_REMOVE");
+        setenv("TO_CHANGE", "new", 1);
+    }
 }
 
 char *openblas_get_corename(void)

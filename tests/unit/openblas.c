@@ -56,13 +56,22 @@ static void in_a_users_process_the_kernel_is_replaced_and_the_environment_kept(v
     void *device;
     setenv("BROKEN_KERNELS", "Prescott", 1);
     setenv("OPENBLAS_CORETYPE", "", 1);
-    char **const before = environ;
     assert_ok(evener_backend_table.open(0, 0, &device, &info, &error));
     assert_string_not_equal(info.kernel, "Prescott");
-    assert_ptr_equal(environ, before);
     assert_string_equal(getenv("OPENBLAS_CORETYPE"), "");
     dlclose(((blas_library *)device)->handle);
     evener_backend_table.close(device);
+}
+
+static void changes_to_the_environment_during_loading_are_kept(void **state)
+{
+    (void)state;
+    setenv("TO_REMOVE", "old", 1);
+    setenv("TO_CHANGE", "old", 1);
+    assert_ok(open_with(NULL, "Prescott"));
+    assert_null(getenv("TO_REMOVE"));
+    assert_string_equal(getenv("TO_CHANGE"), "new");
+    assert_null(getenv("OPENBLAS_CORETYPE"));
 }
 
 static void the_programs_own_copy_is_left_alone_and_gives_no_wrong_product(void **state)
@@ -84,6 +93,7 @@ int main(void)
         cmocka_unit_test(a_slow_or_wrong_kernel_is_replaced),
         cmocka_unit_test(the_users_kernel_is_kept_but_still_proved),
         cmocka_unit_test(in_a_users_process_the_kernel_is_replaced_and_the_environment_kept),
+        cmocka_unit_test(changes_to_the_environment_during_loading_are_kept),
         cmocka_unit_test(the_programs_own_copy_is_left_alone_and_gives_no_wrong_product)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
