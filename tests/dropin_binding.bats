@@ -29,9 +29,9 @@ setup_file() {
 
 # reaches NAMES STEP...
 reaches() {
-    run -0 "$BATS_FILE_TMPDIR/script" "${@:2}"
+    run -0 timeout 60 "$BATS_FILE_TMPDIR/script" "${@:2}"
     [ "${lines[*]}" = "$1" ]
-    LD_PRELOAD=$BOTH run -0 "$BATS_FILE_TMPDIR/script" "${@:2}"
+    LD_PRELOAD=$BOTH run -0 timeout 60 "$BATS_FILE_TMPDIR/script" "${@:2}"
     [ "${lines[*]}" = "$1" ]
 }
 
@@ -79,4 +79,27 @@ reaches() {
     run -127 ./script lazy:lost.so call:lost.so
     LD_PRELOAD=$BOTH run -127 ./script lazy:lost.so call:lost.so
     says "found no other pdgemm_"
+}
+
+@test "a constructor can wait for a thread that makes the first call" {
+    cd "$BATS_FILE_TMPDIR"
+    for binding in now lazy; do
+        compile waiter.so waiter -shared -fPIC -L. -lA "-Wl,-z,$binding"
+        reaches A lazy:waiter.so
+        reaches "A B" now:pltB.so lazy:waiter.so call:pltB.so
+    done
+    reaches C global:libC.so now:waiter.so
+    compile waiter.so waiter -shared -fPIC -DBY_NAME
+    LD_PRELOAD=$BOTH:libC.so run -0 timeout 60 ./script now:waiter.so
+    [ "$output" = C ]
+}
+
+@test "libraries are constructed in their order, before any is called" {
+    cd "$BATS_FILE_TMPDIR"
+    echo '__attribute__((constructor)) static void start(void) { puts(NAME); }' >start.c
+    echo 'void dcopy_(void) { puts("copy"); }' >copy.c
+    cc -shared -fPIC -include stdio.h -DNAME='"first"' -o libfirst.so start.c
+    compile libsecond.so named -shared -fPIC -include stdio.h -DNAME='"second"' start.c copy.c -L. -lfirst
+    jumper third -include stdio.h -DNAME='"third"' start.c -lsecond
+    reaches "first second third" now:third.so
 }

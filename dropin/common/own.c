@@ -85,10 +85,14 @@ static void *look_everywhere(const own_symbol *symbol)
     _exit(UNDEFINED_SYMBOL);
 }
 
-/* Copies a count of elements that is 1 in 32 bits and negative in 64. Level 1 takes either without complaint. */
-static int integer_bits(void *library, bool cblas)
+static bool is_cblas(const char *name)
 {
-    const any_function copy = function_at(dlsym(library, cblas ? "cblas_dcopy" : "dcopy_"));
+    return strstr(name, "cblas_") == name;
+}
+
+/* Copies a count of elements that is 1 in 32 bits and negative in 64. Level 1 takes either without complaint. */
+static int integer_bits(any_function copy, bool cblas)
+{
     const int64_t count = 1 - ((int64_t)1 << 32), step = 1;
     const double from = 1;
     double to = 0;
@@ -110,7 +114,7 @@ static own_gemm describe(void *address, const char *name)
     own_gemm own = {function_at(address), .library = keep(address)};
 
     if (own.library)
-        own.bits = integer_bits(own.library, strstr(name, "cblas_") == name);
+        own.copy = function_at(dlsym(own.library, is_cblas(name) ? "cblas_dcopy" : "dcopy_"));
     for (size_t i = 0; own.library && i < sizeof counters / sizeof *counters && !own.threads; i++)
         own.threads = (int (*)(void))function_at(dlsym(own.library, counters[i]));
     return own;
@@ -119,19 +123,71 @@ static own_gemm describe(void *address, const char *name)
 /* Without memory, the answer lies here and serves one call. */
 static _Thread_local own_gemm unkept;
 
+static const own_gemm *for_calls(own_gemm found, const char *name)
+{
+    own_gemm *room = malloc(sizeof *room), *own = room ? room : &unkept;
+
+    *own = found;
+    own->bits = integer_bits(own->copy, is_cblas(name));
+    return own;
+}
+
 static const own_gemm *find(const own_symbol *symbol, void *global, const char *path)
 {
     void *address = global ? global : look_around(path, symbol->name);
-    own_gemm *room = malloc(sizeof *room), *own = room ? room : &unkept;
+    const own_gemm found = describe(address ? address : look_everywhere(symbol), symbol->name);
 
-    *own = describe(address ? address : look_everywhere(symbol), symbol->name);
+    dlerror();
+    return for_calls(found, symbol->name);
+}
+
+static const own_gemm *expect(void *address, const char *name)
+{
+    own_gemm *own = address ? malloc(sizeof *own) : NULL;
+
+    if (own)
+        *own = describe(address, name);
     dlerror();
     return own;
 }
 
+void own_expect_symbol(own_symbol *symbol)
+{
+    symbol->at_start = expect(own_global(symbol), symbol->name);
+}
+
+void own_expect(own_reference *reference)
+{
+    const own_symbol *symbol = reference->symbol;
+
+    if (symbol->at_start || reference->expected)
+        return;
+    if (reference->lazy)
+        reference->global = own_global(symbol);
+    reference->expected =
+        expect(reference->global ? reference->global : look_around(reference->path, symbol->name), symbol->name);
+}
+
+/* There is no telling yet whether the object will join the global scope. */
+void own_reconsider(own_reference *reference, const char *path)
+{
+    if (!reference->lazy || reference->global || !reference->expected || reference->own || reference->contested)
+        return;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library) {
+        void *address = dlsym(library, reference->symbol->name);
+        reference->contested = address && function_at(address) != reference->expected->function;
+        dlclose(library);
+    }
+    dlerror();
+}
+
 const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference)
 {
-    const own_gemm *own = find(symbol, reference->lazy ? own_global(symbol) : reference->global, reference->path);
+    const own_gemm *expected = symbol->at_start ? symbol->at_start : reference->expected;
+    const own_gemm *own = expected && !reference->contested
+                              ? for_calls(*expected, symbol->name)
+                              : find(symbol, reference->lazy ? own_global(symbol) : reference->global, reference->path);
     const own_gemm *earlier = NULL;
 
     if (own == &unkept || atomic_compare_exchange_strong(&reference->own, &earlier, own))
@@ -148,17 +204,19 @@ const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
         if (guess->first <= caller && caller <= guess->last)
             return guess->own;
 
-    void *global = own_global(symbol);
-    struct own_guess made = {.first = global ? 0 : caller, .last = global ? UINTPTR_MAX : caller};
+    const own_gemm *expected = symbol->at_start;
+    void *global = expected ? NULL : own_global(symbol);
+    const bool for_all = expected || global;
+    struct own_guess made = {.first = for_all ? 0 : caller, .last = for_all ? UINTPTR_MAX : caller};
     object from = {.dlpi_name = ""};
-    if (!global && object_holding(caller, &from)) {
+    if (!for_all && object_holding(caller, &from)) {
         const segment *code = object_segment(&from, caller);
         made.first = from.dlpi_addr + code->p_vaddr;
         made.last = made.first + code->p_memsz - 1;
         /* Another object must not take its addresses. */
         keep((void *)return_address);
     }
-    made.own = find(symbol, global, from.dlpi_name);
+    made.own = expected ? for_calls(*expected, symbol->name) : find(symbol, global, from.dlpi_name);
 
     struct own_guess *guess = made.own == &unkept ? NULL : malloc(sizeof *guess);
     if (guess) {

@@ -14,6 +14,7 @@ typedef struct {
     void *library;        /* that has it, for dlsym; may be NULL */
     int bits;             /* of its integers: 32, 64, or 0 if there is no telling */
     int (*threads)(void); /* NULL if the library does not say */
+    any_function copy;    /* its dcopy, which tells the bits at the first call; may be NULL */
 } own_gemm;
 
 /* One name, such as dgemm_. Modules of one program may each have their own BLAS, even with different integers. */
@@ -21,6 +22,7 @@ typedef struct {
     const char *name;
     any_function entry; /* that this library exports under it */
     struct own_guess *_Atomic guesses;
+    const own_gemm *_Atomic at_start; /* in the global scope, where it comes first for every caller; may be NULL */
 } own_symbol;
 
 /* One object's use of a name: a slot of its global offset table, or a pointer in its data. */
@@ -29,8 +31,11 @@ typedef struct {
     const own_gemm *_Atomic own; /* NULL before the first call */
     void *global;                /* own_global when it was bound, unless it is lazy */
     bool lazy;                   /* it is bound at the first call */
-    const char *path;            /* of the object */
-    uintptr_t offset;            /* in that */
+    _Atomic bool contested;      /* a later library may come before the expected one */
+    const own_symbol *symbol;
+    const char *path;                 /* of the object */
+    uintptr_t offset;                 /* in that */
+    const own_gemm *_Atomic expected; /* found as the object was loaded; may be NULL */
 } own_reference;
 
 /* The reference whose stub this thread last came through, until an entry takes it. */
@@ -38,6 +43,13 @@ extern _Thread_local own_reference *own_arrival __attribute__((visibility("hidde
 
 /* The next definition in the global scope, which then stays loaded, or NULL. */
 void *own_global(const own_symbol *symbol);
+
+/* Looking takes the dynamic linker's lock, which a constructor holds while it waits for a thread that calls gemm. So
+ * the loading thread looks ahead: for each name at the start, and for each reference before its object's constructors.
+ * These call nothing in the BLAS, which may not be ready. The last is for each object that is loaded later. */
+void own_expect_symbol(own_symbol *symbol);
+void own_expect(own_reference *reference);
+void own_reconsider(own_reference *reference, const char *path);
 
 /* Neither gives NULL: with no BLAS at all they end the program, as the dynamic linker would have. The second is for a
  * call that came through no stub, such as one through a pointer from dlsym. */
@@ -58,7 +70,7 @@ static inline const own_gemm *own_gemm_for(own_symbol *symbol, const void *retur
 /* The first statement of the exported function `name`. It lists the name, and declares `own` as the caller's routine.
  */
 #define OWN_SYMBOL(name)                                                                                               \
-    static own_symbol symbol = {#name, (any_function)(name), NULL};                                                    \
+    static own_symbol symbol = {#name, (any_function)(name), NULL, NULL};                                              \
     __attribute__((used, section("own_symbols"))) static own_symbol *const listed = &symbol;                           \
     const own_gemm *const own = own_gemm_for(&symbol, __builtin_return_address(0))
 

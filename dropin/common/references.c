@@ -17,7 +17,10 @@ extern own_symbol *const end_of_symbols[] __asm__("__stop_own_symbols");
 static size_t references_made;
 static unsigned long long objects_seen;
 static bool started;
-static any_function next_hook;
+static void (*next_hook)(uint64_t mark, uintptr_t caller);
+
+/* Marks a call from the other drop-in's hook, which passes on who called that. */
+static const uint64_t passed_on = 0x4576656e65722121;
 
 static own_symbol *symbol_named(const char *name)
 {
@@ -59,6 +62,9 @@ static void redirect(const object *in, const relocation *entry, const char *name
 
     reference->target = target;
     free((void *)atomic_exchange(&reference->own, NULL));
+    free((void *)atomic_exchange(&reference->expected, NULL));
+    reference->contested = false;
+    reference->symbol = symbol;
     reference->lazy = lazy;
     reference->global = lazy ? NULL : own_global(symbol);
     const uintptr_t diverted = (uintptr_t)&reference->target - in->dlpi_addr;
@@ -70,7 +76,6 @@ static void redirect(const object *in, const relocation *entry, const char *name
 static void redirect_new_objects(void)
 {
     const unsigned long long added = objects_ever() - objects_seen;
-    const int programs_errno = errno;
     object next;
 
     if (added == 0)
@@ -79,28 +84,51 @@ static void redirect_new_objects(void)
     const size_t count = objects_now();
     for (size_t place = added < count ? count - added : 0; object_numbered(place, &next); place++)
         object_visit(&next, redirect);
-    errno = programs_errno;
+}
+
+/* No sooner than just before this object's constructors: dlopen would run those of its libraries out of turn. */
+static void look_ahead(uintptr_t caller)
+{
+    object loading;
+
+    if (!object_holding(caller, &loading) || !*loading.dlpi_name)
+        return;
+    for (own_reference *reference = stub_references; reference < stub_references + references_made; reference++)
+        if (strcmp(reference->path, loading.dlpi_name) == 0)
+            own_expect(reference);
+        else
+            own_reconsider(reference, loading.dlpi_name);
 }
 
 /* Every object calls this function of the profiler, if there is one, before its constructors. By then all that came
  * with it are relocated, and none has joined the global scope. At the program's start it is called even before a
  * sanitizer is ready. */
-void on_loading(void) __asm__("__gmon_start__");
+void on_loading(uint64_t mark, uintptr_t caller) __asm__("__gmon_start__");
 
-__attribute__((no_sanitize("address", "thread", "undefined"))) void on_loading(void)
+__attribute__((no_sanitize("address", "thread", "undefined"))) void on_loading(uint64_t mark, uintptr_t caller)
 {
     if (!started)
         return;
+    const int programs_errno = errno;
+    if (mark != passed_on)
+        caller = (uintptr_t)__builtin_return_address(0);
     redirect_new_objects();
+    look_ahead(caller);
+    errno = programs_errno;
     if (next_hook)
-        next_hook();
+        next_hook(passed_on, caller);
 }
 
 /* The next hook is the other drop-in's. */
 __attribute__((constructor)) static void start(void)
 {
-    if (!(next_hook = function_at(dlsym(RTLD_NEXT, "__gmon_start__"))))
+    const int programs_errno = errno;
+
+    if (!(next_hook = (__typeof__(next_hook))function_at(dlsym(RTLD_NEXT, "__gmon_start__"))))
         dlerror();
+    for (own_symbol *const *symbol = first_symbol; symbol < end_of_symbols; symbol++)
+        own_expect_symbol(*symbol);
     redirect_new_objects();
+    errno = programs_errno;
     started = true;
 }

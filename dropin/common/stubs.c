@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#define REFERENCE_BYTES 48
+#define REFERENCE_BYTES 64
 #define STUB_BYTES 16
 #define QUOTED(text) #text
 #define NUMBER(macro) QUOTED(macro)
