@@ -322,6 +322,32 @@ static void all_ranks_learn_of_bad_arguments(void **state)
     multiply_ones(handle, 10, 2);
 }
 
+static void a_device_pointer_is_refused_on_all_ranks(void **state)
+{
+    const evener_range one = {0, me == 1};
+    double x = 3;
+    const evener_part a = {&one, &one, 1, 1, &x, 1};
+    const evener_part c = {&one, &one, 1, 1, me == 1 ? (void *)4096 : NULL, 1}; // NOLINT(performance-no-int-to-ptr)
+    evener_distributed *handle;
+
+    (void)state;
+    assert_ok(evener_distributed_open(MPI_COMM_WORLD, "backend=simulated", &handle, &error));
+    assert_refused(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, 1, 1, 1,
+                                           &(double){1}, &a, &a, &(double){0}, &c, &error),
+                   "C lies in a GPU's memory");
+    evener_distributed_close(handle);
+}
+
+static void ranks_divide_the_gpus_even_in_communicators_of_their_own(void **state)
+{
+    evener_distributed *handle;
+
+    (void)state;
+    assert_ok(evener_distributed_open(MPI_COMM_SELF, "backend=simulated", &handle, &error));
+    assert_true(evener_engine_gpus(handle->engine) == 1 && handle->engine->slots[1].gpu == me % 4);
+    evener_distributed_close(handle);
+}
+
 static void ranks_divide_a_gpu(void **state)
 {
     evener_distributed *handle = open_with(me > 1, me > 1 ? "gpus=0" : "");
@@ -380,6 +406,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_layouts_give_the_plain_product),
                                        cmocka_unit_test(long_pieces_arrive_whole),
+                                       cmocka_unit_test(a_device_pointer_is_refused_on_all_ranks),
+                                       cmocka_unit_test(ranks_divide_the_gpus_even_in_communicators_of_their_own),
                                        cmocka_unit_test(failing_gpus_leave_a_right_sum),
                                        cmocka_unit_test(a_ranks_blas_keeps_to_its_cores_during_a_call_only),
                                        cmocka_unit_test(fast_ranks_take_over_any_layout),

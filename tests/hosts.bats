@@ -9,6 +9,7 @@ teardown() {
 
 @test "mpirun launches on the test hosts, which reach nothing else and leave the machine as it was" {
     local before switch
+    hash ip || skip "test hosts need iproute2"
     before=$(cat /etc/hosts && uname -n && ip -brief address && ip route)
     hosts_start ash birch
     run -0 mpi_on birch -host ash,birch uname -n

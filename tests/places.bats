@@ -56,7 +56,7 @@ is_nine() {
 }
 
 @test "a lone host's name may be all digits" {
-    unshare --net --uts true || skip "it needs namespaces"
+    unshare --net --uts ip link || skip "it needs namespaces and iproute2"
     run -0 timeout 200 unshare --net --uts sh -ec 'ip link set lo up; echo 012345678901 >/proc/sys/kernel/hostname
         "$0" run --keep kept "$@"; cd kept; mpirun -rf rankfile -app appfile_mxm </dev/null' "$EVENER" "${QUICK[@]}"
     [ "$(grep -c 'Result = PASS' <<<"$output")" = 2 ]

@@ -136,7 +136,8 @@ only_gemm() {
 @test "on a host with no GPU and no model, a long product is priced" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
     EVENER_OPTIONS=gpus=none EVENER_VERBOSE=1 run -0 mpi -np 2 "$PROGRAM" 1x2 ones:6400:64
-    counts 1 "own ScaLAPACK: priced at"
+    # Other work on the host may make the ranks unequal enough to gain.
+    counts 1 'own ScaLAPACK: priced at\|offloaded: .* predicted=[0-9.]*[1-9]'
     grep -qx '# type: d' "$XDG_CACHE_HOME"/evener/devices/*.model
 }
 
@@ -156,4 +157,13 @@ only_gemm() {
     counts 2 "offloaded"
     counts 1 "GPU 1 has failed"
     counts 3 .
+}
+
+@test "if one rank cannot start a thread, all leave the product to ScaLAPACK" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    compile threadless.so threadless -shared -fPIC
+    export EVENER_OPTIONS=offload=always,gpus=none EVENER_VERBOSE=1
+    run -0 mpi -np 1 "$PROGRAM" 1x2 ones:100:8 : -np 1 env LD_PRELOAD="$RUNTIME:$PWD/threadless.so" "$PROGRAM" 1x2 ones:100:8
+    counts 1 "own ScaLAPACK: rank 1 on .*cannot start a thread"
+    counts 1 .
 }

@@ -4,10 +4,9 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "../common/fork.h"
 #include "../common/own.h"
 #include "base/thread.h"
 
@@ -27,9 +26,6 @@ static evener_engine *engine;
 static evener_error failure;
 static pthread_t thread_behind;
 static atomic_bool joinable;
-
-static atomic_bool has_forked;
-static _Thread_local const char *for_the_child;
 
 static struct {
     __typeof__(evener_engine_open_for) *evener_engine_open_for;
@@ -89,6 +85,8 @@ static evener_status open_engine(evener_error *error)
             evener_describe(error, "EVENER_OPTIONS: %s", error->message);
         loaded.fesetenv(&programs);
     }
+    if (!status)
+        fork_announce(loaded.evener_engine_fork_notice(engine));
     if (status && *users_options())
         fprintf(stderr, "evener: %s; the program's own BLAS does all the work\n", error->message);
     free(options);
@@ -119,27 +117,24 @@ static void await_opening(void)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
-static void before_exit(void *unused)
-{
-    (void)unused;
-    await_opening();
-}
-
 static void join_thread(void)
 {
     if (atomic_exchange(&joinable, false))
         pthread_timedjoin_np(thread_behind, NULL, &(struct timespec){.tv_sec = time(NULL) + 5});
 }
 
-/* The thread still frees memory after it has set the state, and not every allocator's locks survive a fork. There is no
- * telling which child will want CUDA, so the first is told. */
-static void before_fork(void)
+/* The thread still frees memory after it has set the state, and not every allocator's locks survive a fork. */
+static void await_thread(void)
 {
     await_opening();
     if (state != OPENING)
         join_thread();
-    for_the_child =
-        state == OPEN && !atomic_exchange(&has_forked, true) ? loaded.evener_engine_fork_notice(engine) : NULL;
+}
+
+static void before_exit(void *unused)
+{
+    (void)unused;
+    await_thread();
 }
 
 static void in_child(void)
@@ -147,19 +142,13 @@ static void in_child(void)
     joinable = false;
     ready_types = 0;
     state = FORKED;
-    /* Not through stdio, whose locks another thread may have held. */
-    if (for_the_child)
-        (void)!writev(STDERR_FILENO,
-                      (struct iovec[]){
-                          {"evener: ", strlen("evener: ")}, {(char *)for_the_child, strlen(for_the_child)}, {"\n", 1}},
-                      3);
 }
 
 /* Neither exit nor fork may meet CUDA half loaded. atexit alone is too late for that: the handlers that CUDA adds
  * afterwards run before ours. */
 __attribute__((constructor)) static void install(void)
 {
-    pthread_atfork(before_fork, NULL, in_child);
+    pthread_atfork(await_thread, NULL, in_child);
     at_thread_exit(before_exit, NULL, &failure);
 }
 
@@ -167,7 +156,7 @@ __attribute__((constructor)) static void install(void)
 static bool start_behind(void)
 {
     join_thread();
-    joinable = atexit(await_opening) == 0 && evener_thread_start(&thread_behind, opening_thread, NULL) == 0;
+    joinable = atexit(await_thread) == 0 && evener_thread_start(&thread_behind, NULL, opening_thread, NULL) == 0;
     return joinable;
 }
 

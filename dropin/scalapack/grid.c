@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "../common/fork.h"
 #include "../common/setting.h"
 #include "../common/timings.h"
 #include "engine/engine.h"
@@ -35,6 +36,7 @@ static struct {
     __typeof__(evener_distributed_offload) *evener_distributed_offload;
     __typeof__(evener_distributed_last) *evener_distributed_last;
     __typeof__(evener_distributed_notice) *evener_distributed_notice;
+    __typeof__(evener_engine_fork_notice) *evener_engine_fork_notice;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
 } loaded;
@@ -77,8 +79,8 @@ static const char *load(void)
         return "the program uses another MPI than Evener was built with";
     if (!library || !FIND(loaded, dlsym, evener_distributed_ensure) ||
         !FIND(loaded, dlsym, evener_distributed_offload) || !FIND(loaded, dlsym, evener_distributed_last) ||
-        !FIND(loaded, dlsym, evener_distributed_notice) || !FIND(loaded, dlsym, feholdexcept) ||
-        !FIND(loaded, dlsym, fesetenv))
+        !FIND(loaded, dlsym, evener_distributed_notice) || !FIND(loaded, dlsym, evener_engine_fork_notice) ||
+        !FIND(loaded, dlsym, feholdexcept) || !FIND(loaded, dlsym, fesetenv))
         return dlerror();
     broken = false;
     return NULL;
@@ -141,6 +143,7 @@ static bool make_parts(attempt *a)
 /* The products that repay opening the engine also repay measuring a device that has no model. */
 static bool open_handle(attempt *a, MPI_Comm comm)
 {
+    const bool first = !handle;
     char *options = engine_options(a->threads, !a->always);
     const bool no_room = for_any(a, !options);
 
@@ -148,6 +151,8 @@ static bool open_handle(attempt *a, MPI_Comm comm)
     if (broken && !no_room && is_first(a) && *users_options())
         fprintf(stderr, "evener: EVENER_OPTIONS: %s; the program's own ScaLAPACK does all the work\n",
                 a->error.message);
+    if (first && handle)
+        fork_announce(loaded.evener_engine_fork_notice(handle->engine));
     free(options);
     return !broken;
 }

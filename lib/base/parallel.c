@@ -7,6 +7,7 @@
 typedef struct {
     void (*task)(void *, int);
     void *context;
+    const cpu_set_t *cpus;
     int first, end;
 } range;
 
@@ -15,14 +16,15 @@ static void *run(void *argument)
 {
     const range *all = argument;
     const int middle = all->first + (all->end - all->first) / 2;
-    range lower = {all->task, all->context, all->first, middle}, upper = {all->task, all->context, middle, all->end};
+    range lower = *all, upper = *all;
     pthread_t thread;
 
     if (middle == all->first) {
         all->task(all->context, middle);
         return NULL;
     }
-    const bool started = evener_thread_start(&thread, run, &upper) == 0;
+    lower.end = upper.first = middle;
+    const bool started = evener_thread_start(&thread, all->cpus, run, &upper) == 0;
     run(&lower);
     if (started)
         pthread_join(thread, NULL);
@@ -31,8 +33,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-void evener_parallel(int count, void (*task)(void *context, int index), void *context)
+void evener_parallel_on(const cpu_set_t *cpus, int count, void (*task)(void *context, int index), void *context)
 {
     if (count > 0)
-        run(&(range){task, context, 0, count});
+        run(&(range){task, context, cpus, 0, count});
 }

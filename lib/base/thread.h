@@ -1,17 +1,28 @@
 #ifndef EVENER_BASE_THREAD_H
 #define EVENER_BASE_THREAD_H
 
+#include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
-/* pthread_create, for a thread that takes none of the program's signals. Inline, since the drop-ins link only libc. */
-static inline int evener_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
+/* pthread_create, for a thread that takes none of the program's signals, and runs on these CPUs. With NULL, or if it
+ * may not, it has the caller's. Inline, since the drop-ins link only libc. */
+static inline int evener_thread_start(pthread_t *thread, const cpu_set_t *cpus, void *(*run)(void *), void *context)
 {
     sigset_t all, callers;
+    pthread_attr_t bound;
+    int refusal = EINVAL;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
-    const int refusal = pthread_create(thread, NULL, run, context);
+    if (cpus && pthread_attr_init(&bound) == 0) {
+        pthread_attr_setaffinity_np(&bound, sizeof *cpus, cpus);
+        refusal = pthread_create(thread, &bound, run, context);
+        pthread_attr_destroy(&bound);
+    }
+    if (refusal == EINVAL)
+        refusal = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     return refusal;
 }

@@ -144,6 +144,11 @@ int evener_engine_gpus(const evener_engine *engine)
     return engine->process == getpid() ? engine->open_gpus : 0;
 }
 
+const cpu_set_t *evener_engine_cpus(const evener_engine *engine)
+{
+    return &engine->cpus;
+}
+
 int evener_engine_sharers(const evener_engine *engine)
 {
     return engine->sharers;
@@ -173,9 +178,10 @@ void evener_engine_tell(evener_engine *engine, const evener_error *notice)
 
 const char *evener_engine_fork_notice(const evener_engine *engine)
 {
-    return engine->uses_cuda ? "this process was forked after Evener had started CUDA, so it cannot use a GPU; if it "
-                               "needs one, start it with exec or spawn, or give the parent the suboption gpus=none"
-                             : NULL;
+    return engine->uses_cuda
+               ? "Evener has started CUDA, which does not survive fork, so forked children cannot use a GPU; "
+                 "if they need one, start them with exec or spawn, or give the parent the suboption gpus=none"
+               : NULL;
 }
 
 const char *evener_engine_notice(evener_engine *engine)

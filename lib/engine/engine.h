@@ -11,6 +11,8 @@
 #ifndef EVENER_ENGINE_ENGINE_H
 #define EVENER_ENGINE_ENGINE_H
 
+#include <sched.h>
+
 #include <evener/backend.h>
 #include <evener/facts.h>
 
@@ -42,6 +44,9 @@ static inline bool evener_rounds_to_nearest(void)
     return above == below;
 }
 
+/* The process's place among the ranks of its host, as Open MPI, MPICH and its kin, or srun tell it. */
+evener_range evener_launched_place(void);
+
 /* What an engine is for. Zeroed, it is that of evener_engine_open. */
 typedef struct {
     /* The process's place among those of its host that see the same GPUs. With no count, the launcher is asked. */
@@ -60,6 +65,12 @@ evener_status evener_engine_multiply(evener_engine *engine, const evener_product
 evener_status evener_engine_multiply_directly(evener_engine *engine, const evener_product *product,
                                               evener_error *error);
 evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_product *product, evener_error *error);
+/* Slowly, but on threads that round as the caller does, and with no memory that a BLAS might lack. */
+evener_status evener_engine_multiply_plainly(const evener_engine *engine, const evener_product *product,
+                                             evener_error *error);
+
+/* False for memory that lies on a GPU. */
+bool evener_engine_can_reach(const evener_engine *engine, const void *memory);
 
 /* The seconds that evener_engine_multiply is predicted to take on malloc's memory. Measures if it has to. */
 evener_status evener_engine_price(evener_engine *engine, const evener_shape *shape, double *seconds,
@@ -96,12 +107,15 @@ const char *evener_listed_gpus(const evener_facts *options);
 int evener_engine_limit_blas(evener_engine *engine);
 void evener_engine_restore_blas(evener_engine *engine, int threads);
 
+/* Those that the process was given, for any thread that works with the engine. They last as long as it does. */
+const cpu_set_t *evener_engine_cpus(const evener_engine *engine);
+
 /* Those that are in use now. */
 int evener_engine_gpus(const evener_engine *engine);
 /* The processes that use each of them, this one included. */
 int evener_engine_sharers(const evener_engine *engine);
 
-/* NULL, or what a child of fork should be told: that it cannot use CUDA, and why. */
+/* NULL, or why a child of fork cannot use CUDA. */
 const char *evener_engine_fork_notice(const evener_engine *engine);
 
 #endif

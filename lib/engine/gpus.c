@@ -40,7 +40,6 @@ static evener_status open_gpu(evener_engine *engine, evener_slot *slot, evener_e
     if (engine->always && device->arithmetic)
         device->arithmetic = EVENER_INT8_ALWAYS;
     engine->gpu_backend = device->backend;
-    engine->uses_cuda = strcmp(device->backend_name, "cuda") == 0;
     engine->open_gpus++;
     share_stagers(engine);
     if (!engine->pinner)
@@ -67,6 +66,7 @@ static evener_status add_gpu(evener_engine *engine, int gpu, bool listed, evener
     evener_slot *slot = &engine->slots[engine->count++];
 
     slot->gpu = gpu;
+    engine->uses_cuda = strcmp(evener_facts_get(&engine->gpu_options, "backend"), "cuda") == 0;
     const evener_status status = open_gpu(engine, slot, error);
     if (!status || listed || status == EVENER_BAD_INPUT)
         return status;

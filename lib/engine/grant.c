@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "device/device.h"
@@ -32,8 +33,7 @@ static int64_t slurm_tasks_here(void)
     return -1;
 }
 
-/* The process's place among the ranks of this host, as Open MPI, MPICH and its kin, or srun tell it. */
-static evener_range launched_place(void)
+evener_range evener_launched_place(void)
 {
     const evener_range places[] = {{number_in("OMPI_COMM_WORLD_LOCAL_RANK"), number_in("OMPI_COMM_WORLD_LOCAL_SIZE")},
                                    {number_in("MPI_LOCALRANKID"), number_in("MPI_LOCALNRANKS")},
@@ -47,7 +47,7 @@ static evener_range launched_place(void)
 
 int evener_granted_cores(const evener_machine *machine)
 {
-    const int64_t share = evener_min(machine->cores, machine->quota) / launched_place().count;
+    const int64_t share = evener_min(machine->cores, machine->quota) / evener_launched_place().count;
 
     return (int)evener_max(evener_min(evener_machine_usable(machine), share), 1);
 }
@@ -82,12 +82,13 @@ static evener_status read_list(const char *list, evener_cores *gpus, evener_erro
 static int64_t count_granted(const evener_facts *options, const char *backend, evener_error *why)
 {
     const evener_scheduler scheduler = evener_scheduler_here();
-    const bool granted = !scheduler || named_gpus(options) || getenv("CUDA_VISIBLE_DEVICES");
-    const int visible = granted || scheduler != EVENER_SLURM ? evener_gpu_count(backend, why) : 0;
 
-    if (!granted && visible > 0)
+    if (!scheduler || named_gpus(options) || getenv("CUDA_VISIBLE_DEVICES"))
+        return evener_min(evener_gpu_count(backend, why), EVENER_MOST_CORES);
+    /* To count them would start CUDA. */
+    if (scheduler != EVENER_SLURM && (strcmp(backend, "cuda") != 0 || access("/dev/nvidiactl", F_OK) == 0))
         evener_describe(why, "CUDA_VISIBLE_DEVICES does not say which are this job's; the suboption gpus names them");
-    return granted ? evener_min(visible, EVENER_MOST_CORES) : 0;
+    return 0;
 }
 
 /* The ranks take turns in choosing, so that each GPU has as few processes as may be. */
@@ -105,13 +106,14 @@ evener_status evener_grant_gpus(const evener_facts *options, const char *backend
 {
     const char *plural = evener_facts_get(options, "gpus"), *alias = evener_facts_get(options, "g");
     const char *list = evener_listed_gpus(options);
-    const bool dealt_already =
-        named_gpus(options) || evener_facts_get(options, "sharers") || getenv("SLURM_GPUS_PER_TASK");
+    const bool chosen = named_gpus(options) || evener_facts_get(options, "sharers");
 
     if (plural && alias && strcmp(plural, alias) != 0)
         return evener_fail(error, EVENER_BAD_INPUT, "the GPUs are given twice, as gpus=%s and g=%s", plural, alias);
-    if (place.count == 0)
-        place = dealt_already ? (evener_range){0, 1} : launched_place();
+    if (getenv("SLURM_GPUS_PER_TASK") || (place.count == 0 && chosen))
+        place = (evener_range){0, 1};
+    else if (place.count == 0)
+        place = evener_launched_place();
     *grant = (evener_gpu_grant){.listed = list != NULL, .sharers = place.count};
 
     const evener_status status = list ? read_list(list, &grant->gpus, error) : EVENER_OK;

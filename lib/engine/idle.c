@@ -77,10 +77,8 @@ void evener_engine_stay_busy(evener_engine *engine)
         pthread_cond_signal(&idler->wake);
     idler->due = evener_now() + idle_seconds;
     if (!idler->started && !idler->stopping &&
-        (idler->started = evener_thread_start(&idler->thread, watch, engine) == 0)) {
-        pthread_setaffinity_np(idler->thread, sizeof engine->cpus, &engine->cpus);
+        (idler->started = evener_thread_start(&idler->thread, &engine->cpus, watch, engine) == 0))
         at_exit_for(stop, engine, engine);
-    }
     const bool watched = idler->started;
     pthread_mutex_unlock(&idler->lock);
     if (!watched)

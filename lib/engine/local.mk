@@ -1,7 +1,7 @@
 lib_libevener_la_SOURCES += lib/engine/blas.c lib/engine/cache.c lib/engine/cache.h lib/engine/engine.c \
 	lib/engine/engine.h lib/engine/gpus.c lib/engine/grant.c lib/engine/grant.h lib/engine/idle.c lib/engine/memory.c \
 	lib/engine/models.c lib/engine/multiply.c lib/engine/offload.c lib/engine/private.h lib/engine/recovery.c \
-	lib/engine/rounding.c lib/engine/split.c
+	lib/engine/plain.c lib/engine/split.c
 
 UNIT_TESTS += tests/unit/engine tests/unit/grant tests/unit/guest tests/unit/models tests/unit/recovery
 tests_unit_engine_LDADD = $(UNIT_LIBS) -ldl

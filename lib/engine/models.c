@@ -51,17 +51,16 @@ static bool may_measure(const evener_engine *engine, const evener_slot *slot)
     return engine->measures && !(engine->always && slot != engine->slots);
 }
 
-/* Leaves the rates as they were if it fails. Where several processes share the devices, each finds them slow. */
+/* Leaves the rates as they were if it fails. */
 static evener_status verify(evener_engine *engine, evener_worker *worker, evener_cache_key key, evener_rates *rates,
                             evener_error *error)
 {
-    evener_verdict verdict = EVENER_DEVICE_IS_FASTER;
+    bool hold = false;
     evener_status status =
-        rates->product > 0 ? evener_check_rates(worker, key.type, rates, &verdict, error) : EVENER_OK;
+        rates->product > 0 ? evener_check_rates(worker, key.type, rates, engine->sharers, &hold, error) : EVENER_OK;
     evener_error trouble;
 
-    if (status || verdict == EVENER_RATES_HOLD || (verdict == EVENER_DEVICE_IS_SLOWER && engine->sharers > 1) ||
-        (status = evener_calibrate(worker, key.type, warming, error)))
+    if (status || hold || (status = evener_calibrate(worker, key.type, warming, error)))
         return status;
     *rates = worker->rates;
     if (evener_cache_keep(key, rates, &trouble))

@@ -20,15 +20,21 @@ bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape 
            engine->process == getpid();
 }
 
-char evener_engine_unreachable(const evener_engine *engine, const evener_product *product)
+bool evener_engine_can_reach(const evener_engine *engine, const void *memory)
 {
     const evener_backend *backend = engine->gpu_backend;
+
+    return !backend || engine->process != getpid() || backend->host_can_reach(memory);
+}
+
+char evener_engine_unreachable(const evener_engine *engine, const evener_product *product)
+{
     const void *const matrices[] = {product->a, product->b, product->c};
 
-    if (!backend || product->shape.m == 0 || product->shape.n == 0 || engine->process != getpid())
+    if (product->shape.m == 0 || product->shape.n == 0)
         return 0;
     for (int i = flops_needed(&product->shape) > 0 ? EVENER_A : EVENER_RESULT; i <= EVENER_RESULT; i++)
-        if (!backend->host_can_reach(matrices[i]))
+        if (!evener_engine_can_reach(engine, matrices[i]))
             return "abc"[i];
     return 0;
 }
@@ -88,7 +94,7 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const evener_status status = evener_rounds_to_nearest()
                                      ? evener_worker_multiply(&engine->slots[0].worker, product, error)
-                                     : evener_multiply_rounding(engine, product, error);
+                                     : evener_engine_multiply_plainly(engine, product, error);
     pthread_setcancelstate(cancel_state, NULL);
     return status;
 }

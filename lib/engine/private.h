@@ -46,7 +46,7 @@ typedef struct {
 
 struct evener_engine {
     pid_t process;
-    bool always, measures;
+    bool always, measures, uses_cuda;
     int threads, sharers;
     cpu_set_t cpus; /* those of all the process's threads; under OMP_PROC_BIND, the caller has only one */
     char processor[128];
@@ -59,7 +59,6 @@ struct evener_engine {
     /* These are written under the lock, and read without it. */
     atomic_int open_gpus, full_gpus, callers;
     const evener_backend *_Atomic gpu_backend; /* once a GPU has been opened */
-    atomic_bool uses_cuda;
     evener_error notices[EVENER_MOST_NOTICES];
     atomic_size_t notices_made, notices_given;
     atomic_int child_told; /* the process that has had the notice about fork */
@@ -94,8 +93,6 @@ bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape 
 char evener_engine_unreachable(const evener_engine *engine, const evener_product *product);
 /* Those of the CPU's BLAS, as far as the engine may count on them. */
 int evener_engine_cpu_threads(const evener_engine *engine);
-/* On threads that round as the caller does. */
-evener_status evener_multiply_rounding(const evener_engine *engine, const evener_product *product, evener_error *error);
 
 /* The devices for one product, and their parts. */
 typedef struct {

@@ -53,7 +53,6 @@ typedef struct {
     evener_engine *engine;
     const evener_product *product;
     evener_worker *cpu;
-    pthread_t caller;
     teammate *team;
     evener_leftovers leftovers;
 
@@ -96,14 +95,11 @@ static void run_alone(attempt *a, evener_worker *worker)
     settle(a, worker, evener_worker_multiply(worker, a->product, &why), &why);
 }
 
-/* New threads inherit the caller's binding, which may be to one core. */
 static void work(void *context, int index)
 {
     const attempt *a = context;
     teammate *me = &a->team[index];
 
-    if (!pthread_equal(pthread_self(), a->caller))
-        pthread_setaffinity_np(pthread_self(), sizeof a->engine->cpus, &a->engine->cpus);
     me->status = evener_team_work(&me->member, a->product, &me->error);
 }
 
@@ -114,7 +110,7 @@ static void run_as_team(attempt *a, const evener_split *split, evener_board *boa
         evener_team_post(&a->team[i].member, &a->product->shape, split->parts[i]);
         enlist(a, split->workers[i]);
     }
-    evener_parallel((int)split->count, work, a);
+    evener_parallel_on(&a->engine->cpus, (int)split->count, work, a);
     for (size_t i = 0; i < split->count; i++) {
         const evener_product unclaimed = evener_product_part(a->product, evener_team_unclaimed(&a->team[i].member));
         evener_leftovers_add(&a->leftovers, &unclaimed);
@@ -138,12 +134,9 @@ static void run_once(attempt *a, const evener_split *split)
 evener_status evener_engine_run(evener_engine *engine, const evener_split *split, const evener_product *product,
                                 const evener_request *request, evener_error *error)
 {
-    attempt a = {engine,
-                 product,
-                 request->cpu,
-                 pthread_self(),
-                 .leftovers = {PTHREAD_MUTEX_INITIALIZER, .overflow = multiply_on_cpu, &a},
-                 .error = error};
+    attempt a = {engine, product, request->cpu,
+
+                 .leftovers = {PTHREAD_MUTEX_INITIALIZER, .overflow = multiply_on_cpu, &a}, .error = error};
     const evener_request at_any_price = {request->cpu, request->gpus_only, .most_seconds = INFINITY};
 
     run_once(&a, split);
@@ -159,5 +152,6 @@ evener_status evener_engine_run(evener_engine *engine, const evener_split *split
     }
     free(a.leftovers.parts);
     pthread_mutex_destroy(&a.leftovers.lock);
-    return a.status;
+    /* That one would promise that C is unchanged. */
+    return a.status == EVENER_NO_ROOM ? EVENER_SYSTEM : a.status;
 }

@@ -206,13 +206,18 @@ static void find_side(rig *r)
     }
 }
 
+static bool has_room_for_int8(const rig *r)
+{
+    return workspace_for(r, FIRST_SIDE) <= r->worker->device.memory;
+}
+
 /* A GPU with too little memory to measure it in has too little to gain from it, and gets native arithmetic's rates. */
 static void measure_int8(rig *r, double warming, evener_rates *rates)
 {
     evener_rates int8 = *rates;
 
     r->int8 = true;
-    if (workspace_for(r, FIRST_SIDE) <= r->worker->device.memory) {
+    if (has_room_for_int8(r)) {
         find_side(r);
         measure_products(r, warming, &int8);
     }
@@ -255,29 +260,40 @@ static double slowdown(double real, double predicted)
     return (real + slack) / (predicted + slack);
 }
 
-/* The limits allow for what a small, brief sample cannot show: a cold GPU runs a fifth faster than a warm one, and a
- * short copy may stay in the caches. */
-evener_status evener_check_rates(evener_worker *worker, evener_type type, const evener_rates *rates,
-                                 evener_verdict *verdict, evener_error *error)
+static double product_slowdown(rig *r, const evener_rates *rates)
 {
-    rig r = {.worker = worker, .type = type, .effort = quick, .error = error};
     double best = INFINITY;
 
-    find_side(&r);
+    find_side(r);
     for (int i = 0; i < SAMPLES; i++)
-        best = fmin(best, timed_product(&r, r.side, r.side, r.side));
-    const evener_shape cube = evener_plain_shape(type, r.side, r.side, r.side);
-    const double products = slowdown(best, evener_rates_seconds(rates, &cube));
-    bool faster = products < 1 / 1.5, slower = !(products < 2);
+        best = fmin(best, timed_product(r, r->side, r->side, r->side));
 
+    const evener_shape cube = evener_plain_shape(r->type, r->side, r->side, r->side);
+    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth,
+                               .latency = rates->latency};
+    return slowdown(best, evener_rates_seconds(r->int8 ? &int8 : rates, &cube));
+}
+
+/* The limits allow for what a small, brief sample cannot show: a cold GPU runs a fifth faster than a warm one, a short
+ * copy may stay in the caches, and a small int8 product is mostly overheads. */
+evener_status evener_check_rates(evener_worker *worker, evener_type type, const evener_rates *rates, int sharers,
+                                 bool *hold, evener_error *error)
+{
+    rig r = {.worker = worker, .type = type, .effort = quick, .error = error};
+    const double products = product_slowdown(&r, rates);
+
+    *hold = products > 1 / 1.5 && products < 2.0 * sharers;
     for (int up = 0; up < 2 && !r.status && evener_device_is_gpu(&worker->device); up++) {
         const int64_t bytes = evener_min(r.matrix, r.effort.copy);
         const double copies = slowdown(best_copy(&r, up ? EVENER_UPLOAD : EVENER_DOWNLOAD, bytes),
                                        (double)bytes / (up ? rates->upload : rates->download));
-        faster |= copies < 1 / 3.0;
-        slower |= copies > 3;
+        *hold &= copies > 1 / 3.0 && copies < 3.0 * sharers;
+    }
+    r.int8 = true;
+    if (*hold && !r.status && worker->device.arithmetic && !evener_is_single(type) && has_room_for_int8(&r)) {
+        const double int8 = product_slowdown(&r, rates);
+        *hold = int8 > 1 / 2.0 && int8 < 4.0 * sharers;
     }
     release_host(&r);
-    *verdict = faster ? EVENER_DEVICE_IS_FASTER : slower ? EVENER_DEVICE_IS_SLOWER : EVENER_RATES_HOLD;
     return r.status;
 }

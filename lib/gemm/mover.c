@@ -105,12 +105,7 @@ static void *help(void *context)
 
 bool evener_mover_spawn(void *mover, pthread_t *thread, void *(*run)(void *), void *context)
 {
-    const cpu_set_t *cpus = ((const evener_mover *)mover)->cpus;
-    const bool started = evener_thread_start(thread, run, context) == 0;
-
-    if (started && cpus)
-        pthread_setaffinity_np(*thread, sizeof *cpus, cpus);
-    return started;
+    return evener_thread_start(thread, ((const evener_mover *)mover)->cpus, run, context) == 0;
 }
 
 evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus)

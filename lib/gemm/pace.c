@@ -52,9 +52,14 @@ evener_status evener_pace_follow(evener_pace pace, evener_stepper me, evener_err
             break;
     }
     if (status)
-        pace.words[FAILED] = 1;
+        evener_pace_give_up(pace);
     *mark = ULLONG_MAX;
     return status;
+}
+
+void evener_pace_give_up(evener_pace pace)
+{
+    pace.words[FAILED] = 1;
 }
 
 void evener_pace_supply(evener_pace pace, size_t steps)

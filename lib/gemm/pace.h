@@ -29,6 +29,9 @@ void evener_pace_reset(evener_pace pace, size_t seat, bool idle);
 /* Takes each step once it is supplied. Returns after the last, or when a seat has failed. */
 evener_status evener_pace_follow(evener_pace pace, evener_stepper stepper, evener_error *error);
 
+/* Nobody takes another step. */
+void evener_pace_give_up(evener_pace pace);
+
 /* The first `steps` steps have all they need. */
 void evener_pace_supply(evener_pace pace, size_t steps);
 /* The steps that no seat needs any longer. */

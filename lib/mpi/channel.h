@@ -42,6 +42,7 @@ typedef struct {
 struct evener_courier {
     int64_t largest, affordable; /* bytes of a message */
     int threads;
+    const cpu_set_t *cpus;
     bool eager;
 
     MPI_Comm comm;

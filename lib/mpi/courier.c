@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "mpi/channel.h"
+#include "mpi/job.h"
 
 /* Between the parcel's array and the message's buffer or, if there is none, this rank's own matrix. */
 static void copy(evener_courier *c, const message *m, bool inwards)
@@ -16,7 +17,7 @@ static void copy(evener_courier *c, const message *m, bool inwards)
     const double began = evener_now();
 
     evener_piece_copy(&m->parcel->piece, m->part, inwards ? route->mine : other, inwards ? other : route->mine,
-                      c->threads);
+                      c->threads, c->cpus);
     c->tally.copying += evener_now() - began;
 }
 
@@ -141,16 +142,23 @@ evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_sta
 {
     task t = {work, context, .error = error};
     pthread_t worker;
-    const int refusal = c->count > 0 ? evener_thread_start(&worker, perform, &t) : 0;
+    const int refusal = c->count > 0 ? evener_thread_start(&worker, c->cpus, perform, &t) : 0;
+    evener_error why;
+    const evener_status status = evener_agree(
+        c->comm, refusal ? evener_fail(&why, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal)) : EVENER_OK,
+        &why);
 
-    if (refusal)
-        evener_pace_reset(pace, 0, true);
-    c->tally = (evener_freight){0};
+    *tally = c->tally = (evener_freight){.begun = !status};
+    if (status) {
+        evener_pace_give_up(pace);
+        if (c->count > 0 && !refusal)
+            pthread_join(worker, NULL);
+        *error = why;
+        return status;
+    }
     deliver(c, pace);
     *tally = c->tally;
     tally->messaging -= tally->copying;
-    if (refusal)
-        return evener_fail(error, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal));
     if (c->count > 0)
         pthread_join(worker, NULL);
     else

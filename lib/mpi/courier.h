@@ -8,6 +8,7 @@
 #define EVENER_MPI_COURIER_H
 
 #include <mpi.h>
+#include <sched.h>
 
 #include "gemm/pace.h"
 #include "mpi/piece.h"
@@ -24,13 +25,15 @@ typedef struct {
 typedef struct {
     double copying, messaging; /* seconds */
     int64_t sent, routed;      /* bytes: all that left this rank; those of its own routes to others */
+    bool begun;                /* false on all ranks if one had no thread, and so no step was taken */
 } evener_freight;
 
 typedef struct evener_courier evener_courier;
 
-/* No message has more than `largest` bytes, or one element. `threads` copy. An `eager` one never naps, for workers that
- * leave a core free: some transports move data only while both ends poll. NULL when out of memory. */
-evener_courier *evener_courier_open(int64_t largest, int threads, bool eager);
+/* No message has more than `largest` bytes, or one element. `threads` copy, on `cpus` unless that is NULL. An `eager`
+ * one never naps, for workers that leave a core free: some transports move data only while both ends poll. NULL when
+ * out of memory. */
+evener_courier *evener_courier_open(int64_t largest, int threads, const cpu_set_t *cpus, bool eager);
 /* Takes NULL. */
 void evener_courier_close(evener_courier *courier);
 
@@ -47,7 +50,8 @@ int64_t evener_courier_buffer_bytes(const evener_courier *courier);
 
 /* Collective, and may be repeated. Supplies the pace's steps, and returns when all pieces have travelled and `work`,
  * which follows the pace in seat 0, has returned. That gets a thread of its own if there are pieces, since only the
- * caller's may use MPI, and Open MPI moves data only while it is called. After a failure the pieces still travel. */
+ * caller's may use MPI, and Open MPI moves data only while it is called. After a step has failed, the pieces still
+ * travel. */
 evener_status evener_courier_run(evener_courier *courier, evener_pace pace,
                                  evener_status (*work)(void *context, evener_error *error), void *context,
                                  evener_freight *tally, evener_error *error);

@@ -17,6 +17,7 @@ typedef struct {
     evener_workload work;
     double began;
     int blas_threads; /* to restore */
+    bool begun;       /* C may have changed, on some rank */
     bool must_finish; /* its caller has no way to fail */
 
     atomic_ullong words[EVENER_PACE_WORDS + 1];
@@ -59,6 +60,9 @@ static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_
     MPI_Comm_dup(comm, &c->atlas.comm);
     MPI_Comm_rank(comm, &c->atlas.rank);
     MPI_Comm_size(comm, &c->atlas.ranks);
+    for (int i = EVENER_A; i <= EVENER_RESULT && !status; i++)
+        if (c->atlas.parts[i].data && !evener_engine_can_reach(c->handle->engine, c->atlas.parts[i].data))
+            status = evener_fail(error, EVENER_BAD_INPUT, "the data of %c lies in a GPU's memory", "ABC"[i]);
     status = evener_atlas_gather(&c->atlas, status, error);
     if (!status && c->atlas.shape.k > 0)
         status = evener_rebalance(c->handle, &c->atlas, &c->work, error);
@@ -115,8 +119,9 @@ static evener_status take_step(void *context, size_t step, evener_error *error)
     const evener_product product = evener_tile_product(c->handle, &c->atlas, tile, c->panel++);
     const double began = evener_now();
     evener_status status = evener_engine_multiply(c->handle->engine, &product, error);
-    if (status == EVENER_NO_ROOM && c->must_finish)
-        status = evener_engine_multiply_on_cpu(c->handle->engine, &product, error);
+    if (status == EVENER_NO_ROOM && c->must_finish &&
+        (status = evener_engine_multiply_on_cpu(c->handle->engine, &product, error)))
+        status = evener_engine_multiply_plainly(c->handle->engine, &product, error);
     report->multiplying += evener_now() - began;
     report->steps++;
     return status;
@@ -142,7 +147,8 @@ static evener_status run(call *c, evener_error *error)
 
     report->planning = evener_now() - c->began;
     evener_status status = evener_courier_run(c->handle->courier, c->pace, work, c, &tally, error);
-    status = evener_agree(c->atlas.comm, status, error);
+    if ((c->begun = tally.begun))
+        status = evener_agree(c->atlas.comm, status, error);
     report->seconds = evener_now() - c->began;
     report->finishing = report->seconds - report->planning - report->multiplying - report->waiting;
     report->copying = tally.copying;
@@ -225,10 +231,11 @@ evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm co
 
     *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, rival, error)) && !plan(&it, error);
     const evener_status status = *done ? run(&it, error) : EVENER_OK;
+    *done = it.begun;
     if (*done && report->predicted > 0)
         handle->overrun = fmax((report->seconds - report->planning) / report->predicted - 1, 0);
     end(&it);
-    return status;
+    return *done ? status : EVENER_OK;
 }
 
 const char *evener_distributed_notice(evener_distributed *handle)

@@ -1,7 +1,7 @@
 /* Opening a rank's handle: its share of the host's cores, memory and GPUs. */
 #include "mpi/distributed.h"
 
-#include <limits.h>
+#include <hwloc/glibc-sched.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -9,9 +9,8 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "engine/engine.h"
+#include "engine/grant.h"
 #include "mpi/job.h"
-#include "platform/cgroup.h"
 #include "platform/machine.h"
 #include "platform/memory.h"
 
@@ -31,22 +30,31 @@ static double engine_price(const evener_distributed *h, const evener_shape *shap
     return evener_engine_gpus(h->engine) > 0 ? seconds * evener_engine_sharers(h->engine) : seconds;
 }
 
-/* Collective. Sharers see the same GPUs and ask for the same. */
+/* Collective. Sharers see the same GPUs and ask for the same. Where the host has ranks outside the job too, only the
+ * launcher knows them all. */
 static evener_range place_among_sharers(const evener_job *job, const evener_facts *options)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *list = evener_listed_gpus(options);
+    const evener_range place = evener_job_alike(job, evener_hash_text(evener_hash_text(0, visible), list));
 
-    return evener_job_alike(job, evener_hash_text(evener_hash_text(0, visible), list));
+    return !list && evener_launched_place().count > job->node_size ? (evener_range){0} : place;
 }
 
 /* Collective. Ranks with the same binding divide it. */
 static int64_t own_cores(const evener_job *job)
 {
-    cpu_set_t cores = {0};
+    evener_machine machine;
+    cpu_set_t cpus = {0};
 
-    sched_getaffinity(0, sizeof cores, &cores);
-    const int64_t bound = CPU_COUNT(&cores) / evener_job_alike(job, evener_hash(0, &cores, sizeof cores)).count;
-    return evener_max(evener_min(bound, evener_cgroup_limits("").cpus / job->node_size), 1);
+    if (!evener_machine_open(&machine, false, &(evener_error){0}))
+        hwloc_cpuset_to_glibc_sched_affinity(machine.topology, machine.allowed, &cpus, sizeof cpus);
+
+    const int64_t bound = CPU_COUNT(&cpus) / evener_job_alike(job, evener_hash(0, &cpus, sizeof cpus)).count;
+    const int64_t most = evener_launched_place().count > job->node_size && machine.allowed
+                             ? evener_granted_cores(&machine)
+                             : machine.quota / job->node_size;
+    evener_machine_close(&machine);
+    return evener_max(evener_min(bound, most), 1);
 }
 
 static evener_status fill(evener_distributed *h, const evener_job *job, evener_range place, int64_t threads,
@@ -73,7 +81,7 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
     free(text);
     if (status)
         return status;
-    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads,
+    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads, evener_engine_cpus(h->engine),
                                      threads > 1 && evener_engine_gpus(h->engine) > 0);
     return h->courier ? EVENER_OK : evener_no_memory(error);
 }

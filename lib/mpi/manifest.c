@@ -9,13 +9,14 @@
 /* Bytes. A copy within the rank goes in slices, so that others are served meanwhile. */
 enum { WIDEST_ELEMENT = 16, OWN_SLICE = 16 << 20 };
 
-evener_courier *evener_courier_open(int64_t largest, int threads, bool eager)
+evener_courier *evener_courier_open(int64_t largest, int threads, const cpu_set_t *cpus, bool eager)
 {
     evener_courier *c = calloc(1, sizeof *c);
 
     if (c) {
         c->largest = evener_max(largest, WIDEST_ELEMENT);
         c->threads = threads;
+        c->cpus = cpus;
         c->eager = eager;
     }
     return c;

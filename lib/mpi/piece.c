@@ -119,10 +119,11 @@ static void copy_slice(void *context, int index)
     }
 }
 
-void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads)
+void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads,
+                       const cpu_set_t *cpus)
 {
     const int64_t bytes = evener_block_area(part) * piece->element;
     copier c = {piece, part, to, from, (int)evener_min(threads, bytes / THREAD_BYTES + 1)};
 
-    evener_parallel(c.threads, copy_slice, &c);
+    evener_parallel_on(cpus, c.threads, copy_slice, &c);
 }

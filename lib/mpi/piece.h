@@ -2,6 +2,8 @@
 #ifndef EVENER_MPI_PIECE_H
 #define EVENER_MPI_PIECE_H
 
+#include <sched.h>
+
 #include "gemm/region.h"
 
 /* The array of the rank that wants the piece, that of its holder, and a message. */
@@ -45,6 +47,7 @@ bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, e
 /* The part's start, if it is one stretch of the array's memory; otherwise NULL. */
 char *evener_piece_stretch(const evener_piece *piece, evener_block part, evener_array array);
 /* A packed array holds only the part. */
-void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads);
+void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads,
+                       const cpu_set_t *cpus);
 
 #endif

@@ -166,7 +166,7 @@ static evener_status begin(evener_watch *watch, evener_error *error)
     if (level < MPI_THREAD_MULTIPLE)
         return evener_fail(error, EVENER_BAD_INPUT, "this MPI lacks MPI_THREAD_MULTIPLE, so hosts cannot be watched");
     watch->bell = eventfd(0, EFD_CLOEXEC);
-    watch->running = watch->bell >= 0 && evener_thread_start(&watch->thread, keep_watch, watch) == 0;
+    watch->running = watch->bell >= 0 && evener_thread_start(&watch->thread, NULL, keep_watch, watch) == 0;
     return watch->running ? EVENER_OK : evener_fail(error, EVENER_NO_ROOM, "cannot start a thread to watch the hosts");
 }
 

@@ -73,6 +73,7 @@ class Engine:
         self._handle = ctypes.c_void_p()
         call("engine_open", text(options), ctypes.byref(self._handle))
         release_with(self._handle, "engine_close")
+        _open_engines.add(self)
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
         """numpy.matmul. NumPy itself gets masked arrays, stacks of matrices, and the types that BLAS lacks."""
@@ -140,6 +141,21 @@ class Engine:
     def _free(self, address: int) -> None:
         library().evener_free(self._handle, address)
 
+
+_open_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+_announced: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _tell_child() -> None:
+    """There is no telling which child will want CUDA, so the first says why none can have it. It does so without a
+    warning, which might be an error in a child that has no need of a GPU."""
+    notices = {engine: library().evener_engine_notice(engine._handle) for engine in _open_engines}
+    for notice in {notice for engine, notice in notices.items() if notice and engine not in _announced}:
+        os.write(2, b"evener: " + notice + b"\n")
+    _announced.update(_open_engines)
+
+
+os.register_at_fork(after_in_parent=lambda: _announced.update(_open_engines), after_in_child=_tell_child)
 
 _engines: list[Engine] = []
 _opening = threading.Lock()

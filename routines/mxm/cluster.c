@@ -123,7 +123,7 @@ evener_status cluster_list_pieces(multiplication *m, evener_error *error)
     const evener_array held[3] = {{evener_node_frame(&c->node, EVENER_A), c->node.ld, EVENER_HELD},
                                   {evener_node_frame(&c->node, EVENER_B), c->node.ld, EVENER_HELD}};
     evener_status status =
-        (c->courier = evener_courier_open(LARGEST_MESSAGE, 1, false)) ? EVENER_OK : evener_no_memory(error);
+        (c->courier = evener_courier_open(LARGEST_MESSAGE, 1, NULL, false)) ? EVENER_OK : evener_no_memory(error);
 
     if (!evener_all_fine(c->leaders, &status, error))
         return status;

@@ -77,6 +77,27 @@ static void a_wrong_model_is_replaced_before_it_is_used(void **state)
     evener_engine_close(first);
 }
 
+static void so_is_a_wrong_int8_rate_and_one_on_a_shared_gpu(void **state)
+{
+    (void)state;
+    for (int shared = 0; shared < 2; shared++) {
+        const char *options = shared ? "gpus=0,sharers=2" : "gpus=0,arithmetic=int8";
+        evener_engine *engine = engine_with("simulated", options);
+        evener_cache_key key = key_of(engine, GPU);
+        key.type = EVENER_D;
+        assert_ok(evener_engine_measure(engine, EVENER_D, &error));
+        evener_rates wrong = evener_cache_find(key);
+        *(shared ? &wrong.product : &wrong.int8_product) = 1e14;
+        assert_ok(evener_cache_keep(key, &wrong, &error));
+
+        evener_engine *next = engine_with("simulated", options);
+        assert_ok(evener_engine_measure(next, EVENER_D, &error));
+        assert_true(evener_cache_find(key).product < 1e12 && evener_cache_find(key).int8_product < 1e12);
+        evener_engine_close(next);
+        evener_engine_close(engine);
+    }
+}
+
 static void a_model_that_products_contradict_or_never_try_is_checked_again(void **state)
 {
     (void)state;
@@ -119,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_model_is_kept_unless_it_was_measured_in_little_memory),
                                        cmocka_unit_test(a_wrong_model_is_replaced_before_it_is_used),
+                                       cmocka_unit_test(so_is_a_wrong_int8_rate_and_one_on_a_shared_gpu),
                                        cmocka_unit_test(a_model_that_products_contradict_or_never_try_is_checked_again),
                                        cmocka_unit_test(a_cpus_rate_follows_its_threads_and_not_its_cores)};
     return cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);

@@ -19,7 +19,7 @@ static evener_status multiply_here(multiply_task *task, evener_error *error)
     if (status)
         return status;
     multiply_guard(task->result.output.draft);
-    if ((status = multiply_open_engine(task, 1, error)) ||
+    if ((status = multiply_open_engine(task, (evener_range){0, 1}, error)) ||
         (status = multiply_block(task, evener_matrix_whole(&task->c), error))) {
         evener_result_discard(&task->result);
         return status;

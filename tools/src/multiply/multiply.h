@@ -43,8 +43,8 @@ evener_status multiply_open(multiply_task *task, evener_error *error);
 void multiply_close(multiply_task *task);
 /* From now on a signal that ends the process removes this file first. */
 void multiply_guard(const char *draft);
-/* `sharers` is the number of the job's processes on this host. */
-evener_status multiply_open_engine(multiply_task *task, int sharers, evener_error *error);
+/* `place` is this process's among the job's on this host. */
+evener_status multiply_open_engine(multiply_task *task, evener_range place, evener_error *error);
 evener_status multiply_block(multiply_task *task, evener_block block, evener_error *error);
 evener_shape multiply_shape(const multiply_task *task, evener_block block);
 

@@ -101,7 +101,8 @@ static evener_status open_engine(rank *me, evener_error *error)
 {
     const size_t size = (size_t)me->job.size;
     const evener_shape whole = multiply_shape(&me->task, evener_matrix_whole(&me->task.c));
-    const evener_status status = multiply_open_engine(&me->task, me->job.node_size, error);
+    const evener_status status =
+        multiply_open_engine(&me->task, (evener_range){me->job.node_rank, me->job.node_size}, error);
 
     if (status)
         return status;

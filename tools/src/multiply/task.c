@@ -103,8 +103,7 @@ static evener_status choose_gpus(const chosen_set *gpus, evener_facts *options, 
     return status;
 }
 
-static evener_status engine_options(const choices *chosen, int threads, int sharers, evener_facts *options,
-                                    evener_error *error)
+static evener_status engine_options(const choices *chosen, int threads, evener_facts *options, evener_error *error)
 {
     evener_status status = choose_gpus(&chosen->gpus, options, error);
 
@@ -115,8 +114,7 @@ static evener_status engine_options(const choices *chosen, int threads, int shar
             status = evener_facts_set(options, error, fact->key, "%s", fact->value);
     if (status || (status = evener_facts_merge(options, &chosen->cpu, error)) ||
         (status = evener_facts_merge(options, &chosen->gpu, error)) ||
-        (status = evener_facts_set(options, error, "threads", "%d", threads)) ||
-        (status = evener_facts_set(options, error, "sharers", "%d", sharers)))
+        (status = evener_facts_set(options, error, "threads", "%d", threads)))
         return status;
     return chosen->cores.kind == CHOSE_NONE ? evener_facts_set(options, error, "offload", "always") : EVENER_OK;
 }
@@ -127,21 +125,22 @@ static void say_notices(const multiply_task *task)
         program_say("warning: %s: %s", task->part.host.text, notice);
 }
 
-evener_status multiply_open_engine(multiply_task *task, int sharers, evener_error *error)
+evener_status multiply_open_engine(multiply_task *task, evener_range place, evener_error *error)
 {
     const multiply_arguments *given = &task->given;
     const int64_t memory = given->memory ? given->memory : evener_host_memory().available / 2;
     evener_facts options = {0};
     char *text = NULL;
 
-    task->settings = (evener_stream_settings){.budget = memory / sharers, .unchecked = given->unchecked};
+    task->settings = (evener_stream_settings){.budget = memory / place.count, .unchecked = given->unchecked};
     if (given->chosen.threads)
         set_blas_threads(given->chosen.threads);
 
     evener_status status = bind_cores(&given->chosen, &task->settings.threads, error);
-    if (!status && !(status = engine_options(&given->chosen, task->settings.threads, sharers, &options, error)))
-        status = (text = evener_options_text(&options)) ? evener_engine_open(text, &task->engine, error)
-                                                        : evener_no_memory(error);
+    if (!status && !(status = engine_options(&given->chosen, task->settings.threads, &options, error)))
+        status = (text = evener_options_text(&options))
+                     ? evener_engine_open_for((evener_engine_use){.place = place}, text, &task->engine, error)
+                     : evener_no_memory(error);
     if (!status && !(task->part.gpus = evener_engine_gpus(task->engine)) && given->chosen.cores.kind == CHOSE_NONE)
         status = evener_fail(error, EVENER_NO_DEVICE, "no device is left to use: there is no GPU, and --cores is none");
     say_notices(task);

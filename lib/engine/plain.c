@@ -1,5 +1,5 @@
-/* Products under directed rounding, on which interval arithmetic relies. GPUs round to nearest, and so do the threads
- * that a BLAS started earlier. GSL's has none, and new threads inherit the caller's mode. */
+/* Products on GSL's plain CBLAS, which has no threads or buffers of its own. So it obeys directed rounding, since new
+ * threads inherit the caller's mode, where GPUs and the threads that a BLAS started earlier round to nearest. */
 #include "engine/private.h"
 
 #include "base/parallel.h"
@@ -23,7 +23,8 @@ static void multiply_columns(void *context, int index)
     evener_worker_multiply(&(evener_worker){.device = all->device}, &part, &(evener_error){0});
 }
 
-evener_status evener_multiply_rounding(const evener_engine *engine, const evener_product *product, evener_error *error)
+evener_status evener_engine_multiply_plainly(const evener_engine *engine, const evener_product *product,
+                                             evener_error *error)
 {
     const double worth = evener_flops(&product->shape) / least_flops;
     task all = {product, .threads = worth < engine->threads ? (int)worth + 1 : engine->threads};
@@ -31,7 +32,7 @@ evener_status evener_multiply_rounding(const evener_engine *engine, const evener
     evener_status status = evener_facts_set(&options, error, "threads", "0");
 
     if (!status && !(status = evener_device_open(&options, "gsl", &all.device, error)))
-        evener_parallel(all.threads, multiply_columns, &all);
+        evener_parallel_on(&engine->cpus, all.threads, multiply_columns, &all);
     evener_device_close(&all.device);
     evener_facts_free(&options);
     return status;
