@@ -68,7 +68,7 @@ build() {
     configure_in "$@" && make -s -C "$1" -j"$(nproc)" >&2
 }
 
-# run_tests FOLDER TARGET [VARIABLE=VALUE...]: more at once than there are cores, since many of them mostly wait.
+# run_tests FOLDER TARGET [VARIABLE=VALUE...]: one more at once than there are cores, since some mostly wait.
 run_tests() {
-    make -s -C "$1" -j$(($(nproc) + 2)) VERBOSE=1 "${@:2}"
+    make -s -C "$1" -j$(($(nproc) + 1)) VERBOSE=1 "${@:2}"
 }

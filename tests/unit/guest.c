@@ -177,8 +177,9 @@ static void a_device_pointer_is_refused(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_caller_on_one_core_does_not_confine_the_engines_threads),
-                                       cmocka_unit_test(it_opens_while_threads_come_and_go),
+    /* ThreadSanitizer starts a thread of its own beside the first, and that one must not be confined. */
+    const struct CMUnitTest tests[] = {cmocka_unit_test(it_opens_while_threads_come_and_go),
+                                       cmocka_unit_test(a_caller_on_one_core_does_not_confine_the_engines_threads),
                                        cmocka_unit_test(a_cancelled_thread_finishes_its_product_first),
                                        cmocka_unit_test(an_idle_engine_gives_its_memory_back_and_takes_it_again),
                                        cmocka_unit_test(directed_rounding_is_obeyed),
