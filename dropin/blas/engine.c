@@ -25,7 +25,8 @@ static evener_type next_type;
 static evener_engine *engine;
 static evener_error failure;
 static pthread_t thread_behind;
-static atomic_bool joinable;
+static atomic_bool joinable, waited_in_vain;
+static bool rehearses;
 
 static struct {
     __typeof__(evener_engine_open_for) *evener_engine_open_for;
@@ -93,11 +94,11 @@ static evener_status open_engine(evener_error *error)
     return status;
 }
 
-static void get_ready(bool behind)
+static void get_ready(void)
 {
     opener = true;
     const evener_status status = engine ? EVENER_OK : open_engine(&failure);
-    if (!status && behind)
+    if (!status && rehearses)
         rehearse(next_type);
     opener = false;
     ready_types |= status ? 0 : 1U << next_type;
@@ -106,7 +107,7 @@ static void get_ready(bool behind)
 
 static void *opening_thread(void *unused)
 {
-    get_ready(true);
+    get_ready();
     return unused;
 }
 
@@ -160,16 +161,19 @@ static bool start_behind(void)
     return joinable;
 }
 
-/* Without a thread, the next call tries again. */
+/* Even a patient caller leaves the opening to a thread: it needs the dynamic loader's lock, whose holder may be waiting
+ * for this caller. Without a thread, the next call tries again. */
 static void start(evener_type type, int threads, bool patient)
 {
     next_type = type;
     blas_threads = threads;
+    rehearses = !patient;
     if (!engine && must_save_address_space()) {
         evener_describe(&failure, "%s", ADDRESS_SPACE_IS_LIMITED);
         state = FAILED;
-    } else if (patient || (engine && !loaded.evener_engine_lacks_model(engine, type))) {
-        get_ready(false);
+    } else if (engine && (patient || !loaded.evener_engine_lacks_model(engine, type))) {
+        rehearses = false;
+        get_ready();
     } else if (!start_behind()) {
         state = engine ? OPEN : CLOSED;
     }
@@ -198,8 +202,10 @@ const char *engine_prepare(evener_type type, int threads, bool patient)
             if (before == CLOSED && !patient && state != FAILED)
                 return reasons[OPENING];
         }
-        if (patient)
+        if (patient && !waited_in_vain) {
             await_opening();
+            waited_in_vain = state == OPENING;
+        }
     }
     return is_ready(type) ? NULL : reasons[state];
 }

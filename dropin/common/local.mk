@@ -4,3 +4,7 @@ DROPIN_COMMON = dropin/common/own.c dropin/common/own.h dropin/common/setting.c 
 	dropin/common/references.c dropin/common/stubs.c dropin/common/stubs.h
 # A drop-in takes the addresses of its own entries, and other objects' stubs lie in it.
 DROPIN_LDFLAGS = -Wl,-Bsymbolic-functions -Wl,-z,nodelete
+
+UNIT_TESTS += tests/unit/timings
+tests_unit_timings_SOURCES = tests/unit/timings.c dropin/common/timings.c
+tests_unit_timings_LDADD = $(CMOCKA_LIBS)

@@ -6,11 +6,17 @@ enum { CLASSES = 128 };
 
 static const double affordable_loss = 0.01;
 
+/* A first call may take several times as long as later ones. So where the GPU seems to win by no more than this factor,
+ * the library is timed a few times before it is believed. */
+static const double close_call = 4;
+enum { CONVINCING = 3 };
+
 typedef struct {
     any_function function;
-    int cores, sizes;
+    int cores, sizes, timed;
     double per_term;  /* seconds for each of m n k; 0 if it was never timed */
     double offloaded; /* the seconds of the offloads since then */
+    double offload;   /* those of the latest */
 } call_class;
 
 /* Nobody waits for the lock, which a child of fork may find held: a thread that does not get it does without. */
@@ -63,6 +69,7 @@ void timings_add(timed_call call, double seconds)
     const double per_term = seconds / terms_of(call.shape);
     own->per_term = own->per_term > 0 && per_term > own->per_term ? (own->per_term + per_term) / 2 : per_term;
     own->offloaded = 0;
+    own->timed += own->timed < CONVINCING;
     atomic_flag_clear(&locked);
 }
 
@@ -95,6 +102,7 @@ void timings_add_offload(timed_call call, double seconds)
     if (!own)
         return;
     own->offloaded += seconds;
+    own->offload = seconds;
     atomic_flag_clear(&locked);
 }
 
@@ -105,7 +113,9 @@ bool timings_are_due(timed_call call)
     if (!own)
         return false;
     const double seconds = predict(own, call.shape);
-    const bool due = seconds > 0 && seconds < affordable_loss * own->offloaded;
+    const bool due =
+        seconds > 0 && (seconds < affordable_loss * own->offloaded ||
+                        (own->timed < CONVINCING && own->offloaded > 0 && seconds < close_call * own->offload));
     atomic_flag_clear(&locked);
     return due;
 }

@@ -24,8 +24,8 @@ double timings_predict(timed_call call);
 /* The call was offloaded and took so long. */
 void timings_add_offload(timed_call call, double seconds);
 
-/* Whether to pass the call on only to time it again, which comes due so seldom that it costs 1% of the offloads' time.
- */
+/* Whether to pass the call on only to time it again: twice where the GPU wins narrowly, and otherwise so seldom that
+ * it costs 1% of the offloads' time. */
 bool timings_are_due(timed_call call);
 
 #endif
