@@ -59,7 +59,7 @@ static call_class *lock_class(timed_call call)
     return made;
 }
 
-/* A disturbance only ever adds time, so a faster call is believed at once, and a slower one by half. */
+/* A disturbance only ever adds time, so a faster call is believed at once, and a slower one only a little. */
 void timings_add(timed_call call, double seconds)
 {
     call_class *own = lock_class(call);
@@ -67,7 +67,7 @@ void timings_add(timed_call call, double seconds)
     if (!own)
         return;
     const double per_term = seconds / terms_of(call.shape);
-    own->per_term = own->per_term > 0 && per_term > own->per_term ? (own->per_term + per_term) / 2 : per_term;
+    own->per_term = own->per_term > 0 && per_term > own->per_term ? (7 * own->per_term + per_term) / 8 : per_term;
     own->offloaded = 0;
     own->timed += own->timed < CONVINCING;
     atomic_flag_clear(&locked);
@@ -113,9 +113,9 @@ bool timings_are_due(timed_call call)
     if (!own)
         return false;
     const double seconds = predict(own, call.shape);
-    const bool due =
-        seconds > 0 && (seconds < affordable_loss * own->offloaded ||
-                        (own->timed < CONVINCING && own->offloaded > 0 && seconds < close_call * own->offload));
+    const bool due = seconds > 0 && own->offloaded > 0 &&
+                     (seconds - own->offload < affordable_loss * own->offloaded ||
+                      (own->timed < CONVINCING && seconds < close_call * own->offload));
     atomic_flag_clear(&locked);
     return due;
 }

@@ -39,7 +39,7 @@ static void one_slow_call_does_not_keep_the_work_from_a_faster_library(void **st
 static void a_slower_library_is_seldom_timed(void **state)
 {
     (void)state;
-    assert_int_equal(passed_on(5, 2, 2, 100), 3);
+    assert_int_equal(passed_on(5, 3, 3, 100), 3);
     assert_in_range(passed_on(6, 20, 20, 10000), 2, 6);
 }
 
