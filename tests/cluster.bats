@@ -190,8 +190,9 @@ END
 @test "Ctrl-Z reaches the ranks on other hosts" {
     state_is() { [[ $(on birch ps -o state= -C builder) == [$1] ]]; }
     echo birch:1 >hosts
+    # bash would leave a loop of its own when the job stops.
     # shellcheck disable=SC2016 # only a job of a shell with job control can be suspended
-    on ash bash -c 'set -m; "$@" & echo $! >pid; until [ -e finished ]; do sleep 0.1; done' - \
+    on ash bash -c 'set -m; "$@" & echo $! >pid; sh -c "until [ -e finished ]; do sleep 0.1; done"; exit' - \
         "$EVENER" run -m hosts -n 100 -k 32 --gpus none --time-limit 3 </dev/null >log 3>&- &
     eventually compgen -G 'evener-*/evener-*/*.partial'
     on ash bash -c "kill -TSTP $(<pid)"

@@ -16,9 +16,11 @@ limited() {
 }
 
 @test "the libraries that OpenBLAS needs keep the program's malloc" {
+    # AddressSanitizer cannot start beside another malloc.
+    [[ -z $RUNTIME ]] || return 0
     echo 'void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return __libc_malloc(n); }' |
         cc -shared -fPIC -o malloc.so -xc -
-    LD_PRELOAD=$PWD/malloc.so:$RUNTIME LD_DEBUG=bindings LD_DEBUG_OUTPUT=bound \
+    LD_PRELOAD=$PWD/malloc.so LD_DEBUG=bindings LD_DEBUG_OUTPUT=bound \
         "$GUEST" engine:backend=openblas,gpus=none product
     run -0 grep "binding file .*libgfortran.* \`malloc'" bound.*
     says "to $PWD/malloc.so"

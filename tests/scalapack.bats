@@ -163,7 +163,7 @@ only_gemm() {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
     compile threadless.so threadless -shared -fPIC
     export EVENER_OPTIONS=offload=always,gpus=none EVENER_VERBOSE=1
-    run -0 mpi -np 1 "$PROGRAM" 1x2 ones:100:8 : -np 1 env LD_PRELOAD="$RUNTIME:$PWD/threadless.so" "$PROGRAM" 1x2 ones:100:8
+    run -0 mpi -np 1 "$PROGRAM" 1x2 ones:100:8 : -np 1 env LD_PRELOAD="$PWD/threadless.so:$RUNTIME" "$PROGRAM" 1x2 ones:100:8
     counts 1 "own ScaLAPACK: rank 1 on .*cannot start a thread"
     counts 1 .
 }
