@@ -25,7 +25,7 @@ due() {
 
 # A device whose speed does not depend on the load.
 steady() {
-    evener_run --time-limit 2 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.2 "$@"
+    evener_run --time-limit 2 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.04 "$@"
 }
 
 # misjudge FACTOR: the cached model becomes that many times as fast.
@@ -62,9 +62,9 @@ misjudge() {
     for factor in 0.1 10; do
         misjudge "$factor"
         due 9999999999
-        run -0 steady -n 320
+        run -0 steady -n 192
         says "using the models"
-        run -0 steady -n 320 --json
+        run -0 steady -n 192 --json
         says "replacing the cached models"
         jq -e '.predicted / .seconds | . > 0.4 and . < 2.5' <<<"${lines[-1]}"
     done

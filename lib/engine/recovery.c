@@ -141,12 +141,13 @@ evener_status evener_engine_run(evener_engine *engine, const evener_split *split
 
     run_once(&a, split);
     evener_engine_stay_busy(engine);
-    if (a.leftovers.lost && evener_reads_c(&product->shape))
+    const bool lost = a.leftovers.lost;
+    if (lost && evener_reads_c(&product->shape))
         a.status = evener_fail(error, EVENER_NO_DEVICE, "C is lost, since a GPU failed while copying into it: %s",
                                a.gpu_error.message);
 
-    const evener_product *parts = a.leftovers.lost ? product : a.leftovers.parts;
-    for (size_t i = 0; i < (a.leftovers.lost ? 1 : a.leftovers.count) && !a.status; i++) {
+    const evener_product *parts = lost ? product : a.leftovers.parts;
+    for (size_t i = 0; i < (lost ? 1 : a.leftovers.count) && !a.status; i++) {
         const evener_split rest = evener_engine_prepare(engine, &parts[i], &at_any_price);
         a.status = evener_engine_run(engine, &rest, &parts[i], &at_any_price, error);
     }

@@ -192,14 +192,16 @@ static void measure_link(rig *r, evener_rates *rates)
     rates->grain = (double)r->worker->device.info.grain;
 }
 
-/* Doubles the side until a product takes long enough, or the next would not fit. */
+/* Doubles the side until a product takes long enough, or the next would not fit. What is over eight times the last
+ * was not work but a disturbance, as when a BLAS's threads wait for a busy core. */
 static void find_side(rig *r)
 {
     const evener_device *device = &r->worker->device;
+    double seconds = INFINITY;
 
     for (int64_t side = FIRST_SIDE;; side *= 2) {
         make_matrices(r, side);
-        const double seconds = fmin(timed_product(r, side, side, side), timed_product(r, side, side, side));
+        seconds = fmin(fmin(timed_product(r, side, side, side), timed_product(r, side, side, side)), 8 * seconds);
         if (r->status || seconds > r->effort.seconds || side == r->effort.largest_side ||
             (evener_device_is_gpu(device) && workspace_for(r, 2 * side) > device->memory))
             return;
