@@ -176,8 +176,8 @@ static bool holds_task(const simulated *gpu, const evener_gpu_task *task)
     const int64_t size = evener_element_bytes(s->type), m = s->m, n = s->n, k = s->k;
     const int64_t sums = (int64_t)sizeof(int32_t) * task->int8.side * task->int8.side;
 
-    return (m == 0 || holds(gpu, task->a, size * (s->form_a ? k : m), s->form_a ? m : k, size * s->lda)) &&
-           (n == 0 || holds(gpu, task->b, size * (s->form_b ? n : k), s->form_b ? k : n, size * s->ldb)) &&
+    return (m == 0 || holds(gpu, task->a, size * (s->trans_a ? k : m), s->trans_a ? m : k, size * s->lda)) &&
+           (n == 0 || holds(gpu, task->b, size * (s->trans_b ? n : k), s->trans_b ? k : n, size * s->ldb)) &&
            (task->kind == EVENER_SURVEY || holds(gpu, task->c, size * m, n, size * s->ldc)) &&
            (task->kind != EVENER_INT8_PRODUCT || holds(gpu, task->int8.sums, sums, evener_planes(s->type), sums));
 }
@@ -194,11 +194,11 @@ static bool multiply(const simulated *gpu, const evener_gpu_task *task)
         return false;
     number *column = rows + m * k;
     for (int64_t i = 0; i < m * k; i++)
-        rows[i] = get(s->type, a, s->form_a, s->lda, i / k, i % k);
+        rows[i] = get(s->type, a, s->trans_a, s->lda, i / k, i % k);
 
     for (int64_t j = 0; j < n; j++) {
         for (int64_t l = 0; l < k; l++)
-            column[l] = get(s->type, b, s->form_b, s->ldb, l, j);
+            column[l] = get(s->type, b, s->trans_b, s->ldb, l, j);
         for (int64_t i = 0; i < m; i++) {
             number sum = {0, 0}, old = {0, 0};
             for (int64_t l = 0; l < k; l++) {

@@ -29,7 +29,7 @@ static void native(race *r)
 
 static void transpose(evener_shape *s)
 {
-    s->form_a = s->form_b = EVENER_TRANSPOSED;
+    s->trans_a = s->trans_b = EVENER_TRANSPOSED;
     s->lda = s->k;
     s->ldb = s->n;
 }

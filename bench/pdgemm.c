@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "../tests/scalapack.h"
+#include "blas3/product.h"
 #include "common/program.h"
-#include "gemm/product.h"
 
 enum { SPOT_CHECKS = 8 };
 

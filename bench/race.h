@@ -1,9 +1,9 @@
 #ifndef EVENER_BENCH_RACE_H
 #define EVENER_BENCH_RACE_H
 
+#include "blas3/product.h"
 #include "common/program.h"
 #include "engine/engine.h"
-#include "gemm/product.h"
 
 typedef struct {
     evener_product whole, product; /* the second as the contender in hand has reshaped it */

@@ -1,5 +1,5 @@
 pkginclude_HEADERS = include/evener/backend.h include/evener/evener.h include/evener/facts.h include/evener/model.h \
-	include/evener/gemm.h include/evener/partition.h include/evener/routine.h include/evener/status.h
+	include/evener/gemm.h include/evener/partition.h include/evener/range.h include/evener/routine.h include/evener/status.h
 pkgconfig_DATA = lib/evener.pc lib/evener-mpi.pc
 
 lib_LTLIBRARIES = lib/libevener.la lib/libevener_mpi.la
@@ -27,8 +27,11 @@ include lib/measure/local.mk
 include lib/partition/local.mk
 include lib/launch/local.mk
 include lib/device/local.mk
-include lib/gemm/local.mk
+include lib/runtime/local.mk
+include lib/blas3/local.mk
+include lib/worker/local.mk
+include lib/summa/local.mk
 include lib/engine/local.mk
 include lib/planner/local.mk
-include lib/matrix/local.mk
+include lib/io/local.mk
 include lib/mpi/local.mk

@@ -73,13 +73,13 @@ static void multiply_and_check(evener_distributed *handle, evener_shape s, unsig
     const sample made = sample_of(s, seed);
     const evener_scalar alpha = evener_scalar_of(s.type, s.alpha), beta = evener_scalar_of(s.type, s.beta);
 
-    lay_out(3 * seed, me, s.form_a ? s.k : s.m, s.form_a ? s.m : s.k, false, &a);
-    lay_out(3 * seed + 1, me, s.form_b ? s.n : s.k, s.form_b ? s.k : s.n, false, &b);
+    lay_out(3 * seed, me, s.trans_a ? s.k : s.m, s.trans_a ? s.m : s.k, false, &a);
+    lay_out(3 * seed + 1, me, s.trans_b ? s.n : s.k, s.trans_b ? s.k : s.n, false, &b);
     lay_out(3 * seed + 2, me, s.m, s.n, seed % 4 == 0, &c);
     transfer(s.type, (char *)made.product.a, s.lda, &a.part, false);
     transfer(s.type, (char *)made.product.b, s.ldb, &b.part, false);
     transfer(s.type, made.product.c, s.ldc, &c.part, false);
-    assert_ok(evener_distributed_gemm(handle, MPI_COMM_WORLD, s.type, s.form_a, s.form_b, s.m, s.n, s.k, &alpha,
+    assert_ok(evener_distributed_gemm(handle, MPI_COMM_WORLD, s.type, s.trans_a, s.trans_b, s.m, s.n, s.k, &alpha,
                                       a.part.data ? &a.part : NULL, &b.part, &beta, &c.part, &error));
     for (int rank = 0; rank < RANKS; rank++) {
         lay_out(3 * seed + 2, rank, s.m, s.n, seed % 4 == 0, &other);
@@ -134,7 +134,7 @@ static void long_pieces_arrive_whole(void **state)
     (void)state;
     for (unsigned seed = 1; seed <= 6; seed++) {
         evener_shape s = evener_plain_shape(EVENER_Z, LONGEST, 1, 50);
-        s.form_a = seed % 2 ? EVENER_PLAIN : EVENER_CONJUGATED;
+        s.trans_a = seed % 2 ? EVENER_PLAIN : EVENER_CONJUGATED;
         s.lda = s.m;
         multiply_and_check(handle, s, seed);
     }

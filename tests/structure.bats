@@ -41,7 +41,7 @@ never_includes() {
 
 @test "measuring, models and partitioning know nothing of devices or matrices" {
     never_includes 'lib/(base|platform|launch|measure|model|partition)' \
-        'lib/(device|gemm|engine|matrix|planner)/|include/evener/(gemm|backend)\.h'
+        'lib/(device|runtime|blas3|worker|summa|engine|io|planner)/|include/evener/(gemm|backend)\.h'
 }
 
 @test "the libraries export only evener_ names, never print or exit, and keep no variables" {

@@ -22,7 +22,7 @@ static void multiply_tile(blas_function gemm, const evener_shape *s, const void 
     const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
 
 #define CALL(name, alpha, beta)                                                                                        \
-    ((__typeof__(&(name)))gemm)(CblasColMajor, forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n, (int)s->k,    \
+    ((__typeof__(&(name)))gemm)(CblasColMajor, forms[s->trans_a], forms[s->trans_b], (int)s->m, (int)s->n, (int)s->k,  \
                                 alpha, a, (int)s->lda, b, (int)s->ldb, beta, c, (int)s->ldc)
     if (s->type == EVENER_S)
         CALL(cblas_sgemm, alpha.single[0], beta.single[0]);

@@ -123,7 +123,7 @@ evener_status blas_multiply(void *device, const evener_product *product, evener_
     const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
 
     (void)error;
-    ((fortran_gemm)library->gemm[s->type])(&"NTC"[s->form_a], &"NTC"[s->form_b], m, n, k, &alpha, product -> a, lda,
+    ((fortran_gemm)library->gemm[s->type])(&"NTC"[s->trans_a], &"NTC"[s->trans_b], m, n, k, &alpha, product -> a, lda,
                                            product -> b, ldb, &beta, product -> c, ldc, 1, 1);
     return EVENER_OK;
 }

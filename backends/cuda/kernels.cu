@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines line
 {
     const place at = place_of(lines, threadIdx.x, SURVEYORS);
     const int64_t line = int64_t{blockIdx.x} * LINES + at.line;
-    const int terms = line < lines.count ? int(lines.terms) : 0;
+    const int terms = line < lines.count ? int(lines.k) : 0;
     const double *own = lines.data + line * lines.line_step;
     int8_norms norms = {0, 0};
 
@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines line
     norms.squares = sum_over_line(norms.squares, at);
 
     const double inverse = int8_inverse(norms);
-    int8_cuts cuts = int8_start_cuts(norms, lines.terms);
+    int8_cuts cuts = int8_start_cuts(norms, lines.k);
 #pragma unroll 8
     for (int term = at.term; term < terms; term += SURVEYORS)
         int8_add_cuts(&cuts, own + term * lines.term_step, PARTS, inverse);
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines line
     }
     if (at.term == 0 && line < lines.count) {
         lines.inverses[line] = inverse;
-        notes[line] = int8_make_note(norms, &cuts, lines.terms);
+        notes[line] = int8_make_note(norms, &cuts, lines.k);
     }
 }
 
@@ -79,7 +79,7 @@ __global__ void __launch_bounds__(CONVERTERS)
     for (int i = 0; i < RUN; i++) {
         const place at = place_of(lines, i * CONVERTERS + threadIdx.x, TERMS);
         const int64_t line = first_line + at.line, term = first_term + at.term;
-        const bool exists = line < lines.count && term < lines.terms;
+        const bool exists = line < lines.count && term < lines.k;
         const double scale = int8_scale(exists ? lines.inverses[line] : 0, code.limit);
         for (int part = 0; part < PARTS; part++)
             staged[part][at.line][at.term + at.term / RUN] =

@@ -43,7 +43,7 @@ static cublasStatus_t multiply_natively(const card *gpu, const evener_operation 
     _Alignas(16) const evener_scalar alpha = evener_scalar_of(s->type, s->alpha);
     _Alignas(16) const evener_scalar beta = evener_scalar_of(s->type, s->beta);
 
-    return cublasGemmEx(gpu->handles[operation->lane], forms[s->form_a], forms[s->form_b], (int)s->m, (int)s->n,
+    return cublasGemmEx(gpu->handles[operation->lane], forms[s->trans_a], forms[s->trans_b], (int)s->m, (int)s->n,
                         (int)s->k, &alpha, gpu->workspace + operation->product.a, type, (int)s->lda,
                         gpu->workspace + operation->product.b, type, (int)s->ldb, &beta,
                         gpu->workspace + operation->product.c, type, (int)s->ldc, precision_for(gpu, s->type),

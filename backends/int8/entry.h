@@ -22,7 +22,7 @@ enum { INT8_MOST_MODULI = 17, INT8_LEVELS = 3, INT8_LIMBS = 4, INT8_SHARE_BITS =
 /* Rows of form(A) or columns of form(B). Steps count doubles, of which an entry has `parts`. */
 typedef struct {
     const double *data;
-    int64_t count, terms, line_step, term_step;
+    int64_t count, k, line_step, term_step;
     int parts;
     double sign;      /* of the imaginary parts */
     double *inverses; /* 1 over each line's 2-norm; 0 if it has none that can be used */

@@ -27,7 +27,7 @@ static int8_lines lines_in(const evener_product *product, side which, evener_ran
 {
     const evener_shape *s = &product->shape;
     const int parts = parts_of(s);
-    const evener_form form = which == ROWS ? s->form_a : s->form_b;
+    const evener_form form = which == ROWS ? s->trans_a : s->trans_b;
     const int64_t ld = parts * (which == ROWS ? s->lda : s->ldb);
     const bool lines_adjoin = (form == EVENER_PLAIN) == (which == ROWS);
     int8_lines lines = {which == ROWS ? product->a : product->b,

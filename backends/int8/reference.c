@@ -11,14 +11,14 @@ static void survey(void *context, const int8_lines *lines, int8_note notes[])
     (void)context;
     for (int64_t line = 0; line < lines->count; line++) {
         int8_norms norms = {0, 0};
-        for (int64_t term = 0; term < lines->terms; term++)
+        for (int64_t term = 0; term < lines->k; term++)
             int8_add_norms(&norms, entry_of(lines, line, term), lines->parts);
 
-        int8_cuts cuts = int8_start_cuts(norms, lines->terms);
+        int8_cuts cuts = int8_start_cuts(norms, lines->k);
         lines->inverses[line] = int8_inverse(norms);
-        for (int64_t term = 0; term < lines->terms; term++)
+        for (int64_t term = 0; term < lines->k; term++)
             int8_add_cuts(&cuts, entry_of(lines, line, term), lines->parts, lines->inverses[line]);
-        notes[line] = int8_make_note(norms, &cuts, lines->terms);
+        notes[line] = int8_make_note(norms, &cuts, lines->k);
     }
 }
 
@@ -30,7 +30,7 @@ static void convert(void *context, const int8_lines *lines, const int8_encoding 
         for (int64_t term = 0; term < planes->pitch; term++) {
             uint64_t integers[2] = {0};
             for (int part = 0; part < 2; part++) {
-                const bool exists = term < lines->terms && part < lines->parts;
+                const bool exists = term < lines->k && part < lines->parts;
                 integers[part] = int8_integer(exists ? entry_of(lines, line, term)[part] : 0, signs[part] * scale);
             }
             for (int plane = 0; plane < code->planes; plane++)

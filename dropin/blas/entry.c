@@ -34,9 +34,9 @@ static bool holds(int64_t ld, int64_t rows)
 
 static bool is_valid(const evener_shape *s)
 {
-    return s->form_a <= EVENER_CONJUGATED && s->form_b <= EVENER_CONJUGATED && s->m >= 0 && s->n >= 0 && s->k >= 0 &&
-           holds(s->lda, s->form_a == EVENER_PLAIN ? s->m : s->k) &&
-           holds(s->ldb, s->form_b == EVENER_PLAIN ? s->k : s->n) && holds(s->ldc, s->m);
+    return s->trans_a <= EVENER_CONJUGATED && s->trans_b <= EVENER_CONJUGATED && s->m >= 0 && s->n >= 0 && s->k >= 0 &&
+           holds(s->lda, s->trans_a == EVENER_PLAIN ? s->m : s->k) &&
+           holds(s->ldb, s->trans_b == EVENER_PLAIN ? s->k : s->n) && holds(s->ldc, s->m);
 }
 
 /* Invalid calls are passed over, not declined: xerbla may never return. */
@@ -62,12 +62,12 @@ static inline void conclude(const blas_call *call, outcome taken)
         inside = false;
 }
 
-#define PRODUCT(type, form_a, form_b, read)                                                                            \
+#define PRODUCT(type, trans_a, trans_b, read)                                                                          \
     (evener_product)                                                                                                   \
     {                                                                                                                  \
         {type,                                                                                                         \
-         form_a,                                                                                                       \
-         form_b,                                                                                                       \
+         trans_a,                                                                                                      \
+         trans_b,                                                                                                      \
          read(own, m),                                                                                                 \
          read(own, n),                                                                                                 \
          read(own, k),                                                                                                 \
@@ -79,7 +79,7 @@ static inline void conclude(const blas_call *call, outcome taken)
 
 /* The lengths that Fortran passes after the strings are not declared, since callers in C leave them out. */
 #define FORTRAN_PARAMETERS                                                                                             \
-    const char *form_a, const char *form_b, const void *m, const void *n, const void *k, const void *alpha,            \
+    const char *trans_a, const char *trans_b, const void *m, const void *n, const void *k, const void *alpha,          \
         const void *a, const void *lda, const void *b, const void *ldb, const void *beta, void *c, const void *ldc
 
 /* The caller's BLAS finishes what a failed GPU has left. A BLAS with narrow integers reads the low half of these. */
@@ -93,7 +93,7 @@ static evener_status multiply_in_fortran(void *call, const evener_product *part,
     (void)error;
     inside = true;
     ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))((blas_call *)call)->function)(
-        letters + s->form_a, letters + s->form_b, &s->m, &s->n, &s->k, &alpha, part->a, &s->lda, part->b, &s->ldb,
+        letters + s->trans_a, letters + s->trans_b, &s->m, &s->n, &s->k, &alpha, part->a, &s->lda, part->b, &s->ldb,
         &beta, part->c, &s->ldc, 1, 1);
     inside = was_inside;
     return EVENER_OK;
@@ -107,18 +107,18 @@ static evener_status multiply_in_fortran(void *call, const evener_product *part,
         blas_call call;                                                                                                \
                                                                                                                        \
         if (is_large(by_address(own, m), by_address(own, n), by_address(own, k))) {                                    \
-            call = (blas_call){#name, PRODUCT(type, form_of_letter(form_a), form_of_letter(form_b), by_address),       \
+            call = (blas_call){#name, PRODUCT(type, form_of_letter(trans_a), form_of_letter(trans_b), by_address),     \
                                .multiply = multiply_in_fortran};                                                       \
             taken = offer(&call, own, alpha, beta);                                                                    \
         }                                                                                                              \
         if (taken != DONE)                                                                                             \
-            ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))own->function)(form_a, form_b, m, n, k, alpha, a, lda, b,   \
+            ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))own->function)(trans_a, trans_b, m, n, k, alpha, a, lda, b, \
                                                                           ldb, beta, c, ldc, 1, 1);                    \
         conclude(&call, taken);                                                                                        \
     }
 
 #define C_PARAMETERS(scalar)                                                                                           \
-    int order, unsigned form_a, unsigned form_b, int64_t m, int64_t n, int64_t k, scalar alpha, const void *a,         \
+    int order, unsigned trans_a, unsigned trans_b, int64_t m, int64_t n, int64_t k, scalar alpha, const void *a,       \
         int64_t lda, const void *b, int64_t ldb, scalar beta, void *c, int64_t ldc
 
 static evener_status multiply_in_c(void *call, const evener_product *part, evener_error *error)
@@ -129,7 +129,7 @@ static evener_status multiply_in_c(void *call, const evener_product *part, evene
 
 #define CALL(scalar, alpha, beta)                                                                                      \
     ((void (*)(C_PARAMETERS(scalar)))((blas_call *)call)->function)(                                                   \
-        COLUMN_MAJOR, NO_TRANSPOSE + s->form_a, NO_TRANSPOSE + s->form_b, s->m, s->n, s->k, alpha, part->a, s->lda,    \
+        COLUMN_MAJOR, NO_TRANSPOSE + s->trans_a, NO_TRANSPOSE + s->trans_b, s->m, s->n, s->k, alpha, part->a, s->lda,  \
         part->b, s->ldb, beta, part->c, s->ldc)
     (void)error;
     inside = true;
@@ -156,12 +156,12 @@ static evener_status multiply_in_c(void *call, const evener_product *part, evene
             call = (blas_call){                                                                                        \
                 #name,                                                                                                 \
                 evener_by_columns(order == ROW_MAJOR ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR,                         \
-                                  PRODUCT(type, (form_a - NO_TRANSPOSE), (form_b - NO_TRANSPOSE), by_value)),          \
+                                  PRODUCT(type, (trans_a - NO_TRANSPOSE), (trans_b - NO_TRANSPOSE), by_value)),        \
                 .multiply = multiply_in_c};                                                                            \
             taken = offer(&call, own, address(alpha), address(beta));                                                  \
         }                                                                                                              \
         if (taken != DONE)                                                                                             \
-            ((void (*)(C_PARAMETERS(scalar)))own->function)(order, form_a, form_b, m, n, k, alpha, a, lda, b, ldb,     \
+            ((void (*)(C_PARAMETERS(scalar)))own->function)(order, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb,   \
                                                             beta, c, ldc);                                             \
         conclude(&call, taken);                                                                                        \
     }

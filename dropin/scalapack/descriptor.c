@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "gemm/product.h"
+#include "blas3/product.h"
 
 /* The second type has 11 integers: the sizes of the first block stand before those of the others. */
 enum { BLOCK_CYCLIC = 1, WITH_FIRST_BLOCK = 2 };

@@ -5,17 +5,17 @@
 
 /* PBLAS is written in C, and takes no lengths after its strings. */
 #define PARAMETERS                                                                                                     \
-    const char *form_a, const char *form_b, const int *m, const int *n, const int *k, const void *alpha,               \
+    const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k, const void *alpha,             \
         const void *a, const int *ia, const int *ja, const int desca[], const void *b, const int *ib, const int *jb,   \
         const int descb[], const void *beta, void *c, const int *ic, const int *jc, const int descc[]
-#define ARGUMENTS form_a, form_b, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc, descc
+#define ARGUMENTS trans_a, trans_b, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc, descc
 
 static void gemm(evener_type type, const char *name, const own_gemm *own, PARAMETERS)
 {
     grid_product p = {
-        name, own, {type, form_of_letter(form_a), form_of_letter(form_b), *m, *n, .k = *k}, .data = {a, b, c}};
-    const bool plain_a = p.shape.form_a == EVENER_PLAIN, plain_b = p.shape.form_b == EVENER_PLAIN;
-    const bool valid = p.shape.form_a <= EVENER_CONJUGATED && p.shape.form_b <= EVENER_CONJUGATED &&
+        name, own, {type, form_of_letter(trans_a), form_of_letter(trans_b), *m, *n, .k = *k}, .data = {a, b, c}};
+    const bool plain_a = p.shape.trans_a == EVENER_PLAIN, plain_b = p.shape.trans_b == EVENER_PLAIN;
+    const bool valid = p.shape.trans_a <= EVENER_CONJUGATED && p.shape.trans_b <= EVENER_CONJUGATED &&
                        submatrix_read(desca, *ia, *ja, plain_a ? *m : *k, plain_a ? *k : *m, &p.matrices[0]) &&
                        submatrix_read(descb, *ib, *jb, plain_b ? *k : *n, plain_b ? *n : *k, &p.matrices[1]) &&
                        submatrix_read(descc, *ic, *jc, *m, *n, &p.matrices[2]) &&

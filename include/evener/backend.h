@@ -36,7 +36,7 @@ static inline int64_t evener_element_bytes(evener_type type)
 /* C = alpha form_a(A) form_b(B) + beta C, without the matrices. C is m x n. Scalars are real part, imaginary part. */
 typedef struct {
     evener_type type;
-    evener_form form_a, form_b;
+    evener_form trans_a, trans_b;
     int64_t m, n, k;
     double alpha[2], beta[2];
     int64_t lda, ldb, ldc;
@@ -63,7 +63,7 @@ typedef struct {
 
 /* Rows and columns of C, and the terms of their sums. */
 typedef struct {
-    evener_range rows, columns, terms;
+    evener_range rows, columns, k;
 } evener_box;
 
 /* Elements from a matrix's start to (row, column) of form(matrix). */
@@ -79,8 +79,8 @@ static inline evener_shape evener_shape_part(const evener_shape *whole, evener_b
 
     part.m = box.rows.count;
     part.n = box.columns.count;
-    part.k = box.terms.count;
-    if (box.terms.first > 0) {
+    part.k = box.k.count;
+    if (box.k.first > 0) {
         part.beta[0] = 1;
         part.beta[1] = 0;
     }
@@ -94,8 +94,8 @@ static inline evener_product evener_product_part(const evener_product *whole, ev
 
     return (evener_product){
         evener_shape_part(s, box),
-        (const char *)whole->a + size * evener_element_at(s->form_a, s->lda, box.rows.first, box.terms.first),
-        (const char *)whole->b + size * evener_element_at(s->form_b, s->ldb, box.terms.first, box.columns.first),
+        (const char *)whole->a + size * evener_element_at(s->trans_a, s->lda, box.rows.first, box.k.first),
+        (const char *)whole->b + size * evener_element_at(s->trans_b, s->ldb, box.k.first, box.columns.first),
         (char *)whole->c + size * evener_element_at(EVENER_PLAIN, s->ldc, box.rows.first, box.columns.first)};
 }
 

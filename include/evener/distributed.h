@@ -52,8 +52,8 @@ void evener_distributed_close(evener_distributed *handle);
  * m x n, and alpha and beta point to numbers of the type. A rank that holds nothing of a matrix may pass NULL for it.
  * Each entry of A and B has exactly one holder; each holder of an entry of C gets its result. With beta = 0, C is not
  * read; with alpha = 0, A and B are not. After EVENER_BAD_INPUT, C is unchanged. */
-evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm, evener_type type, evener_form form_a,
-                                      evener_form form_b, int64_t m, int64_t n, int64_t k, const void *alpha,
+evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm, evener_type type, evener_form trans_a,
+                                      evener_form trans_b, int64_t m, int64_t n, int64_t k, const void *alpha,
                                       const evener_part *a, const evener_part *b, const void *beta,
                                       const evener_part *c, evener_error *error);
 

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <evener/range.h>
 #include <evener/status.h>
 
 #ifdef __cplusplus
@@ -14,10 +15,6 @@ extern "C" {
 typedef enum { EVENER_S, EVENER_D, EVENER_C, EVENER_Z } evener_type;
 typedef enum { EVENER_PLAIN, EVENER_TRANSPOSED, EVENER_CONJUGATED } evener_form;
 typedef enum { EVENER_COLUMN_MAJOR, EVENER_ROW_MAJOR } evener_order;
-
-typedef struct {
-    int64_t first, count;
-} evener_range;
 
 /* The open devices. Any number of threads may call with one engine; products that use its GPUs take turns. After a
  * fork, the child's calls use the CPU. */
@@ -56,18 +53,18 @@ void evener_free(evener_engine *engine, void *memory);
  *
  * If a GPU fails, the other devices finish the product. The one exception is a C from evener_alloc with beta other than
  * 0: the GPU may have been copying straight into it, and then the call fails and C is undefined. */
-evener_status evener_sgemm(evener_engine *engine, evener_order order, evener_form form_a, evener_form form_b, int64_t m,
-                           int64_t n, int64_t k, float alpha, const float *a, int64_t lda, const float *b, int64_t ldb,
-                           float beta, float *c, int64_t ldc, evener_error *error);
-evener_status evener_dgemm(evener_engine *engine, evener_order order, evener_form form_a, evener_form form_b, int64_t m,
-                           int64_t n, int64_t k, double alpha, const double *a, int64_t lda, const double *b,
+evener_status evener_sgemm(evener_engine *engine, evener_order order, evener_form trans_a, evener_form trans_b,
+                           int64_t m, int64_t n, int64_t k, float alpha, const float *a, int64_t lda, const float *b,
+                           int64_t ldb, float beta, float *c, int64_t ldc, evener_error *error);
+evener_status evener_dgemm(evener_engine *engine, evener_order order, evener_form trans_a, evener_form trans_b,
+                           int64_t m, int64_t n, int64_t k, double alpha, const double *a, int64_t lda, const double *b,
                            int64_t ldb, double beta, double *c, int64_t ldc, evener_error *error);
-evener_status evener_cgemm(evener_engine *engine, evener_order order, evener_form form_a, evener_form form_b, int64_t m,
-                           int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda, const void *b,
-                           int64_t ldb, const void *beta, void *c, int64_t ldc, evener_error *error);
-evener_status evener_zgemm(evener_engine *engine, evener_order order, evener_form form_a, evener_form form_b, int64_t m,
-                           int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda, const void *b,
-                           int64_t ldb, const void *beta, void *c, int64_t ldc, evener_error *error);
+evener_status evener_cgemm(evener_engine *engine, evener_order order, evener_form trans_a, evener_form trans_b,
+                           int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                           const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, evener_error *error);
+evener_status evener_zgemm(evener_engine *engine, evener_order order, evener_form trans_a, evener_form trans_b,
+                           int64_t m, int64_t n, int64_t k, const void *alpha, const void *a, int64_t lda,
+                           const void *b, int64_t ldb, const void *beta, void *c, int64_t ldc, evener_error *error);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "gemm/price.h"
+#include "blas3/gemm_tuning.h"
 
 /* With less free or under a lower cap, a GPU is measured on products too small to describe it for later programs. */
 static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
@@ -103,7 +103,7 @@ evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates,
     enum { K = 1024 };
     const evener_device *device = key.device;
     const evener_shape unit = evener_plain_shape(key.type, K, K, K);
-    const evener_point point = {.d = 1, .time = evener_price(rates, &unit)};
+    const evener_point point = {.d = 1, .time = evener_predict_gemm(rates, &unit)};
     evener_model model = {0};
     char cache[PATH_MAX], path[PATH_MAX];
     unsigned long long name = evener_device_is_gpu(device) ? 0 : (unsigned)key.threads;

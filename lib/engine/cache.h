@@ -2,7 +2,7 @@
 #ifndef EVENER_ENGINE_CACHE_H
 #define EVENER_ENGINE_CACHE_H
 
-#include "gemm/rates.h"
+#include "runtime/rates.h"
 
 /* What a model is of. */
 typedef struct {

@@ -23,8 +23,8 @@ static inline evener_product evener_by_columns(evener_order order, evener_produc
 
     if (order == EVENER_ROW_MAJOR) {
         p = (evener_product){s, p.b, p.a, p.c};
-        p.shape.form_a = s.form_b, p.shape.m = s.n, p.shape.lda = s.ldb;
-        p.shape.form_b = s.form_a, p.shape.n = s.m, p.shape.ldb = s.lda;
+        p.shape.trans_a = s.trans_b, p.shape.m = s.n, p.shape.lda = s.ldb;
+        p.shape.trans_b = s.trans_a, p.shape.n = s.m, p.shape.ldb = s.lda;
     }
     return p;
 }
@@ -73,11 +73,11 @@ evener_status evener_engine_multiply_plainly(const evener_engine *engine, const 
 bool evener_engine_can_reach(const evener_engine *engine, const void *memory);
 
 /* The seconds that evener_engine_multiply is predicted to take on malloc's memory. Measures if it has to. */
-evener_status evener_engine_price(evener_engine *engine, const evener_shape *shape, double *seconds,
-                                  evener_error *error);
+evener_status evener_engine_predict(evener_engine *engine, const evener_shape *shape, double *seconds,
+                                    evener_error *error);
 
 /* The seconds that a good BLAS on `threads` threads would take; 0 if there is no model of the CPU. */
-double evener_engine_rival_price(evener_engine *engine, const evener_shape *shape, int threads);
+double evener_engine_predict_blas(evener_engine *engine, const evener_shape *shape, int threads);
 
 /* The BLAS that a program brought along. */
 typedef struct {

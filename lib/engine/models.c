@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "engine/cache.h"
-#include "gemm/calibrate.h"
+#include "worker/calibrate.h"
 
 static const double warming = 0.3; /* seconds */
 

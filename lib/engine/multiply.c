@@ -60,8 +60,8 @@ evener_status evener_engine_measure(evener_engine *engine, evener_type type, eve
     return status;
 }
 
-evener_status evener_engine_price(evener_engine *engine, const evener_shape *shape, double *seconds,
-                                  evener_error *error)
+evener_status evener_engine_predict(evener_engine *engine, const evener_shape *shape, double *seconds,
+                                    evener_error *error)
 {
     const evener_status status = check_process(engine, error);
 
@@ -76,7 +76,7 @@ evener_status evener_engine_price(evener_engine *engine, const evener_shape *sha
     return status;
 }
 
-double evener_engine_rival_price(evener_engine *engine, const evener_shape *shape, int threads)
+double evener_engine_predict_blas(evener_engine *engine, const evener_shape *shape, int threads)
 {
     evener_engine_measure(engine, shape->type, &(evener_error){0});
     evener_engine_lock(engine);
@@ -84,7 +84,7 @@ double evener_engine_rival_price(evener_engine *engine, const evener_shape *shap
     evener_engine_unlock(engine);
 
     cpu.product *= (double)threads / evener_engine_cpu_threads(engine);
-    return cpu.product > 0 ? evener_price(&cpu, shape) : 0;
+    return cpu.product > 0 ? evener_predict_gemm(&cpu, shape) : 0;
 }
 
 evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_product *product, evener_error *error)

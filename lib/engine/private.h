@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "engine/engine.h"
-#include "gemm/worker.h"
+#include "worker/worker.h"
 
 enum { EVENER_TYPES = 4, EVENER_MOST_DEVICES = 33, EVENER_MOST_NOTICES = 2 * EVENER_MOST_DEVICES };
 

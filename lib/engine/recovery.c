@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
-#include "gemm/team.h"
+#include "worker/stealing.h"
 
 /* For each second that a product takes. Each term costs a few cache misses, so the preview adds about 0.5%. */
 static const double previewed_terms = 2e4;
@@ -44,7 +44,7 @@ evener_split evener_engine_prepare(evener_engine *engine, const evener_product *
 }
 
 typedef struct {
-    evener_member member;
+    evener_team_member member;
     evener_status status;
     evener_error error;
 } teammate;
@@ -103,10 +103,10 @@ static void work(void *context, int index)
     me->status = evener_team_work(&me->member, a->product, &me->error);
 }
 
-static void run_as_team(attempt *a, const evener_split *split, evener_board *board)
+static void run_as_team(attempt *a, const evener_split *split, evener_work_queues *board)
 {
     for (size_t i = 0; i < split->count; i++) {
-        a->team[i].member = (evener_member){board, split->count, i, split->workers[i], .slowdown = 1};
+        a->team[i].member = (evener_team_member){board, split->count, i, split->workers[i], .slowdown = 1};
         evener_team_post(&a->team[i].member, &a->product->shape, split->parts[i]);
         enlist(a, split->workers[i]);
     }
@@ -120,7 +120,7 @@ static void run_as_team(attempt *a, const evener_split *split, evener_board *boa
 
 static void run_once(attempt *a, const evener_split *split)
 {
-    evener_board *board = split->count > 1 ? calloc(1, evener_board_bytes(split->count)) : NULL;
+    evener_work_queues *board = split->count > 1 ? calloc(1, evener_work_queues_bytes(split->count)) : NULL;
 
     if (board && (a->team = calloc(split->count, sizeof *a->team)))
         run_as_team(a, split, board);

@@ -32,7 +32,7 @@ static double price_of(evener_worker *worker, const evener_shape *shape, evener_
 {
     const evener_shape own = evener_shape_part(shape, part);
 
-    return evener_worker_price(worker, &own);
+    return evener_worker_predict(worker, &own);
 }
 
 /* Strips along C's longer side, in proportion to the speeds, which then become those on the strips. */
@@ -86,7 +86,7 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
         worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;
         worker->rates.staged = staged;
         worker->rates.stage = thread_rate * worker->threads;
-        list[count] = (candidate){worker, worker->rates.product > 0 ? evener_worker_price(worker, shape) : INFINITY};
+        list[count] = (candidate){worker, worker->rates.product > 0 ? evener_worker_predict(worker, shape) : INFINITY};
         count += isfinite(list[count].alone) != 0;
     }
     qsort(list, count, sizeof *list, fastest_first);

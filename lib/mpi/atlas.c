@@ -32,9 +32,9 @@ static evener_status check_shape(const evener_shape *s, evener_error *error)
 {
     const double m = (double)s->m, n = (double)s->n, k = (double)s->k;
 
-    if ((unsigned)s->form_a > EVENER_CONJUGATED || (unsigned)s->form_b > EVENER_CONJUGATED)
+    if ((unsigned)s->trans_a > EVENER_CONJUGATED || (unsigned)s->trans_b > EVENER_CONJUGATED)
         return evener_fail(error, EVENER_BAD_INPUT, "the forms are %d and %d; they must be those of evener_form",
-                           (int)s->form_a, (int)s->form_b);
+                           (int)s->trans_a, (int)s->trans_b);
     if (m < 0 || n < 0 || k < 0 || m * n + m * k + k * n > 0x1p56)
         return evener_fail(error, EVENER_BAD_INPUT,
                            "m, n and k are %" PRId64 ", %" PRId64 " and %" PRId64
@@ -75,7 +75,7 @@ static evener_status check_part(const evener_shape *shape, evener_matrix matrix,
 static summary summarise(const evener_atlas *atlas)
 {
     const evener_shape *s = &atlas->shape;
-    summary mine = {.common = {s->type, s->form_a, s->form_b, s->m, s->n, s->k}};
+    summary mine = {.common = {s->type, s->trans_a, s->trans_b, s->m, s->n, s->k}};
 
     memcpy(&mine.common[6], (double[]){s->alpha[0] + 0., s->alpha[1] + 0., s->beta[0] + 0., s->beta[1] + 0.},
            4 * sizeof(double));
@@ -87,8 +87,8 @@ static summary summarise(const evener_atlas *atlas)
 
 static evener_status compare(const summary *mine, const summary *first, evener_error *error)
 {
-    static const char *const names[] = {"the type", "form_a", "form_b", "m",    "n",
-                                        "k",        "alpha",  "alpha",  "beta", "beta"};
+    static const char *const names[] = {"the type", "trans_a", "trans_b", "m",    "n",
+                                        "k",        "alpha",   "alpha",   "beta", "beta"};
 
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (mine->common[i] != first->common[i])

@@ -31,8 +31,8 @@ void evener_atlas_free(evener_atlas *atlas);
 /* The axis of A or B, as stored, that the terms of the sums run along. */
 static inline int evener_term_axis(const evener_shape *shape, evener_matrix matrix)
 {
-    return (matrix == EVENER_A ? shape->form_a == EVENER_PLAIN : shape->form_b != EVENER_PLAIN) ? EVENER_COLUMNS
-                                                                                                : EVENER_ROWS;
+    return (matrix == EVENER_A ? shape->trans_a == EVENER_PLAIN : shape->trans_b != EVENER_PLAIN) ? EVENER_COLUMNS
+                                                                                                  : EVENER_ROWS;
 }
 
 static inline evener_array evener_held(const evener_atlas *atlas, evener_matrix matrix)

@@ -10,8 +10,8 @@
 #include <mpi.h>
 #include <sched.h>
 
-#include "gemm/pace.h"
 #include "mpi/piece.h"
+#include "summa/pace.h"
 
 /* A piece's journey from the holder's matrix to `mine` or, if `returning`, back. The holder may be this rank. */
 typedef struct {

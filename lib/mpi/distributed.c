@@ -34,14 +34,14 @@ static evener_status provide(evener_distributed *h, const int64_t needs[], evene
     for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++)
         total += evener_max(needs[i], h->buffers[i].bytes);
     for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++) {
-        evener_buffer *buffer = &h->buffers[i];
+        evener_panel_buffer *buffer = &h->buffers[i];
         if (buffer->data && (buffer->bytes < needs[i] || (buffer->bytes > needs[i] && total > h->budget))) {
             evener_free(h->engine, buffer->data);
-            *buffer = (evener_buffer){0};
+            *buffer = (evener_panel_buffer){0};
         }
     }
     for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++) {
-        evener_buffer *buffer = &h->buffers[i];
+        evener_panel_buffer *buffer = &h->buffers[i];
         if (!buffer->data && needs[i] > 0 && !(buffer->data = evener_alloc(h->engine, (size_t)needs[i])))
             return evener_fail(error, EVENER_NO_ROOM, "no room for a buffer of %s; lower the suboption buffers",
                                evener_bytes_label((double)needs[i]).text);
@@ -166,13 +166,13 @@ static void end(call *c)
     MPI_Comm_free(&c->atlas.comm);
 }
 
-evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm, evener_type type, evener_form form_a,
-                                      evener_form form_b, int64_t m, int64_t n, int64_t k, const void *alpha,
+evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm, evener_type type, evener_form trans_a,
+                                      evener_form trans_b, int64_t m, int64_t n, int64_t k, const void *alpha,
                                       const evener_part *a, const evener_part *b, const void *beta,
                                       const evener_part *c, evener_error *error)
 {
     const evener_part none = {0};
-    call it = {handle, .atlas = {.shape = {type, form_a, form_b, m, n, .k = k},
+    call it = {handle, .atlas = {.shape = {type, trans_a, trans_b, m, n, .k = k},
                                  .parts = {a ? *a : none, b ? *b : none, c ? *c : none}}};
     evener_status status = EVENER_OK;
 
@@ -202,7 +202,7 @@ static double rival_seconds(const call *c, evener_rival rival)
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->atlas.comm);
     if (seconds > 0)
         return seconds;
-    seconds = evener_engine_rival_price(c->handle->engine, &c->atlas.shape, rival.threads) / c->atlas.ranks;
+    seconds = evener_engine_predict_blas(c->handle->engine, &c->atlas.shape, rival.threads) / c->atlas.ranks;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
     return seconds;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     char *data; /* from evener_alloc */
     int64_t bytes;
-} evener_buffer;
+} evener_panel_buffer;
 
 /* Two panels each of A and of B, so that one fills while the other is multiplied, and a block of another rank's C. */
 enum { EVENER_TILE_RING = 2, EVENER_GUEST_BUFFER = 2 * EVENER_TILE_RING, EVENER_DISTRIBUTED_BUFFERS };
@@ -24,7 +24,7 @@ struct evener_distributed {
     double overrun;     /* how much longer than its price the last offload took, as a part of that */
     double least_flops; /* of a product that is worth pricing */
 
-    evener_buffer buffers[EVENER_DISTRIBUTED_BUFFERS];
+    evener_panel_buffer buffers[EVENER_DISTRIBUTED_BUFFERS];
     evener_distributed_report report;
 };
 

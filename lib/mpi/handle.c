@@ -25,7 +25,7 @@ static double engine_price(const evener_distributed *h, const evener_shape *shap
     evener_error ignored;
     double seconds;
 
-    if (evener_engine_price(h->engine, shape, &seconds, &ignored))
+    if (evener_engine_predict(h->engine, shape, &seconds, &ignored))
         return INFINITY;
     return evener_engine_gpus(h->engine) > 0 ? seconds * evener_engine_sharers(h->engine) : seconds;
 }

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-#include "gemm/steps.h"
+#include "summa/steps.h"
 
 /* Terms with different holders share a panel up to this depth. */
 enum { MOST_JOINED = 4096 };
 
 /* Terms between which no rank's part of A or B begins or ends. */
 typedef struct {
-    evener_range terms;
+    evener_range k;
     int holders[2]; /* one of those that supply them from A, and from B: this rank if it can be */
     bool local;     /* no other rank does */
 } segment;
@@ -28,8 +28,7 @@ static int by_holders(const void *left, const void *right)
     for (int i = 0; i < 2; i++)
         if (a->holders[i] != b->holders[i])
             return a->holders[i] - b->holders[i];
-    return a->local != b->local ? a->local - b->local
-                                : (a->terms.first > b->terms.first) - (a->terms.first < b->terms.first);
+    return a->local != b->local ? a->local - b->local : (a->k.first > b->k.first) - (a->k.first < b->k.first);
 }
 
 /* The terms that a rank supplies to the block. */
@@ -53,13 +52,13 @@ static bool cut_segments(survey *s)
     for (int i = 0; i < 2 * s->atlas->ranks; i++) {
         const evener_shadow terms = supplied(s, i / 2, (evener_matrix)(i % 2));
         for (size_t j = 0; j < terms.count; j++) {
-            next++->terms.first = terms.ranges[j].first;
-            next++->terms.first = evener_range_end(terms.ranges[j]);
+            next++->k.first = terms.ranges[j].first;
+            next++->k.first = evener_range_end(terms.ranges[j]);
         }
     }
     qsort(s->segments, edges, sizeof *s->segments, by_holders);
     for (size_t i = 0; i + 1 < edges; i++) {
-        const int64_t first = s->segments[i].terms.first, end = s->segments[i + 1].terms.first;
+        const int64_t first = s->segments[i].k.first, end = s->segments[i + 1].k.first;
         if (end > first)
             s->segments[s->count++] = (segment){{first, end - first}, {-1, -1}, true};
     }
@@ -72,8 +71,8 @@ static void find_holders(survey *s, int rank, evener_matrix matrix)
     segment *at = s->segments, *end = at + s->count;
 
     for (size_t i = 0; i < terms.count; i++)
-        for (; at < end && at->terms.first < evener_range_end(terms.ranges[i]); at++)
-            if (at->terms.first >= terms.ranges[i].first) {
+        for (; at < end && at->k.first < evener_range_end(terms.ranges[i]); at++)
+            if (at->k.first >= terms.ranges[i].first) {
                 at->local &= rank == s->atlas->rank;
                 if (at->holders[matrix] < 0 || rank == s->atlas->rank)
                     at->holders[matrix] = rank;
@@ -94,7 +93,7 @@ static size_t form_groups(const survey *s, group groups[])
         if (count == 0 || at->holders[0] != at[-1].holders[0] || at->holders[1] != at[-1].holders[1] ||
             at->local != at[-1].local)
             groups[count++].first = at;
-        groups[count - 1].size += at->terms.count;
+        groups[count - 1].size += at->k.count;
     }
     return count;
 }
@@ -111,17 +110,17 @@ static size_t first_held(const survey *s, const group groups[], size_t count, ev
 static void add_group(evener_panels *p, const group *g, int64_t deepest)
 {
     const segment *at = g->first;
-    evener_range rest = at->terms;
+    evener_range rest = at->k;
 
     for (int64_t left = g->size; left > 0;) {
         int64_t depth = evener_step_depth(left, deepest);
-        const evener_shadow *last = p->count > 0 ? &p->terms[p->count - 1] : NULL;
+        const evener_shadow *last = p->count > 0 ? &p->k[p->count - 1] : NULL;
 
         if (!last || last->size + depth > evener_min(deepest, MOST_JOINED))
-            p->terms[p->count++] = (evener_shadow){.ranges = last ? last->ranges + last->count : p->ranges};
-        evener_shadow *panel = &p->terms[p->count - 1];
+            p->k[p->count++] = (evener_shadow){.ranges = last ? last->ranges + last->count : p->ranges};
+        evener_shadow *panel = &p->k[p->count - 1];
         for (left -= depth; depth > 0;) {
-            rest = rest.count > 0 ? rest : (++at)->terms;
+            rest = rest.count > 0 ? rest : (++at)->k;
             const int64_t taken = evener_min(rest.count, depth);
             evener_shadow_append(panel, (evener_range){rest.first, taken});
             rest = (evener_range){rest.first + taken, rest.count - taken};
@@ -139,8 +138,8 @@ evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow 
     const size_t room = s.count + (size_t)(atlas->shape.k / deepest) + 1;
     group *groups = calloc(s.count + 1, sizeof *groups);
 
-    *panels = (evener_panels){.terms = calloc(room, sizeof *panels->terms), calloc(room, sizeof *panels->ranges)};
-    const bool fine = cut && groups && panels->terms && panels->ranges;
+    *panels = (evener_panels){.k = calloc(room, sizeof *panels->k), calloc(room, sizeof *panels->ranges)};
+    const bool fine = cut && groups && panels->k && panels->ranges;
     if (fine) {
         for (int i = 0; i < 2 * atlas->ranks; i++)
             find_holders(&s, i / 2, (evener_matrix)(i % 2));
@@ -160,6 +159,6 @@ evener_status evener_panels_make(const evener_atlas *atlas, const evener_shadow 
 
 void evener_panels_free(evener_panels *panels)
 {
-    free(panels->terms);
+    free(panels->k);
     free(panels->ranges);
 }

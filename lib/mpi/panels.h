@@ -7,7 +7,7 @@
 
 typedef struct {
     size_t count;
-    evener_shadow *terms; /* of each panel, in the order in which they lie in it */
+    evener_shadow *k;     /* of each panel, in the order in which they lie in it */
     evener_range *ranges; /* all of theirs */
     size_t longest;       /* of their lists */
 } evener_panels;

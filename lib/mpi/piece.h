@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-#include "gemm/region.h"
+#include "summa/region.h"
 
 /* The array of the rank that wants the piece, that of its holder, and a message. */
 typedef enum { EVENER_WANTED, EVENER_HELD, EVENER_PACKED } evener_side;

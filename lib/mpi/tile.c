@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/engine.h"
-#include "gemm/steps.h"
+#include "summa/steps.h"
 
 /* Two thirds of the budget are for the panels. */
 static int64_t deepest_for(const evener_distributed *h, const evener_shape *shape, int64_t rows, int64_t columns)
@@ -49,7 +49,7 @@ static bool find_piece(const evener_atlas *atlas, const evener_tile *tile, size_
 
     *piece = (evener_piece){{{.streaks = tile->scratch[0]}, {.streaks = tile->scratch[1]}},
                             evener_element_bytes(atlas->shape.type)};
-    evener_streaks_find(&tile->panels.terms[panel], &axes[along], &piece->axes[along]);
+    evener_streaks_find(&tile->panels.k[panel], &axes[along], &piece->axes[along]);
     if (piece->axes[along].size > 0)
         evener_streaks_find(&tile->block[matrix], &axes[!along], &piece->axes[!along]);
     return evener_piece_bytes(piece) > 0;
@@ -57,7 +57,7 @@ static bool find_piece(const evener_atlas *atlas, const evener_tile *tile, size_
 
 static int64_t panel_bytes(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix)
 {
-    return tile->panels.terms[panel].size * tile->block[matrix].size * evener_element_bytes(atlas->shape.type);
+    return tile->panels.k[panel].size * tile->block[matrix].size * evener_element_bytes(atlas->shape.type);
 }
 
 /* Where the panel lies in this rank's own array, if it does so as the engine needs it; otherwise NULL. */
@@ -143,7 +143,7 @@ static evener_array panel_array(const evener_distributed *h, const evener_atlas 
     if (own)
         return (evener_array){own, atlas->parts[matrix].ld, EVENER_HELD};
     return (evener_array){h->buffers[buffer_of(panel, matrix)].data,
-                          terms_down ? tile->panels.terms[panel].size : tile->block[matrix].size, EVENER_WANTED};
+                          terms_down ? tile->panels.k[panel].size : tile->block[matrix].size, EVENER_WANTED};
 }
 
 void evener_tile_list(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile, size_t first)
@@ -176,7 +176,7 @@ evener_product evener_tile_product(const evener_distributed *h, const evener_atl
                        b = panel_array(h, atlas, tile, panel, EVENER_B);
     const evener_array c = result_array(h, atlas, tile);
     const evener_box box = {
-        {0, tile->block[EVENER_ROWS].size}, tile->columns, {(int64_t)panel, tile->panels.terms[panel].size}};
+        {0, tile->block[EVENER_ROWS].size}, tile->columns, {(int64_t)panel, tile->panels.k[panel].size}};
     evener_shape shape = evener_shape_part(&atlas->shape, box);
 
     shape.lda = a.ld;

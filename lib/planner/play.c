@@ -35,7 +35,7 @@ static double asks_at(const evener_player *p)
 /* How many steps from the next on, up to `most`, are equally deep and follow each other. The first stands alone. */
 static size_t stretch_of(const evener_player *p, size_t most)
 {
-    const evener_range *terms = &p->steps.terms[p->step];
+    const evener_range *terms = &p->steps.k[p->step];
     size_t count = 1;
 
     while (p->step > 0 && count < most && p->step + count < p->steps.count && terms[count].count == terms->count &&
@@ -48,8 +48,8 @@ static void take_step(const game *g, evener_player *p, double supplied)
 {
     if (p->step == p->priced) {
         size_t count = stretch_of(p, SIZE_MAX);
-        p->each = g->timer.seconds(g->timer.context, p->node, (evener_step){p->steps.terms[p->step].count, p->step > 0},
-                                   count);
+        p->each =
+            g->timer.seconds(g->timer.context, p->node, (evener_step){p->steps.k[p->step].count, p->step > 0}, count);
         p->each += (p->cost->sent + p->cost->received) / p->copy_rate / (double)p->steps.count;
         p->priced += count;
     }
@@ -66,7 +66,7 @@ static double fetch(game *g, size_t to)
 
     for (size_t from = 0; from < g->count; from++) {
         evener_player *owner = &g->players[from];
-        double bytes = from == to ? 0 : bytes_from(g, owner, user, user->steps.terms[user->step]);
+        double bytes = from == to ? 0 : bytes_from(g, owner, user, user->steps.k[user->step]);
         if (bytes == 0)
             continue;
         double start = asks_at(user) + user->link->latency + owner->link->latency;
@@ -99,7 +99,7 @@ static void play_alone(const game *g, evener_player *p)
 {
     while (p->step < p->steps.count) {
         size_t count = stretch_of(p, 1 + p->steps.count / STRETCHES);
-        evener_range terms = {p->steps.terms[p->step].first, p->steps.terms[p->step].count * (int64_t)count};
+        evener_range terms = {p->steps.k[p->step].first, p->steps.k[p->step].count * (int64_t)count};
         double needed = (double)(terms.count * (p->region->rows.size + p->region->columns.size)) * g->element_bytes;
         double bytes = needed - bytes_from(g, p, p, terms),
                sent = bytes > 0 ? bytes / p->cost->received * p->cost->sent : 0;

@@ -2,8 +2,8 @@
 #ifndef EVENER_PLANNER_PLAY_H
 #define EVENER_PLANNER_PLAY_H
 
-#include "gemm/node.h"
 #include "planner/traffic.h"
+#include "summa/node.h"
 
 /* A node that has a zone. Starts zeroed but for the first four. */
 typedef struct {

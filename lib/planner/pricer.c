@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "gemm/price.h"
-#include "gemm/product.h"
+#include "blas3/gemm_tuning.h"
+#include "blas3/product.h"
 
 enum { MEMO_BITS = 16, WAYS = 4, REVISIT = -1, SHALLOW = 768, GUESSES = 3 };
 /* A GPU is hardly faster on a square or a step that is larger than this. */
@@ -35,7 +35,8 @@ static evener_status price_revisit(const evener_request *request, struct evener_
     evener_status status = evener_rates_load(&request->fleet->kinds[memo->kind].model.facts, &rates, error);
 
     later.beta[0] = 1;
-    double more = status || rates.product == 0 ? 0 : evener_price(&rates, &later) - evener_price(&rates, &first);
+    double more =
+        status || rates.product == 0 ? 0 : evener_predict_gemm(&rates, &later) - evener_predict_gemm(&rates, &first);
     memo->seconds = more > 0 ? more : 0;
     return status;
 }

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "base/plugin.h"
-#include "gemm/product.h"
+#include "blas3/product.h"
 
 /* A name from a data file is loaded only if it is that of a shipped routine. */
 static evener_status find_routine(evener_request *request, const char *library, evener_error *error)

@@ -84,7 +84,7 @@ evener_status jacobi_make(jacobi_rows *rows, int64_t first, int64_t count, evene
 evener_shape jacobi_shape(const jacobi_rows *rows, int64_t count)
 {
     return (evener_shape){.type = EVENER_D,
-                          .form_a = EVENER_TRANSPOSED,
+                          .trans_a = EVENER_TRANSPOSED,
                           .m = count,
                           .n = 1,
                           .k = rows->n + 1,

@@ -7,8 +7,8 @@
 
 #include "base/hash.h"
 #include "base/number.h"
-#include "gemm/calibrate.h"
 #include "platform/hosts.h"
+#include "worker/calibrate.h"
 
 static evener_status check_host(const multiplication *m, evener_error *error)
 {
@@ -100,9 +100,9 @@ static evener_status check_alike(const multiplication *m, evener_error *error)
         layout = evener_hash(layout, part->rectangles, part->count * sizeof *part->rectangles);
     }
 
-    uint64_t first[] = {EVENER_BOARD_ABI, m->shape.type, layout};
+    uint64_t first[] = {EVENER_QUEUES_ABI, m->shape.type, layout};
     MPI_Bcast(first, 3, MPI_UINT64_T, 0, m->job.all);
-    if (first[0] != EVENER_BOARD_ABI)
+    if (first[0] != EVENER_QUEUES_ABI)
         return evener_fail(error, EVENER_BAD_INPUT, "rank 0 runs another version of Evener; rebuild both");
     if (first[1] != m->shape.type)
         return evener_fail(error, EVENER_BAD_INPUT, "type=%c, but rank 0 has type=%c",

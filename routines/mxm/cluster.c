@@ -111,7 +111,7 @@ static void list_piece(void *context, evener_matrix matrix, evener_block piece)
 {
     const source *from = context;
     const cluster *c = from->cluster;
-    const evener_view to = evener_node_landing(&c->node, from->step, matrix, piece);
+    const evener_host_block to = evener_node_landing(&c->node, from->step, matrix, piece);
     const evener_route route = {from->owner, matrix, {to.data, to.ld, EVENER_WANTED}, from->step, .ring = EVENER_RING};
 
     evener_courier_add_block(c->courier, route, evener_region_place(&c->regions[from->owner], piece));
@@ -130,7 +130,7 @@ evener_status cluster_list_pieces(multiplication *m, evener_error *error)
     evener_courier_begin(c->courier, c->leaders, m->shape.type, held);
     for (source from = {.cluster = c}; from.owner < c->count; from.owner++)
         for (from.step = 0; from.owner != c->index && from.step < c->steps.count; from.step++)
-            evener_steps_pieces(c->node.region, c->steps.terms[from.step], &c->regions[from.owner], list_piece, &from);
+            evener_steps_pieces(c->node.region, c->steps.k[from.step], &c->regions[from.owner], list_piece, &from);
     return evener_courier_seal(c->courier, EVENER_OK, error);
 }
 

@@ -138,7 +138,7 @@ evener_status matrices_check(multiplication *m, evener_error *error)
     const settings *wishes = &m->arguments.settings;
     const evener_region *region = m->cluster.node.region;
     double *scratch = calloc(evener_check_scratch(&m->shape, &m->crew), sizeof *scratch);
-    evener_view *views = calloc(3 * region->count + 1, sizeof *views);
+    evener_host_block *views = calloc(3 * region->count + 1, sizeof *views);
     evener_holding held[3];
 
     if (wishes->spoil)

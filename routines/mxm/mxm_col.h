@@ -4,12 +4,12 @@
 #define EVENER_MXM_COL_H
 
 #include "base/shared.h"
+#include "blas3/check.h"
 #include "common/program.h"
-#include "gemm/check.h"
-#include "gemm/node.h"
 #include "mpi/courier.h"
 #include "mpi/job.h"
 #include "partition/distribution.h"
+#include "summa/node.h"
 
 enum { SPOIL_NAN = 1, SPOIL_ENTRY, SPOIL_TILE };
 

@@ -12,8 +12,8 @@
 #include "base/options.h"
 #include "base/plugin.h"
 #include "base/shared.h"
-#include "gemm/calibrate.h"
 #include "suboptions.h"
+#include "worker/calibrate.h"
 
 /* The depth that shows a device's real rate: a GPU needs it to hide the copies of C. */
 enum { CPU_DEPTH = 768, GPU_DEPTH = 16384, DEFAULT_BLOCK = 32, LARGEST_BLOCK = 1 << 16 };
@@ -162,7 +162,7 @@ static double time_over_price(const units *u, const evener_rates *rates, const e
 {
     const evener_shape measured = kernel_shape(u, d);
 
-    return evener_curve_time(curve, d) * (double)measured.k / (double)u->k / evener_price(rates, &measured);
+    return evener_curve_time(curve, d) * (double)measured.k / (double)u->k / evener_predict_gemm(rates, &measured);
 }
 
 /* How far off the price was at the nearest size measured. A CPU's points are noisy and its price is cheap, so it gets
@@ -203,7 +203,7 @@ static evener_status predict(const evener_model *model, const evener_curve *curv
     }
 
     const evener_shape part = evener_plain_shape(u.type, height, width, side);
-    const double price = evener_price(&rates, &part);
+    const double price = evener_predict_gemm(&rates, &part);
     *seconds = price * correction(&u, &rates, model, curve, d);
     if (!isfinite(price) || !(*seconds > 0))
         return evener_fail(error, EVENER_NO_ROOM, "%s of GPU memory is too little for a matrix of side %" PRId64,

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #define PARAMETERS                                                                                                     \
-    char *form_a, char *form_b, int *m, int *n, int *k, double *alpha, double *a, int *lda, double *b, int *ldb,       \
+    char *trans_a, char *trans_b, int *m, int *n, int *k, double *alpha, double *a, int *lda, double *b, int *ldb,     \
         double *beta, double *c, int *ldc
 
 void dgemm_(PARAMETERS)
@@ -12,5 +12,5 @@ void dgemm_(PARAMETERS)
 
     *(void **)&next = dlsym(RTLD_NEXT, "dgemm_");
     usleep(300000);
-    next(form_a, form_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+    next(trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "input.h"
-#include "matrix/matrix.h"
+#include "io/matrix.h"
 
 enum { LONGEST = 64 };
 

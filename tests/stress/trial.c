@@ -6,7 +6,7 @@
 static size_t bytes_in(const evener_shape *s, evener_matrix matrix)
 {
     return bytes_of(s->type, (int64_t[]){s->lda, s->ldb, s->ldc}[matrix],
-                    (int64_t[]){s->form_a ? s->m : s->k, s->form_b ? s->k : s->n, s->n}[matrix]);
+                    (int64_t[]){s->trans_a ? s->m : s->k, s->trans_b ? s->k : s->n, s->n}[matrix]);
 }
 
 trial trial_of(evener_engine *engine, evener_shape shape, unsigned seed, unsigned pinned)
@@ -56,8 +56,8 @@ static void require_right(const trial *t)
 
     for (int64_t j = 0; j < s->n; j++)
         x[j] = (double)pick(&seed, 500, 1000) / (pick(&seed, 0, 1) ? 1000 : -1000);
-    apply(s->type, t->made.product.b, s->form_b, s->ldb, s->k, s->n, alpha, x, bx);
-    apply(s->type, t->made.product.a, s->form_a, s->lda, s->m, s->k, alpha != 0, bx, rest);
+    apply(s->type, t->made.product.b, s->trans_b, s->ldb, s->k, s->n, alpha, x, bx);
+    apply(s->type, t->made.product.a, s->trans_a, s->lda, s->m, s->k, alpha != 0, bx, rest);
     apply(s->type, t->made.before, EVENER_PLAIN, s->ldc, s->m, s->n, beta, x, rest);
     apply(s->type, t->product.c, EVENER_PLAIN, s->ldc, s->m, s->n, -1, x, rest);
     for (int64_t i = 0; i < s->m; i++)
@@ -108,8 +108,9 @@ void rate_cpu(evener_engine *engine, const evener_shape *shape, double ratio)
     assert_ok(evener_engine_measure(engine, shape->type, &error));
     engine->always = false;
 
-    const double gpu =
-        evener_slot_is_open(&engine->slots[1]) ? evener_price(&engine->slots[1].rates[shape->type], shape) : INFINITY;
+    const double gpu = evener_slot_is_open(&engine->slots[1])
+                           ? evener_predict_gemm(&engine->slots[1].rates[shape->type], shape)
+                           : INFINITY;
     engine->slots[0].rates[shape->type] =
         (evener_rates){.product = gpu > 0 && isfinite(gpu) ? ratio * evener_flops(shape) / gpu : 1e9};
 }

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "engine/engine.h"
-#include "matrix/stream.h"
+#include "io/stream.h"
 
 typedef enum { UNIFORM, POSITIVE, BIASED, SCALED, ZEROS, NOT_FINITE, UNDERFLOWING, OVERFLOWING, KINDS } kind;
 typedef enum { NO_FAULT, ONE_ENTRY, ONE_NAN, LOST_TERM, HALF_PRECISION, NOTHING_DONE, FAULTS } fault;

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "gemm/check.h"
+#include "blas3/check.h"
 
 static void add(const evener_product *product, int64_t number, double change)
 {
@@ -16,9 +16,9 @@ static double check_whole(const evener_product *product, int threads, uint64_t s
 {
     const evener_shape *s = &product->shape;
     const evener_crew crew = {{0, threads}, threads, NULL};
-    const evener_view a = {{{0, s->m}, {0, s->k}}, (char *)product->a, s->lda};
-    const evener_view b = {{{0, s->k}, {0, s->n}}, (char *)product->b, s->ldb};
-    const evener_view c = {{{0, s->m}, {0, s->n}}, product->c, s->ldc};
+    const evener_host_block a = {{{0, s->m}, {0, s->k}}, (char *)product->a, s->lda};
+    const evener_host_block b = {{{0, s->k}, {0, s->n}}, (char *)product->b, s->ldb};
+    const evener_host_block c = {{{0, s->m}, {0, s->n}}, product->c, s->ldc};
     double *scratch = calloc(evener_check_scratch(s, &crew), sizeof *scratch);
     const double worst =
         scratch ? evener_check(s, (evener_holding[]){{&a, 1}, {&b, 1}, {&c, 1}}, &crew, seed, scratch) : INFINITY;

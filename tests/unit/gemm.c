@@ -1,6 +1,6 @@
 #include "products.h"
 
-#include "gemm/calibrate.h"
+#include "worker/calibrate.h"
 
 static void try_products(evener_worker *worker, unsigned count, int64_t side, int64_t depth)
 {
@@ -179,7 +179,7 @@ static void a_cluster_s_product_has_a_price_on_one_gpu(void **state)
     const evener_rates rates = {.product = 5e13, .upload = 5e10, .download = 5e10, .memory = 8e10, .grain = 128};
     const evener_shape shape = evener_plain_shape(EVENER_D, 2000000, 2000000, 2000000);
 
-    assert_true(fabs(evener_price(&rates, &shape) / (evener_flops(&shape) / 5e13) - 1) < 0.05);
+    assert_true(fabs(evener_predict_gemm(&rates, &shape) / (evener_flops(&shape) / 5e13) - 1) < 0.05);
 }
 
 static void the_price_lies_between_full_overlap_and_none(void **state)
@@ -191,7 +191,7 @@ static void the_price_lies_between_full_overlap_and_none(void **state)
         const int64_t m = pick(&s, 1000, 30000), n = pick(&s, 1000, 30000), k = pick(&s, 100, 30000);
         const evener_shape shape = evener_plain_shape(EVENER_D, m, n, k);
         const double product = evener_flops(&shape) / 5e13, in = 8 * (double)((m + n) * k) / 5e10;
-        const double out = 8 * (double)(m * n) / 5e10, price = evener_price(&rates, &shape);
+        const double out = 8 * (double)(m * n) / 5e10, price = evener_predict_gemm(&rates, &shape);
         const double columns = 2e-7 * (double)(k + 2 * n);
         if (price < fmax(product, fmax(in, out)) || price > 0.95 * (product + in + out + columns))
             fail_msg("seed %u", seed);

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <gsl/gsl_randist.h>
 
-#include "gemm/calibrate.h"
+#include "worker/calibrate.h"
 
 #if LDBL_MANT_DIG >= 113
 typedef long double quad;
@@ -27,7 +27,7 @@ static double *part_of(const evener_product *p, bool left, int64_t line, int64_t
 {
     const evener_shape *s = &p->shape;
     const int64_t at =
-        left ? evener_element_at(s->form_a, s->lda, line, term) : evener_element_at(s->form_b, s->ldb, term, line);
+        left ? evener_element_at(s->trans_a, s->lda, line, term) : evener_element_at(s->trans_b, s->ldb, term, line);
     return (double *)(left ? p->a : p->b) + (evener_is_complex(s->type) ? 2 : 1) * at;
 }
 
@@ -43,8 +43,8 @@ static double worst_error(const sample *made, double floor)
         const int64_t i = at % s->m, j = at / s->m;
         quad re = 0, im = 0, size = 0;
         for (int64_t l = 0; l < s->k; l++) {
-            const double complex a = entry(s->type, p->a, s->form_a, s->lda, i, l),
-                                 b = entry(s->type, p->b, s->form_b, s->ldb, l, j);
+            const double complex a = entry(s->type, p->a, s->trans_a, s->lda, i, l),
+                                 b = entry(s->type, p->b, s->trans_b, s->ldb, l, j);
             re += (quad)creal(a) * creal(b);
             size += (quad)cabs(a) * cabs(b);
             if (s->type == EVENER_Z) {

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <sys/vfs.h>
 
-#include "matrix/share.h"
-#include "matrix/stamp.h"
+#include "io/share.h"
+#include "io/stamp.h"
 
 #define ARRAY "%%MatrixMarket matrix array real general\n"
 #define COORDINATE "%%MatrixMarket matrix coordinate real "

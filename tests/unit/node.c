@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/parallel.h"
-#include "gemm/node.h"
+#include "summa/node.h"
 
 enum { NODES = 4, SEATS = 2, CUTS = 5 };
 
@@ -21,7 +21,7 @@ typedef struct {
     double received;
 } host;
 
-static void copy_view(evener_type type, evener_view to, evener_view from)
+static void copy_view(evener_type type, evener_host_block to, evener_host_block from)
 {
     const int64_t size = evener_element_bytes(type);
     for (int64_t j = 0; j < to.block.columns.count; j++)
@@ -51,7 +51,7 @@ static void act(void *context, int index)
         h->step = step;
         for (const host *other = hosts; other < hosts + NODES; other++)
             if (h->owner = &other->node, other != h)
-                evener_steps_pieces(&h->region, h->steps.terms[step], &other->region, fetch, h);
+                evener_steps_pieces(&h->region, h->steps.k[step], &other->region, fetch, h);
     }
 }
 
@@ -80,7 +80,7 @@ static void move(const host *h, evener_matrix matrix, const void *whole, int64_t
 {
     for (const evener_block *b = h->region.blocks; b < h->region.blocks + h->region.count; b++) {
         const int64_t at = (b->columns.first * side + b->rows.first) * evener_element_bytes(h->node.type);
-        const evener_view theirs = {*b, (char *)whole + at, side}, ours = evener_node_own(&h->node, matrix, *b);
+        const evener_host_block theirs = {*b, (char *)whole + at, side}, ours = evener_node_own(&h->node, matrix, *b);
         copy_view(h->node.type, matrix == EVENER_RESULT ? theirs : ours, matrix == EVENER_RESULT ? ours : theirs);
     }
 }

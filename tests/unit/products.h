@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
-#include "gemm/worker.h"
+#include "worker/worker.h"
 
 static evener_error error;
 
@@ -63,8 +63,8 @@ static inline void *random_matrix(evener_type type, int64_t ld, int64_t columns,
 static inline sample sample_of(evener_shape s, uint64_t seed)
 {
     const bool no_alpha = s.alpha[0] == 0 && s.alpha[1] == 0, no_beta = s.beta[0] == 0 && s.beta[1] == 0;
-    return (sample){{s, random_matrix(s.type, s.lda, s.form_a ? s.m : s.k, no_alpha, 3 * seed),
-                     random_matrix(s.type, s.ldb, s.form_b ? s.k : s.n, no_alpha, 3 * seed + 1),
+    return (sample){{s, random_matrix(s.type, s.lda, s.trans_a ? s.m : s.k, no_alpha, 3 * seed),
+                     random_matrix(s.type, s.ldb, s.trans_b ? s.k : s.n, no_alpha, 3 * seed + 1),
                      random_matrix(s.type, s.ldc, s.n, no_beta, 3 * seed + 2)},
                     random_matrix(s.type, s.ldc, s.n, no_beta, 3 * seed + 2)};
 }
@@ -81,13 +81,13 @@ static inline evener_shape random_shape(unsigned *seed, int64_t least, int64_t s
 {
     static const double scalars[][2] = {{0, 0}, {0, 0}, {1, 0}, {-0.5, 2}, {1.5, 0}, {2, -1}};
     evener_shape s = {.type = (evener_type)pick(seed, 0, 3)};
-    s.form_a = (evener_form)pick(seed, 0, 2);
-    s.form_b = (evener_form)pick(seed, 0, 2);
+    s.trans_a = (evener_form)pick(seed, 0, 2);
+    s.trans_b = (evener_form)pick(seed, 0, 2);
     s.m = pick(seed, least, side);
     s.n = pick(seed, least, side);
     s.k = pick(seed, least, depth);
-    s.lda = (s.form_a ? s.k : s.m) + pick(seed, 1, 3);
-    s.ldb = (s.form_b ? s.n : s.k) + pick(seed, 1, 3);
+    s.lda = (s.trans_a ? s.k : s.m) + pick(seed, 1, 3);
+    s.ldb = (s.trans_b ? s.n : s.k) + pick(seed, 1, 3);
     s.ldc = s.m + pick(seed, 1, 3);
     const size_t parts = evener_is_complex(s.type) ? 2 : 1;
     memcpy(s.alpha, scalars[pick(seed, 1, 5)], parts * sizeof(double));
@@ -110,8 +110,8 @@ static inline evener_status call(evener_engine *engine, bool by_rows, const even
     const evener_shape *s = &p->shape;
     const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
 #define ARGUMENTS(alpha, beta)                                                                                         \
-    engine, by_rows ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR, by_rows ? s->form_b : s->form_a,                         \
-        by_rows ? s->form_a : s->form_b, by_rows ? s->n : s->m, by_rows ? s->m : s->n, s->k, alpha,                    \
+    engine, by_rows ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR, by_rows ? s->trans_b : s->trans_a,                       \
+        by_rows ? s->trans_a : s->trans_b, by_rows ? s->n : s->m, by_rows ? s->m : s->n, s->k, alpha,                  \
         by_rows ? p->b : p->a, by_rows ? s->ldb : s->lda, by_rows ? p->a : p->b, by_rows ? s->lda : s->ldb, beta,      \
         p->c, s->ldc, why
     return s->type == EVENER_S   ? evener_sgemm(ARGUMENTS(alpha.single[0], beta.single[0]))
@@ -144,7 +144,8 @@ static inline void assert_product(sample made, unsigned seed)
         for (int64_t i = 0; i < s->m; i++) {
             double complex right = 0;
             for (int64_t l = 0; alpha != 0 && l < s->k; l++)
-                right += entry(s->type, p->a, s->form_a, s->lda, i, l) * entry(s->type, p->b, s->form_b, s->ldb, l, j);
+                right +=
+                    entry(s->type, p->a, s->trans_a, s->lda, i, l) * entry(s->type, p->b, s->trans_b, s->ldb, l, j);
             right = alpha * right + (beta != 0 ? beta * entry(s->type, made.before, EVENER_PLAIN, s->ldc, i, j) : 0);
             if (!(cabs(entry(s->type, p->c, EVENER_PLAIN, s->ldc, i, j) - right) <= tolerance))
                 fail_msg("seed %u: entry (%d, %d) is wrong", seed, (int)i, (int)j);

@@ -99,7 +99,7 @@ static void a_gpu_that_fails_while_it_is_measured_is_retired(void **state)
     double seconds = 0;
     const evener_shape shape = evener_plain_shape(EVENER_S, 300, 300, 300);
 
-    assert_ok(evener_engine_price(engine, &shape, &seconds, &error));
+    assert_ok(evener_engine_predict(engine, &shape, &seconds, &error));
     assert_true(seconds > 0 && isfinite(seconds));
     assert_int_equal(count_notices(engine), 1);
     evener_engine_close(engine);

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
-#include "gemm/team.h"
+#include "worker/stealing.h"
 
 enum { MOST = 4 };
 
 typedef struct {
     evener_worker workers[MOST];
-    evener_member members[MOST];
+    evener_team_member members[MOST];
     evener_status statuses[MOST];
     evener_product product;
     bool in_turn; /* one after the other, as when no thread can be started */
@@ -26,10 +26,10 @@ static void work(void *context, int index)
 static void run_team(team *t, size_t count, const int64_t edges[])
 {
     const evener_shape *s = &t->product.shape;
-    evener_board *board = calloc(1, evener_board_bytes(count));
+    evener_work_queues *board = calloc(1, evener_work_queues_bytes(count));
 
     for (size_t i = 0; i < count; i++) {
-        t->members[i] = (evener_member){board, count, i, &t->workers[i], .slowdown = 1};
+        t->members[i] = (evener_team_member){board, count, i, &t->workers[i], .slowdown = 1};
         evener_team_post(&t->members[i], s, (evener_box){{0, s->m}, {edges[i], edges[i + 1] - edges[i]}, {0, s->k}});
     }
     for (size_t i = 0; t->in_turn && i < count; i++)

@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "gemm/steps.h"
 #include "planner/traffic.h"
 #include "platforms.h"
+#include "summa/steps.h"
 
 static evener_error error;
 

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "gemm/product.h"
-#include "gemm/rates.h"
+#include "blas3/product.h"
+#include "runtime/rates.h"
 
 #define TOLERANCE 1.5 /* the factor by which a time may be off */
 #define SHORTEST 0.05 /* seconds; a shorter time is mostly noise */

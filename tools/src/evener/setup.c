@@ -7,8 +7,8 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "base/plugin.h"
+#include "blas3/product.h"
 #include "common/program.h"
-#include "gemm/product.h"
 
 enum { DEFAULT_BLOCK = 256, SIZES = 10 };
 

@@ -3,9 +3,9 @@
 #define EVENER_TOOLS_MULTIPLY_H
 
 #include "common/choices.h"
-#include "matrix/result.h"
-#include "matrix/stamp.h"
-#include "matrix/stream.h"
+#include "io/result.h"
+#include "io/stamp.h"
+#include "io/stream.h"
 #include "platform/hosts.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/mpi_program.h"
-#include "matrix/share.h"
+#include "io/share.h"
 #include "multiply/multiply.h"
 
 #define SHARE_ADVICE "every host needs the same files at the same paths, on a shared file system"

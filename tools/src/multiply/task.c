@@ -8,7 +8,7 @@
 #include "common/program.h"
 #include "device/device.h"
 #include "engine/engine.h"
-#include "matrix/range.h"
+#include "io/range.h"
 #include "multiply/multiply.h"
 #include "platform/memory.h"
 
@@ -180,7 +180,7 @@ evener_status multiply_block(multiply_task *task, evener_block block, evener_err
     const evener_shape shape = multiply_shape(task, block);
     evener_status status = evener_flops(&shape) < least_priced_flops
                                ? EVENER_OK
-                               : evener_engine_price(task->engine, &shape, &part->predicted, error);
+                               : evener_engine_predict(task->engine, &shape, &part->predicted, error);
 
     const double start = evener_now();
     if (!status && !(status = check_range(task, block, error)))

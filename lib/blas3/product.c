@@ -1,0 +1,91 @@
+#include "blas3/product.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+evener_status evener_type_of(const evener_facts *options, evener_type *type, evener_error *error)
+{
+    static const char letters[] = "sdcz";
+    const char *text = evener_facts_get(options, "type");
+    const char *letter = !text ? &letters[EVENER_D] : strlen(text) == 1 ? strchr(letters, tolower(*text)) : NULL;
+
+    if (!letter)
+        return evener_fail(error, EVENER_BAD_INPUT, "type is '%s'; it must be s, d, c or z", text);
+    *type = (evener_type)(letter - letters);
+    return EVENER_OK;
+}
+
+evener_shape evener_plain_shape(evener_type type, int64_t m, int64_t n, int64_t k)
+{
+    return (evener_shape){.type = type, .m = m, .n = n, .k = k, .alpha = {1}, .lda = m, .ldb = k, .ldc = m};
+}
+
+double evener_flops(const evener_shape *shape)
+{
+    return (evener_is_complex(shape->type) ? 8 : 2) * (double)shape->m * (double)shape->n * (double)shape->k;
+}
+
+static void scale_element(evener_type type, const double beta[2], char *element)
+{
+    const size_t size = (size_t)evener_element_bytes(type);
+    evener_scalar x = {.full = {0, 0}};
+
+    memcpy(&x, element, size);
+    const double re = evener_is_single(type) ? x.single[0] : x.full[0];
+    const double im = evener_is_single(type) ? x.single[1] : x.full[1];
+    x = evener_scalar_of(type, (double[]){re * beta[0] - im * beta[1], re * beta[1] + im * beta[0]});
+    memcpy(element, &x, size);
+}
+
+void evener_product_scale(const evener_product *product)
+{
+    const evener_shape *s = &product->shape;
+    const int64_t size = evener_element_bytes(s->type);
+
+    if (s->beta[0] == 1 && s->beta[1] == 0)
+        return;
+    for (int64_t j = 0; j < s->n; j++) {
+        char *column = (char *)product->c + j * s->ldc * size;
+        if (!evener_reads_c(s))
+            memset(column, 0, (size_t)(s->m * size));
+        else
+            for (int64_t i = 0; i < s->m; i++)
+                scale_element(s->type, s->beta, column + i * size);
+    }
+}
+
+/* SplitMix64's mixing function (Steele, Lea, Flood 2014). GSL's generators cannot jump to an index. */
+static uint64_t mix(uint64_t x)
+{
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+    x = (x ^ x >> 27) * 0x94d049bb133111eb;
+    return x ^ x >> 31;
+}
+
+static inline void fill(evener_type type, void *elements, evener_range places, uint64_t seed, bool normal)
+{
+    const uint64_t origin = mix(seed + 1), parts = evener_is_complex(type) ? 2 : 1;
+
+    for (uint64_t i = 0; i < parts * (uint64_t)places.count; i++) {
+        const uint64_t bits = mix(origin + (parts * (uint64_t)places.first + i) * 0x9e3779b97f4a7c15);
+        double x = (double)(int64_t)bits * 0x1p-63;
+        /* Box and Muller's transform, with the variance of the uniform numbers. */
+        if (normal)
+            x = sin(M_PI_2 * x) * sqrt(-2.0 / 3 * log((double)mix(bits) * 0x1p-64 + 0x1p-65));
+        if (evener_is_single(type))
+            ((float *)elements)[i] = (float)x;
+        else
+            ((double *)elements)[i] = x;
+    }
+}
+
+void evener_fill_random(evener_type type, void *elements, evener_range places, uint64_t seed)
+{
+    fill(type, elements, places, seed, false);
+}
+
+void evener_fill_normal(evener_type type, void *elements, evener_range places, uint64_t seed)
+{
+    fill(type, elements, places, seed, true);
+}

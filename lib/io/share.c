@@ -1,0 +1,66 @@
+/* The partitioner gives the areas, and the layout in columns makes blocks of them that need little of A and B. */
+#include "io/share.h"
+
+#include <evener/partition.h>
+
+#include "base/array.h"
+#include "engine/engine.h"
+#include "partition/zones.h"
+
+evener_status evener_quote_of(evener_engine *engine, const evener_shape *whole, evener_quote *quote,
+                              evener_error *error)
+{
+    int64_t m = evener_max(whole->m, 1), n = evener_max(whole->n, 1);
+    evener_status status = EVENER_OK;
+
+    for (evener_point *point = quote->points; point < quote->points + EVENER_QUOTE_SIZES && !status; point++) {
+        const evener_shape part = evener_plain_shape(whole->type, m, n, evener_max(whole->k, 1));
+        *point = (evener_point){.d = m * n};
+        status = evener_engine_predict(engine, &part, &point->time, error);
+        *(m > n ? &m : &n) = evener_divide_up(evener_max(m, n), 2);
+    }
+    return status;
+}
+
+static evener_status fit(const evener_quote *quote, evener_curve **curve, evener_error *error)
+{
+    evener_model model = {0};
+    evener_status status = EVENER_OK;
+
+    for (int i = 0; i < EVENER_QUOTE_SIZES && !status; i++)
+        status = evener_model_add(&model, quote->points[i], error);
+    if (!status)
+        status = evener_curve_fit(&model, EVENER_FIT_LINEAR, curve, error);
+    evener_model_free(&model);
+    return status;
+}
+
+evener_status evener_share_blocks(evener_block whole, const evener_quote quotes[], size_t nodes, evener_block blocks[],
+                                  evener_error *error)
+{
+    evener_pool pool = {0};
+    evener_curve **curves = evener_take(&pool, nodes, evener_curve *);
+    int64_t *shares = evener_take(&pool, nodes, int64_t);
+    double *areas = evener_take(&pool, nodes, double);
+    evener_zone *zones = evener_take(&pool, nodes, evener_zone);
+    const evener_problem problem = {evener_block_area(whole), nodes, .curves = (const evener_curve *const *)curves};
+    const evener_rectangle all = {whole.columns.first, whole.rows.first, whole.columns.count, whole.rows.count};
+    evener_status status = evener_pool_check(&pool, error);
+
+    for (size_t i = 0; i < nodes && !status; i++)
+        status = fit(&quotes[i], &curves[i], error);
+    if (!status && problem.units > 0 &&
+        !(status = evener_partition(&problem, NULL, shares, &(evener_outcome){0}, error))) {
+        for (size_t i = 0; i < nodes; i++)
+            areas[i] = (double)shares[i] / (double)problem.units;
+        status = evener_zones_in_columns(areas, nodes, all, zones, error);
+    }
+    for (size_t i = 0; i < nodes && !status; i++) {
+        const evener_rectangle r = zones[i].pieces[0];
+        blocks[i] = (evener_block){{r.y, r.h}, {r.x, r.w}};
+    }
+    for (size_t i = 0; curves && i < nodes; i++)
+        evener_curve_free(curves[i]);
+    evener_pool_free(&pool);
+    return status;
+}

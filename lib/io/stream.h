@@ -1,0 +1,26 @@
+/* Multiplying matrices that lie in files, in tiles that fit a budget of memory. */
+#ifndef EVENER_IO_STREAM_H
+#define EVENER_IO_STREAM_H
+
+#include "io/matrix.h"
+
+typedef struct {
+    int64_t budget; /* the bytes of all buffers together */
+    int threads;    /* for reading, writing and checking */
+    bool unchecked;
+} evener_stream_settings;
+
+typedef struct {
+    int64_t steps, buffer_bytes;
+    int64_t bytes_read; /* with text counted as its dense copy */
+    double engine_seconds;
+} evener_stream_tally;
+
+/* Computes and writes one block of C, and reads only the rows of A and columns of B that it needs. It prepares A and B.
+ * A product that fails the check is EVENER_NO_DEVICE. */
+evener_status evener_stream_multiply(evener_engine *engine, evener_matrix_file *a, evener_matrix_file *b,
+                                     const evener_matrix_file *c, evener_block block,
+                                     const evener_stream_settings *settings, evener_stream_tally *tally,
+                                     evener_error *error);
+
+#endif

@@ -1,0 +1,80 @@
+#include "runtime/rates.h"
+
+#include "blas3/product.h"
+
+static const struct {
+    const char *key;
+    size_t offset;
+} fields[] = {{"rate.product", offsetof(evener_rates, product)},
+              {"rate.half-side", offsetof(evener_rates, half_side)},
+              {"rate.half-depth", offsetof(evener_rates, half_depth)},
+              {"rate.latency", offsetof(evener_rates, latency)},
+              {"rate.upload", offsetof(evener_rates, upload)},
+              {"rate.download", offsetof(evener_rates, download)},
+              {"rate.memory", offsetof(evener_rates, memory)},
+              {"rate.grain", offsetof(evener_rates, grain)},
+              {"rate.int8-product", offsetof(evener_rates, int8_product)},
+              {"rate.int8-half-side", offsetof(evener_rates, int8_half_side)},
+              {"rate.int8-half-depth", offsetof(evener_rates, int8_half_depth)}};
+
+enum { CPU_FIELDS = 4, FIELDS = sizeof fields / sizeof *fields };
+
+enum { INT8_LATENCIES = 20 }; /* an int8 product waits for the host's verdict, and takes several kernels */
+
+double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape)
+{
+    return rates->latency + evener_flops(shape) / rates->product * (1 + rates->half_side / (double)shape->m) *
+                                (1 + rates->half_side / (double)shape->n) * (1 + rates->half_depth / (double)shape->k);
+}
+
+/* Lines are converted once, so their survey bears that cost. */
+double evener_rates_task_seconds(const evener_rates *rates, const evener_gpu_task *task)
+{
+    evener_shape s = task->shape;
+    evener_rates int8 = *rates;
+
+    if (task->kind == EVENER_NATIVE_PRODUCT)
+        return evener_rates_seconds(rates, &s);
+    if (task->kind == EVENER_SURVEY) {
+        s = evener_plain_shape(s.type, s.m + s.n, 1, s.k);
+        return rates->latency + evener_flops(&s) * rates->int8_half_side / rates->int8_product;
+    }
+    int8.product = rates->int8_product;
+    int8.half_depth = rates->int8_half_depth;
+    int8.latency *= INT8_LATENCIES;
+    return evener_rates_seconds(&int8, &s);
+}
+
+bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type)
+{
+    return rates->product > 0 && evener_rates_of_gpu(rates) == evener_device_is_gpu(device) &&
+           (rates->int8_product > 0 || !device->arithmetic || evener_is_single(type));
+}
+
+evener_status evener_rates_store(const evener_rates *rates, evener_facts *facts, evener_error *error)
+{
+    evener_status status = EVENER_OK;
+
+    for (size_t i = 0; i < FIELDS && !status; i++) {
+        const double value = *(const double *)((const char *)rates + fields[i].offset);
+        if (value > 0)
+            status = evener_facts_set(facts, error, fields[i].key, "%.5g", value);
+    }
+    return status;
+}
+
+evener_status evener_rates_load(const evener_facts *facts, evener_rates *rates, evener_error *error)
+{
+    evener_status status = EVENER_OK;
+
+    *rates = (evener_rates){0};
+    const size_t count = evener_facts_get(facts, "rate.memory") ? FIELDS : CPU_FIELDS;
+    for (size_t i = 0; i < count && !status; i++)
+        status = evener_facts_real(facts, fields[i].key, (double *)((char *)rates + fields[i].offset), error);
+    if (!status && evener_rates_of_gpu(rates) &&
+        !(rates->upload > 0 && rates->download > 0 && rates->grain >= 1 && rates->grain <= 4096 &&
+          rates->memory < 0x1p60))
+        return evener_fail(error, EVENER_BAD_INPUT,
+                           "rate.memory needs sensible rate.upload, rate.download and rate.grain; run builder again");
+    return status || count == CPU_FIELDS ? status : evener_arithmetic_of(facts, &rates->arithmetic, error);
+}

@@ -1,0 +1,43 @@
+/* What the price needs to know of a device, for one element type. Models keep these as the facts rate.*. */
+#ifndef EVENER_RUNTIME_RATES_H
+#define EVENER_RUNTIME_RATES_H
+
+#include "device/device.h"
+
+typedef struct {
+    double product;               /* flop/s that ever larger products approach, sustained */
+    double half_side, half_depth; /* the m or n, and the k, at which a product runs at half of that */
+    double latency;               /* seconds for the smallest operation */
+
+    /* The rest are 0 for a CPU. */
+    double upload, download; /* bytes/s; downloads are measured while uploads run */
+    double memory;           /* bytes that the workspace may take */
+    double grain;            /* the back end's */
+    /* As the first three, for int8 arithmetic if it was measured. Its half side is what surveying and converting cost,
+     * and its half depth what recombining does. */
+    double int8_product, int8_half_side, int8_half_depth;
+    /* Not a model's, but the device's suboption, and for the product in hand the matrices that are not pinned, and the
+     * bytes/s of staging them. */
+    evener_arithmetic arithmetic;
+    unsigned staged;
+    double stage;
+} evener_rates;
+
+static inline bool evener_rates_of_gpu(const evener_rates *rates)
+{
+    return rates->memory > 0;
+}
+
+/* One product whose operands lie in the device's own memory. */
+double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape);
+
+double evener_rates_task_seconds(const evener_rates *rates, const evener_gpu_task *task);
+
+/* Whether they are all that a device of this kind needs for this type. */
+bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type);
+
+evener_status evener_rates_store(const evener_rates *rates, evener_facts *facts, evener_error *error);
+/* Leaves rates->product at 0 if the facts hold no rates. */
+evener_status evener_rates_load(const evener_facts *facts, evener_rates *rates, evener_error *error);
+
+#endif

@@ -1,0 +1,6 @@
+lib_libevener_la_SOURCES += \
+	lib/summa/node.c lib/summa/node.h lib/summa/pace.c lib/summa/pace.h \
+	lib/summa/region.c lib/summa/region.h lib/summa/steps.c lib/summa/steps.h
+
+UNIT_TESTS += tests/unit/node
+tests_unit_node_LDADD = $(UNIT_LIBS)

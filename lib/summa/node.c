@@ -1,0 +1,168 @@
+#include "summa/node.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+/* The memory holds the pace, the board, the three matrices and the ring. */
+static int64_t board_start(const evener_node *node)
+{
+    return evener_round_up((int64_t)((EVENER_PACE_WORDS + node->seats) * sizeof(atomic_ullong)), 128);
+}
+
+static int64_t matrices_start(const evener_node *node)
+{
+    return evener_round_up(board_start(node) + (int64_t)evener_work_queues_bytes(node->seats), 4096);
+}
+
+/* Columns start on a cache line, and not a multiple of 2 KiB apart, which would put a row in few cache sets. */
+static int64_t padded(const evener_node *node, int64_t rows)
+{
+    const int64_t size = evener_element_bytes(node->type), bytes = evener_round_up(rows * size, 128);
+
+    return (bytes > 0 && bytes % 2048 == 0 ? bytes + 128 : bytes) / size;
+}
+
+static bool needs_ring(const evener_node *node, size_t step, evener_matrix matrix)
+{
+    const evener_shadow *frame = matrix == EVENER_A ? &node->region->columns : &node->region->rows;
+
+    return evener_shadow_index(frame, node->steps->k[step].first) < 0;
+}
+
+static int64_t panel_elements(const evener_node *node, size_t step, evener_matrix matrix)
+{
+    const int64_t width = (matrix == EVENER_A ? node->region->rows : node->region->columns).size;
+
+    return evener_round_up(width * node->steps->k[step].count, 32);
+}
+
+static int64_t buffer_elements(const evener_node *node, size_t step, evener_matrix matrix)
+{
+    return needs_ring(node, step, matrix) ? panel_elements(node, step, matrix) : 0;
+}
+
+void evener_node_lay_out(evener_node *node)
+{
+    node->ld = padded(node, node->region->rows.size);
+    node->slot = 0;
+    /* The partitioner lays out millions of steps, and few could need more than those before them. */
+    for (size_t step = 0; step < node->steps->count; step++)
+        if (panel_elements(node, step, EVENER_A) + panel_elements(node, step, EVENER_B) > node->slot)
+            node->slot =
+                evener_max(node->slot, buffer_elements(node, step, EVENER_A) + buffer_elements(node, step, EVENER_B));
+
+    const double elements =
+        3 * (double)node->ld * (double)node->region->columns.size + EVENER_RING * (double)node->slot;
+    node->bytes = (double)matrices_start(node) + elements * (double)evener_element_bytes(node->type);
+}
+
+char *evener_node_frame(const evener_node *node, evener_matrix matrix)
+{
+    return node->memory + matrices_start(node) +
+           matrix * node->region->columns.size * node->ld * evener_element_bytes(node->type);
+}
+
+static evener_host_block view_in(const evener_node *node, char *array, int64_t ld, evener_block place,
+                                 evener_block block)
+{
+    return (evener_host_block){
+        block, array + (place.columns.first * ld + place.rows.first) * evener_element_bytes(node->type), ld};
+}
+
+evener_host_block evener_node_own(const evener_node *node, evener_matrix matrix, evener_block block)
+{
+    return view_in(node, evener_node_frame(node, matrix), node->ld, evener_region_place(node->region, block), block);
+}
+
+/* The buffers have no padding, so a message from one owner can land in them without being unpacked. */
+evener_host_block evener_node_landing(const evener_node *node, size_t step, evener_matrix matrix, evener_block piece)
+{
+    if (!needs_ring(node, step, matrix))
+        return evener_node_own(node, matrix, piece);
+
+    const evener_range terms = node->steps->k[step];
+    const int64_t buffer = node->ld * node->region->columns.size + (int64_t)(step % EVENER_RING) * node->slot +
+                           (matrix == EVENER_B ? buffer_elements(node, step, EVENER_A) : 0);
+    evener_block place = evener_region_place(node->region, piece);
+
+    if (matrix == EVENER_A)
+        place.columns.first = piece.columns.first - terms.first;
+    else
+        place.rows.first = piece.rows.first - terms.first;
+    return view_in(node, evener_node_frame(node, EVENER_RESULT) + buffer * evener_element_bytes(node->type),
+                   matrix == EVENER_A ? node->region->rows.size : terms.count, place, piece);
+}
+
+evener_product evener_node_product(const evener_node *node, size_t step, evener_block block)
+{
+    const evener_range terms = node->steps->k[step];
+    const evener_host_block a = evener_node_landing(node, step, EVENER_A, (evener_block){block.rows, terms});
+    const evener_host_block b = evener_node_landing(node, step, EVENER_B, (evener_block){terms, block.columns});
+    const evener_host_block c = evener_node_own(node, EVENER_RESULT, block);
+
+    return (evener_product){{node->type, .m = block.rows.count, .n = block.columns.count, .k = terms.count,
+                             .alpha = {1}, .beta = {step > 0}, .lda = a.ld, .ldb = b.ld, .ldc = c.ld},
+                            a.data,
+                            b.data,
+                            c.data};
+}
+
+/* The whole frame, of which the workers' parts cover just the region. */
+static evener_product frame_product(const evener_node *node, size_t step)
+{
+    const evener_shadow *rows = &node->region->rows, *columns = &node->region->columns;
+
+    return evener_node_product(
+        node, step, (evener_block){{rows->ranges[0].first, rows->size}, {columns->ranges[0].first, columns->size}});
+}
+
+evener_pace evener_node_pace(const evener_node *node)
+{
+    return (evener_pace){(atomic_ullong *)node->memory, node->seats, node->steps->count};
+}
+
+/* Others may take over from the first block, so it is posted only when none is at work on a piece of it. */
+static void post(void *context, size_t step)
+{
+    evener_duty *duty = context;
+    const evener_block own = evener_region_place(duty->node->region, duty->blocks[0]);
+    const evener_product frame = frame_product(duty->node, step);
+
+    evener_team_post(&duty->member, &frame.shape, (evener_box){own.rows, own.columns, {0, frame.shape.k}});
+}
+
+static evener_status take(void *context, size_t step, evener_error *error)
+{
+    evener_duty *duty = context;
+    evener_team_member *me = &duty->member;
+    evener_status status = EVENER_OK;
+
+    for (size_t i = duty->fixed ? 0 : 1; i < duty->count && !status; i++) {
+        const evener_product part = evener_node_product(duty->node, step, duty->blocks[i]);
+        status = evener_worker_multiply(me->worker, &part, error);
+        me->volume += (double)evener_block_area(duty->blocks[i]) * (double)part.shape.k;
+        me->ended = evener_now();
+    }
+    if (status || duty->fixed)
+        return status;
+
+    const evener_product frame = frame_product(duty->node, step);
+    return evener_team_work(me, &frame, error);
+}
+
+void evener_node_begin(const evener_node *node, evener_duty *duty)
+{
+    duty->node = node;
+    duty->member.board = (evener_work_queues *)(node->memory + board_start(node));
+    duty->member.seats = node->seats;
+    if (duty->count > 0 && !duty->fixed)
+        post(duty, 0);
+    evener_pace_reset(evener_node_pace(node), duty->member.seat, duty->count == 0);
+}
+
+evener_status evener_node_work(evener_duty *duty, evener_error *error)
+{
+    const evener_stepper stepper = {duty->member.seat, duty->fixed ? NULL : post, take, duty};
+
+    return duty->count > 0 ? evener_pace_follow(evener_node_pace(duty->node), stepper, error) : EVENER_OK;
+}

@@ -1,0 +1,139 @@
+#include "summa/region.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+
+void evener_shadow_append(evener_shadow *list, evener_range range)
+{
+    if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)
+        list->ranges[list->count - 1].count += range.count;
+    else if (range.count > 0)
+        list->ranges[list->count++] = range;
+    list->size += range.count;
+}
+
+bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b)
+{
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        if (evener_range_common(a->ranges[i], b->ranges[j]).count > 0)
+            return true;
+        ++*(a->ranges[i].first < b->ranges[j].first ? &i : &j);
+    }
+    return false;
+}
+
+evener_status evener_region_add(evener_region *region, evener_block block, evener_error *error)
+{
+    evener_block *blocks = reallocarray(region->blocks, region->count + 1, sizeof *blocks);
+
+    if (!blocks)
+        return evener_no_memory(error);
+    region->blocks = blocks;
+    blocks[region->count++] = block;
+    return EVENER_OK;
+}
+
+static evener_range *side_of(evener_block *block, bool rows)
+{
+    return rows ? &block->rows : &block->columns;
+}
+
+/* Joins blocks that follow each other down the rows, or along the columns. True if any did. */
+static bool join(evener_region *region, bool down)
+{
+    const size_t before = region->count;
+
+    for (size_t i = 0; i < region->count; i++)
+        for (size_t j = 0; j < region->count && i < region->count; j++) {
+            evener_block *a = &region->blocks[i], *b = &region->blocks[j];
+            const evener_range across = *side_of(a, !down), other = *side_of(b, !down);
+            if (across.first == other.first && across.count == other.count &&
+                evener_range_end(*side_of(a, down)) == side_of(b, down)->first) {
+                side_of(a, down)->count += side_of(b, down)->count;
+                *b = region->blocks[--region->count];
+            }
+        }
+    return region->count < before;
+}
+
+static int by_first(const void *a, const void *b)
+{
+    const int64_t x = ((const evener_range *)a)->first, y = ((const evener_range *)b)->first;
+
+    return (x > y) - (x < y);
+}
+
+static evener_status cast_shadow(const evener_region *region, bool rows, evener_shadow *shadow, evener_error *error)
+{
+    evener_range *ranges = calloc(region->count + 1, sizeof *ranges);
+
+    if (!ranges)
+        return evener_no_memory(error);
+    *shadow = (evener_shadow){.ranges = ranges};
+    for (size_t i = 0; i < region->count; i++)
+        ranges[i] = *side_of(&region->blocks[i], rows);
+    qsort(ranges, region->count, sizeof *ranges, by_first);
+
+    int64_t end = 0;
+    for (size_t i = 0; i < region->count; i++) {
+        const evener_range fresh = evener_range_common(ranges[i], (evener_range){end, INT64_MAX - end});
+        evener_shadow_append(shadow, fresh);
+        end = evener_range_end(fresh);
+    }
+    return EVENER_OK;
+}
+
+evener_status evener_region_finish(evener_region *region, evener_error *error)
+{
+    while (join(region, true) || join(region, false))
+        ;
+    evener_status status = cast_shadow(region, true, &region->rows, error);
+    return status ? status : cast_shadow(region, false, &region->columns, error);
+}
+
+void evener_region_free(evener_region *region)
+{
+    free(region->blocks);
+    free(region->rows.ranges);
+    free(region->columns.ranges);
+    *region = (evener_region){0};
+}
+
+int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index)
+{
+    int64_t before = 0;
+
+    for (size_t i = 0; i < shadow->count && shadow->ranges[i].first <= index; before += shadow->ranges[i++].count)
+        if (index < evener_range_end(shadow->ranges[i]))
+            return before + index - shadow->ranges[i].first;
+    return -1;
+}
+
+evener_block evener_region_place(const evener_region *region, evener_block block)
+{
+    return (evener_block){{evener_shadow_index(&region->rows, block.rows.first), block.rows.count},
+                          {evener_shadow_index(&region->columns, block.columns.first), block.columns.count}};
+}
+
+int64_t evener_region_area(const evener_region *region)
+{
+    int64_t elements = 0;
+
+    for (size_t i = 0; i < region->count; i++)
+        elements += evener_block_area(region->blocks[i]);
+    return elements;
+}
+
+double evener_region_allowance(const evener_region *region, evener_type type)
+{
+    const double size = 3 * (double)evener_element_bytes(type), area = (double)evener_region_area(region);
+
+    return fmax(0.15 * size * area, 256e6) - size * ((double)region->rows.size * (double)region->columns.size - area);
+}
+
+double evener_region_needs(const evener_region *region, int64_t side)
+{
+    return (double)side * (double)(region->rows.size + region->columns.size) - 2 * (double)evener_region_area(region);
+}

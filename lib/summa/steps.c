@@ -1,0 +1,152 @@
+#include "summa/steps.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/number.h"
+
+/* Terms. A node's first panel is thinner, since nothing hides its journey. */
+enum { THINNEST_PANEL = 64, FIRST_CPU_PANEL = 192, CPU_PANEL = 768, FIRST_GPU_PANEL = 8192, GPU_PANEL = 12288 };
+
+/* Of a node's allowance, what is left for its messages' buffers and for padding. */
+static const double reserved_bytes = 96e6, reserved_part = 0.05;
+
+int64_t evener_deepest_step(bool has_gpu, double affordable)
+{
+    return (int64_t)fmax(fmin(affordable, has_gpu ? GPU_PANEL : CPU_PANEL), 1);
+}
+
+int64_t evener_step_depth(int64_t left, int64_t most)
+{
+    return left <= most ? left : evener_min(most, evener_round_up(evener_divide_up(left, 2), 16));
+}
+
+void evener_steps_pieces(const evener_region *user, evener_range terms, const evener_region *owner,
+                         evener_piece_visitor *visit, void *context)
+{
+    for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
+        const evener_shadow *shadow = matrix == EVENER_A ? &user->rows : &user->columns;
+        for (size_t i = 0; i < shadow->count; i++)
+            for (size_t j = 0; j < owner->count; j++) {
+                const evener_block wanted = matrix == EVENER_A ? (evener_block){shadow->ranges[i], terms}
+                                                               : (evener_block){terms, shadow->ranges[i]};
+                const evener_block piece = evener_block_common(wanted, owner->blocks[j]);
+                if (evener_block_area(piece) > 0)
+                    visit(context, matrix, piece);
+            }
+    }
+}
+
+static void count_elements(void *total, evener_matrix matrix, evener_block piece)
+{
+    (void)matrix;
+    *(int64_t *)total += evener_block_area(piece);
+}
+
+int64_t evener_steps_elements(const evener_region *user, evener_range terms, const evener_region *owner)
+{
+    int64_t total = 0;
+
+    evener_steps_pieces(user, terms, owner, count_elements, &total);
+    return total;
+}
+
+typedef struct {
+    bool local, in_rows, in_columns;
+} kind;
+
+static kind kind_of(const evener_region *region, int64_t term)
+{
+    const int64_t owned = evener_steps_elements(region, (evener_range){term, 1}, region);
+
+    return (kind){owned == region->rows.size + region->columns.size, evener_shadow_index(&region->rows, term) >= 0,
+                  evener_shadow_index(&region->columns, term) >= 0};
+}
+
+/* The terms from `first` on that are of one kind. The kind can only change at a block's edge. */
+static evener_range stretch_from(const evener_region *region, int64_t first, int64_t last)
+{
+    const kind own = kind_of(region, first);
+    int64_t end = last;
+
+    for (size_t i = 0; i < region->count; i++) {
+        const evener_block *b = &region->blocks[i];
+        const int64_t edges[] = {b->rows.first, evener_range_end(b->rows), b->columns.first,
+                                 evener_range_end(b->columns)};
+        for (int j = 0; j < 4; j++) {
+            if (edges[j] <= first || edges[j] >= end)
+                continue;
+            const kind next = kind_of(region, edges[j]);
+            if (next.local != own.local || next.in_rows != own.in_rows || next.in_columns != own.in_columns)
+                end = edges[j];
+        }
+    }
+    return (evener_range){first, end - first};
+}
+
+typedef struct {
+    const evener_region *region;
+    evener_steps *steps;
+    double slot; /* the elements that one step's buffers may have */
+    bool has_gpu;
+    int64_t done;
+    bool failed;
+} maker;
+
+static void add(maker *m, evener_range terms)
+{
+    m->failed = m->failed || !evener_grow(m->steps->k, m->steps->count);
+    if (m->failed)
+        return;
+    m->steps->k[m->steps->count++] = terms;
+    m->done += terms.count;
+}
+
+/* A panel has as long to arrive as the steps before it take, so it may be as deep as they are together. */
+static void add_panels(maker *m, evener_range rest)
+{
+    const kind own = kind_of(m->region, rest.first);
+    const int64_t width = (own.in_columns ? 0 : m->region->rows.size) + (own.in_rows ? 0 : m->region->columns.size);
+    const int64_t affordable = evener_deepest_step(m->has_gpu, m->slot / (double)evener_max(width, 1));
+    const int64_t deepest = evener_max(affordable / THINNEST_PANEL, 1) * THINNEST_PANEL;
+    const int64_t first = m->has_gpu ? FIRST_GPU_PANEL : FIRST_CPU_PANEL;
+
+    while (rest.count > 0) {
+        const int64_t depth = evener_step_depth(rest.count, evener_min(evener_max(m->done, first), deepest));
+        add(m, (evener_range){rest.first, depth});
+        rest = (evener_range){rest.first + depth, rest.count - depth};
+    }
+}
+
+static void add_stretches(maker *m, int64_t first, int64_t last, bool local)
+{
+    while (first < last) {
+        const evener_range stretch = stretch_from(m->region, first, last);
+        if (kind_of(m->region, first).local == local)
+            (local ? add : add_panels)(m, stretch);
+        first += stretch.count;
+    }
+}
+
+evener_status evener_steps_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
+                                evener_steps *steps, evener_error *error)
+{
+    const double ring =
+        (1 - reserved_part) * fmax(evener_region_allowance(region, type), 1.5 * reserved_bytes) - reserved_bytes;
+    maker m = {region, steps, ring / EVENER_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
+
+    *steps = (evener_steps){0};
+    if (region->count == 0)
+        return EVENER_OK;
+    add_stretches(&m, 0, side, true);
+    add_stretches(&m, region->columns.ranges[0].first, side, false);
+    add_stretches(&m, 0, region->columns.ranges[0].first, false);
+    return m.failed ? evener_no_memory(error) : EVENER_OK;
+}
+
+void evener_steps_free(evener_steps *steps)
+{
+    free(steps->k);
+    *steps = (evener_steps){0};
+}

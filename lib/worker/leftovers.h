@@ -1,0 +1,30 @@
+/* The parts of a product that failed GPUs have left undone. Each is a product of its own, on entries of C that nothing
+ * has changed since they were last right, so any device can take it. */
+#ifndef EVENER_WORKER_LEFTOVERS_H
+#define EVENER_WORKER_LEFTOVERS_H
+
+#include <stdatomic.h>
+
+#include "blas3/product.h"
+
+/* Threads may add to it at once. The caller frees `parts`. */
+typedef struct {
+    pthread_mutex_t lock;
+    evener_product *parts;
+    size_t count;
+    /* A GPU was copying straight into a C whose old entries were still needed. Only starting again can mend that. */
+    atomic_bool lost;
+
+    /* Multiplies a part at once, if there is no memory to list it. */
+    void (*overflow)(void *context, const evener_product *part);
+    void *context;
+} evener_leftovers;
+
+/* Both take a NULL list, and then do nothing. */
+
+void evener_leftovers_add(evener_leftovers *list, const evener_product *part);
+/* Adds what the product's schedule had not delivered when its run failed at the cursor. */
+void evener_leftovers_add_undelivered(evener_leftovers *list, const evener_product *product,
+                                      const evener_cursor *cursor);
+
+#endif
