@@ -5,8 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir)/tool
 	$(GSL_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla $(WERROR)
 MPI_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-EXPORTS = -export-symbols-regex '^evener_'
-MODULE = -module -avoid-version $(EXPORTS)
+MODULE = -module -avoid-version -export-symbols-regex '^evener_'
 
 bin_PROGRAMS =
 noinst_PROGRAMS =

@@ -1,6 +1,7 @@
 pkginclude_HEADERS = include/evener/backend.h include/evener/evener.h include/evener/facts.h include/evener/model.h \
 	include/evener/gemm.h include/evener/partition.h include/evener/range.h include/evener/routine.h include/evener/status.h
 pkgconfig_DATA = lib/evener.pc lib/evener-mpi.pc
+EXTRA_DIST += lib/evener.map lib/evener-mpi.map
 
 lib_LTLIBRARIES = lib/libevener.la lib/libevener_mpi.la
 
@@ -8,12 +9,14 @@ lib_libevener_la_SOURCES =
 lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' \
 	-DBINDIR_FROM_LIBDIR='"$(shell realpath -ms --relative-to="$(libdir)" "$(bindir)")"'
 # An engine that is left open has threads and an exit handler, which must not lose their code.
-lib_libevener_la_LDFLAGS = $(EXPORTS) -Wl,-z,nodelete
+lib_libevener_la_LDFLAGS = -Wl,--version-script=$(srcdir)/lib/evener.map -Wl,-z,nodelete
+EXTRA_lib_libevener_la_DEPENDENCIES = lib/evener.map
 lib_libevener_la_LIBADD = $(HWLOC_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 lib_libevener_mpi_la_SOURCES =
 lib_libevener_mpi_la_CPPFLAGS = $(MPI_CPPFLAGS)
-lib_libevener_mpi_la_LDFLAGS = $(EXPORTS)
+lib_libevener_mpi_la_LDFLAGS = -Wl,--version-script=$(srcdir)/lib/evener-mpi.map
+EXTRA_lib_libevener_mpi_la_DEPENDENCIES = lib/evener-mpi.map
 lib_libevener_mpi_la_LIBADD = lib/libevener.la $(MPI_LIBS) -lm
 
 # Modules are relinked against the installed libevener, so that goes in first.

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include <evener/distributed.h>
 #include <evener/mpi.h>
 
 #include "unit/unit.h"
@@ -120,11 +121,51 @@ static void all_ranks_learn_of_a_failure(void **state)
     evener_balancer_close(balancer);
 }
 
+static evener_status cannot_prepare(void *device, int64_t d, evener_work *work, evener_error *error)
+{
+    (void)device, (void)d, (void)work;
+    return evener_fail(error, EVENER_NUMERICAL, "singular");
+}
+
+/* Rank 0 wants the message; the rank that fails does not. */
+static void some_ranks_may_take_no_error(void **state)
+{
+    evener_balancer *balancer;
+    evener_distributed *handle;
+    evener_error error, *mine = rank() == 0 ? &error : NULL;
+    const evener_routine routine = {.prepare = cannot_prepare};
+    const double one = 1;
+    void *array = NULL;
+
+    (void)state;
+    assert_int_equal(
+        evener_balancer_open(MPI_COMM_WORLD, &(evener_balance_settings){.count = 1 - rank()}, &balancer, mine),
+        EVENER_BAD_INPUT);
+    assert_true(!mine || strstr(error.message, "rank 2 on"));
+
+    balancer = open_with((evener_balance_settings){.count = 200});
+    assert_int_equal(evener_balancer_step(balancer, rank() == 1 ? NAN : 1, mine), EVENER_BAD_INPUT);
+    assert_int_equal(evener_balancer_measure(balancer, invented, &(int){-1}, NULL, NULL), EVENER_NO_DEVICE);
+    assert_int_equal(evener_balancer_measure_routine(balancer, &routine, NULL, NULL, NULL), EVENER_NUMERICAL);
+    while (!evener_balancer_shares(balancer)->changed)
+        assert_int_equal(evener_balancer_step(balancer, 1 + rank(), NULL), EVENER_OK);
+    assert_int_not_equal(evener_balancer_move(balancer, &array, SIZE_MAX, NULL), EVENER_OK);
+    evener_balancer_close(balancer);
+
+    assert_int_equal(evener_distributed_open(MPI_COMM_WORLD, "nonsense=1", &handle, mine), EVENER_BAD_INPUT);
+    assert_int_equal(evener_distributed_open(MPI_COMM_WORLD, "gpus=none", &handle, NULL), EVENER_OK);
+    assert_int_equal(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, -1, 1, 1,
+                                             &one, NULL, NULL, &one, NULL, mine),
+                     EVENER_BAD_INPUT);
+    evener_distributed_close(handle);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(units_follow_the_shares), cmocka_unit_test(one_ranks_dear_move_stops_the_next),
-        cmocka_unit_test(partial_models_keep_to_limits), cmocka_unit_test(all_ranks_learn_of_a_failure)};
+        cmocka_unit_test(partial_models_keep_to_limits), cmocka_unit_test(all_ranks_learn_of_a_failure),
+        cmocka_unit_test(some_ranks_may_take_no_error)};
 
     MPI_Init(NULL, NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,9 @@
 # Each folder's local.mk adds its cmocka programs to UNIT_TESTS and its bats files to COMMAND_TESTS.
 UNIT_LIBS = lib/libevener.la $(CMOCKA_LIBS) $(GSL_LIBS) -lm
 EXTRA_DIST += tests/driver tests/hosts.bash tests/host-shell
-COMMAND_TESTS += tests/driver.bats tests/hosts.bats tests/structure.bats
+COMMAND_TESTS += tests/driver.bats tests/hosts.bats tests/structure.bats tests/abi.bats
+UNIT_TESTS += tests/unit/null_error
+tests_unit_null_error_LDADD = $(UNIT_LIBS)
 EXTRA_DIST += $(COMMAND_TESTS) tests/common.bash tests/fuzz tests/unit/unit.h
 
 TEST_EXTENSIONS = .bats

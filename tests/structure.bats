@@ -49,7 +49,7 @@ never_includes() {
         nm -D "$library" >symbols
         grep -q ' T evener_' symbols
         run -1 grep -E ' U (_?exit|abort|stdout|stderr|(__)?v?printf(_chk)?|puts|putchar|perror|MPI_Abort)(@|$)' symbols
-        run -1 grep -vE '^ | evener_' symbols
+        run -1 grep -vE '^ | evener_| A EVENER_' symbols
         # Names with _ or . in front, or `completed', are the compiler's and its sanitizers'.
         objdump -t "$library" >symbols
         run -1 grep -P ' O \.t?(data|bss)\s+\w+\s+(\.hidden )?(?!completed)[a-z]' symbols

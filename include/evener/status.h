@@ -1,4 +1,6 @@
-/* How calls fail. The library never prints or exits: it returns a status and fills in an error. */
+/* How calls fail. The library never prints or exits: it returns a status and fills in an error.
+ *
+ * A caller that wants no message may pass NULL for the error. Plug-ins and callbacks are never given NULL. */
 #ifndef EVENER_STATUS_H
 #define EVENER_STATUS_H
 
@@ -7,10 +9,12 @@
 
 typedef enum {
     EVENER_OK,
-    EVENER_BAD_INPUT, /* an argument, option or file is wrong */
-    EVENER_NO_ROOM,   /* the problem does not fit in memory */
-    EVENER_NO_DEVICE, /* a device or its library is missing or has failed */
-    EVENER_SYSTEM     /* the operating system refused */
+    EVENER_BAD_INPUT,   /* an argument, option or file is wrong */
+    EVENER_NO_ROOM,     /* the problem does not fit in memory */
+    EVENER_NO_DEVICE,   /* a device or its library is missing or has failed */
+    EVENER_SYSTEM,      /* the operating system refused */
+    EVENER_NUMERICAL,   /* the arguments are valid, but the method fails on these numbers, as on a singular matrix */
+    EVENER_CHECK_FAILED /* a result was computed, checked and found wrong */
 } evener_status;
 
 typedef struct {

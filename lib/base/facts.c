@@ -24,6 +24,7 @@ static evener_fact *append(evener_facts *facts, const char *key)
 
 evener_status evener_facts_set(evener_facts *facts, evener_error *error, const char *key, const char *format, ...)
 {
+    error = error ? error : &(evener_error){0};
     char *value;
     va_list arguments;
 
@@ -74,6 +75,7 @@ const char *evener_facts_get(const evener_facts *facts, const char *key)
 evener_status evener_facts_integer(const evener_facts *facts, const char *key, int64_t least, int64_t most,
                                    int64_t *value, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const char *text = evener_facts_get(facts, key);
 
     return text ? evener_parse_integer(key, text, least, most, value, error) : EVENER_OK;
@@ -81,6 +83,7 @@ evener_status evener_facts_integer(const evener_facts *facts, const char *key, i
 
 evener_status evener_facts_real(const evener_facts *facts, const char *key, double *value, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const char *text = evener_facts_get(facts, key);
 
     return text ? evener_parse_real(key, text, value, error) : EVENER_OK;
@@ -88,6 +91,7 @@ evener_status evener_facts_real(const evener_facts *facts, const char *key, doub
 
 evener_status evener_facts_bytes(const evener_facts *facts, const char *key, int64_t *value, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const char *text = evener_facts_get(facts, key);
 
     return text ? evener_parse_bytes(key, text, value, error) : EVENER_OK;

@@ -9,7 +9,7 @@ plugin_LTLIBRARIES += lib/gsl.la
 lib_gsl_la_SOURCES = lib/base/gsl.c lib/base/gsl.h
 lib_gsl_la_LDFLAGS = $(MODULE)
 lib_gsl_la_LIBADD = $(GSL_LIBS)
-EXTRA_lib_libevener_la_DEPENDENCIES = lib/gsl.la
+EXTRA_lib_libevener_la_DEPENDENCIES += lib/gsl.la
 
 UNIT_TESTS += tests/unit/statistics
 tests_unit_statistics_LDADD = $(UNIT_LIBS)

@@ -41,6 +41,7 @@ static evener_status check(const evener_product *p, evener_order order, evener_e
 static evener_status gemm(evener_engine *engine, evener_order order, evener_product p, const void *alpha,
                           const void *beta, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_shape *s = &p.shape;
 
     if (!engine || !alpha || !beta)

@@ -83,6 +83,7 @@ evener_status evener_engine_open_for(evener_engine_use use, const char *suboptio
 
 evener_status evener_engine_open(const char *suboptions, evener_engine **engine, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     return evener_engine_open_for((evener_engine_use){0}, suboptions, engine, error);
 }
 

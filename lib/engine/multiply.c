@@ -48,6 +48,7 @@ static evener_status check_process(const evener_engine *engine, evener_error *er
 
 evener_status evener_engine_measure(evener_engine *engine, evener_type type, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     if ((unsigned)type >= EVENER_TYPES)
         return evener_fail(error, EVENER_BAD_INPUT, "the type is %d, which is no evener_type", (int)type);
     evener_status status = check_process(engine, error);

@@ -143,7 +143,7 @@ static evener_status judge_row(stream *s, const evener_product *last, int64_t ro
 
     const double excess = evener_audit_verdict(s->audit, &mine);
     if (excess > 1)
-        return evener_fail(error, EVENER_NO_DEVICE,
+        return evener_fail(error, EVENER_CHECK_FAILED,
                            "the product is wrong: an entry is off by %.3g times what rounding can explain", excess);
     return EVENER_OK;
 }

@@ -17,7 +17,7 @@ typedef struct {
 } evener_stream_tally;
 
 /* Computes and writes one block of C, and reads only the rows of A and columns of B that it needs. It prepares A and B.
- * A product that fails the check is EVENER_NO_DEVICE. */
+ * A product that fails the check is EVENER_CHECK_FAILED. */
 evener_status evener_stream_multiply(evener_engine *engine, evener_matrix_file *a, evener_matrix_file *b,
                                      const evener_matrix_file *c, evener_block block,
                                      const evener_stream_settings *settings, evener_stream_tally *tally,

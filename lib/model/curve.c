@@ -59,6 +59,7 @@ static bool is_sound(const evener_model *model)
 
 evener_status evener_curve_fit(const evener_model *model, evener_fit fit, evener_curve **curve, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     size_t count = fit == EVENER_FIT_CONSTANT ? 1 : model->count;
 
     *curve = NULL;

@@ -49,6 +49,7 @@ static evener_point merged(evener_point a, evener_point b)
 
 evener_status evener_model_add(evener_model *model, evener_point point, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     size_t at = model->count;
 
     if (check_point(point, error))
@@ -134,6 +135,7 @@ static evener_status check_facts(const evener_table *table, evener_error *error)
 
 evener_status evener_model_read(const char *path, evener_model *model, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_table table;
     entry *entries = NULL;
     evener_status status = evener_table_read(path, &format, &table, error);
@@ -157,6 +159,7 @@ evener_status evener_model_read(const char *path, evener_model *model, evener_er
 
 evener_status evener_model_write(const char *path, const evener_model *model, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_output output;
     evener_status status = evener_output_open(&output, path, error);
 

@@ -62,6 +62,7 @@ static evener_status share_settings(evener_balancer *self, const evener_balance_
 evener_status evener_balancer_open(MPI_Comm comm, const evener_balance_settings *settings, evener_balancer **balancer,
                                    evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_balancer *self = calloc(1, sizeof *self);
     evener_status status = evener_agree(comm, self ? check_settings(settings, error) : evener_no_memory(error), error);
 
@@ -153,6 +154,7 @@ void evener_balancer_publish(evener_balancer *balancer, bool moving)
 
 evener_status evener_balancer_step(evener_balancer *balancer, double seconds, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     double cost = 0;
     evener_status status = evener_balancer_gather(balancer, evener_check_seconds(seconds, error), seconds, error);
 
@@ -170,6 +172,7 @@ evener_status evener_balancer_step(evener_balancer *balancer, double seconds, ev
 
 evener_status evener_balancer_move(evener_balancer *balancer, void **array, size_t unit_bytes, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const evener_shares *shares = &balancer->shares;
     double start = evener_now();
     evener_status status = EVENER_OK;

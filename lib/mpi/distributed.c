@@ -171,6 +171,7 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
                                       const evener_part *a, const evener_part *b, const void *beta,
                                       const evener_part *c, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const evener_part none = {0};
     call it = {handle, .atlas = {.shape = {type, trans_a, trans_b, m, n, .k = k},
                                  .parts = {a ? *a : none, b ? *b : none, c ? *c : none}}};

@@ -111,6 +111,7 @@ evener_status evener_distributed_ensure(MPI_Comm comm, const char *suboptions, e
 evener_status evener_distributed_open(MPI_Comm comm, const char *suboptions, evener_distributed **handle,
                                       evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     *handle = NULL;
     return evener_distributed_ensure(comm, suboptions, handle, error);
 }

@@ -36,6 +36,7 @@ static evener_status measure_round(evener_balancer *self, measurer *measure, con
 static evener_status partition(evener_balancer *self, measurer *measure, const void *subject, evener_model *model,
                                evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_status status = EVENER_OK;
 
     self->balance.rounds = 0;

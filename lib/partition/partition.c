@@ -37,6 +37,7 @@ static evener_status find(const char *name, const evener_algorithm **algorithm, 
 
 evener_status evener_algorithm_check(const char *algorithm, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     const evener_algorithm *found;
     int64_t size;
 
@@ -67,6 +68,7 @@ static evener_status tighten(const evener_problem *problem, int64_t limits[], ev
 evener_status evener_partition(const evener_problem *problem, const char *algorithm, int64_t shares[],
                                evener_outcome *outcome, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_task task = {.problem = *problem};
     const evener_algorithm *chosen = &evener_optimal;
 

@@ -12,7 +12,7 @@ from typing import Any
 
 _FILE = "libevener.so.0"
 _ERROR_BYTES = 1024
-_EXCEPTIONS = {1: ValueError, 2: MemoryError, 3: RuntimeError, 4: OSError}
+_EXCEPTIONS = {1: ValueError, 2: MemoryError, 3: RuntimeError, 4: OSError, 5: ArithmeticError, 6: RuntimeError}
 
 
 class CPoint(ctypes.Structure):

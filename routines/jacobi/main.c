@@ -60,7 +60,7 @@ static evener_status run(jacobi_solver *solver, jacobi_request *request, evener_
         (solver->job.rank == 0 && (status = jacobi_report(solver, request->all.json, error))))
         return status;
     if (!jacobi_passed(solver))
-        return evener_fail(error, EVENER_NO_DEVICE, "the answer is wrong: its largest error is %g, and may be %g",
+        return evener_fail(error, EVENER_CHECK_FAILED, "the answer is wrong: its largest error is %g, and may be %g",
                            solver->error, solver->bound);
     return EVENER_OK;
 }

@@ -39,7 +39,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     if (status || (status = report_print(m, error)))
         return status;
     if (m->residual > 1)
-        return evener_fail(error, EVENER_NO_DEVICE,
+        return evener_fail(error, EVENER_CHECK_FAILED,
                            "the product is wrong: it is off by %.3g times what rounding explains", m->residual);
     return EVENER_OK;
 }
