@@ -141,31 +141,31 @@ static void long_pieces_arrive_whole(void **state)
     evener_distributed_close(handle);
 }
 
-static double unequal_price(const evener_distributed *handle, const evener_shape *shape)
+static double unequal_time(const evener_distributed *handle, const evener_shape *shape)
 {
     (void)handle;
     return evener_flops(shape) / (me == 1 || me == 4 ? 1e9 : 1e7);
 }
 
-static double equal_price(const evener_distributed *handle, const evener_shape *shape)
+static double equal_time(const evener_distributed *handle, const evener_shape *shape)
 {
     (void)handle;
     return evener_flops(shape) / 1e7;
 }
 
-static evener_distributed *open_priced(const char *options,
-                                       double price(const evener_distributed *, const evener_shape *))
+static evener_distributed *open_predicting(const char *options,
+                                           double predict(const evener_distributed *, const evener_shape *))
 {
     evener_distributed *handle = open_with(false, options);
 
-    handle->price = price;
+    handle->predict = predict;
     handle->least_flops = 0;
     return handle;
 }
 
 static void fast_ranks_take_over_any_layout(void **state)
 {
-    evener_distributed *handle = open_priced(me == 4 ? "buffers=30K,message=500" : "", unequal_price);
+    evener_distributed *handle = open_predicting(me == 4 ? "buffers=30K,message=500" : "", unequal_time);
     int64_t entries = 0;
 
     (void)state;
@@ -203,28 +203,28 @@ static evener_distributed_report multiply_ones(evener_distributed *handle, int64
 
 static void shares_stay_unless_moving_pays(void **state)
 {
-    const evener_distributed_report equal = multiply_ones(open_priced("", equal_price), 100, 20);
+    const evener_distributed_report equal = multiply_ones(open_predicting("", equal_time), 100, 20);
 
     (void)state;
     assert_int_equal(equal.entries, 100 * 20);
     assert_int_equal(equal.bytes_moved, sizeof(double) * 100 * 80);
-    assert_int_equal(multiply_ones(open_priced("bandwidth=10K", unequal_price), 100, 20).entries, 100 * 20);
-    const int64_t entries = multiply_ones(open_priced("", unequal_price), 100, 20).entries;
+    assert_int_equal(multiply_ones(open_predicting("bandwidth=10K", unequal_time), 100, 20).entries, 100 * 20);
+    const int64_t entries = multiply_ones(open_predicting("", unequal_time), 100, 20).entries;
     assert_true(me == 1 || me == 4 ? entries > 4500 : entries <= 200);
 }
 
-static double hopeless_price(const evener_distributed *handle, const evener_shape *shape)
+static double hopeless_time(const evener_distributed *handle, const evener_shape *shape)
 {
     (void)handle, (void)shape;
     return me == 0 ? 1e3 : 1e2;
 }
 
-static double tiny_price(const evener_distributed *handle, const evener_shape *shape)
+static double tiny_time(const evener_distributed *handle, const evener_shape *shape)
 {
-    return 1e-18 * hopeless_price(handle, shape);
+    return 1e-18 * hopeless_time(handle, shape);
 }
 
-/* Rank 0 holds all. Only the rival's price is measured, and only there. */
+/* Rank 0 holds all. Only ScaLAPACK's time is measured, and only there. */
 static void offloads_need_a_gain(void **state)
 {
     evener_distributed *handle;
@@ -237,16 +237,16 @@ static void offloads_need_a_gain(void **state)
     (void)state;
     assert_ok(evener_distributed_open(MPI_COMM_WORLD, me ? "gpus=none,measure=no" : "gpus=none", &handle, &error));
     handle->least_flops = 0;
-    handle->price = hopeless_price;
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){.threads = 1}, false,
-                                         &done, &error));
+    handle->predict = hopeless_time;
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){.threads = 1},
+                                         false, &done, &error));
     assert_true(!done && c == 1 && strstr(error.message, "against ScaLAPACK's"));
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){1, me ? 1e9 : 50}, false,
-                                         &done, &error));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts,
+                                         (evener_host_scalapack){1, me ? 1e9 : 50}, false, &done, &error));
     assert_true(!done && strstr(error.message, "against ScaLAPACK's 50 s"));
-    handle->price = tiny_price;
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_rival){.threads = 1}, false,
-                                         &done, &error));
+    handle->predict = tiny_time;
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){.threads = 1},
+                                         false, &done, &error));
     assert_true(done && c == (me ? 1 : 9));
     evener_distributed_close(handle);
 }
@@ -261,7 +261,7 @@ static void a_failed_engine_fails_the_call_on_all_ranks(void **state)
     evener_distributed *handle = open_with(me == 1, me == 1 ? "buffers=30K,sharers=1000000000" : "");
 
     (void)state;
-    handle->price = unequal_price;
+    handle->predict = unequal_time;
     handle->least_flops = 0;
     assert_int_not_equal(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, SIDE,
                                                  SIDE, SIDE, &(double){1}, &a, &a, &(double){1}, &c, &error),
@@ -372,7 +372,7 @@ static void failing_gpus_leave_a_right_sum(void **state)
         assert_ok(evener_distributed_open(
             MPI_COMM_WORLD, "backend=simulated,gpus=0,offload=always,measure=no,mem=20K,buffers=30K", &handle, &error));
         unsetenv("EVENER_SIMULATED_FAULT");
-        handle->price = unequal_price;
+        handle->predict = unequal_time;
         handle->least_flops = 0;
         for (int i = 0; i < SIDE * WIDTH; i++)
             factor[i] = result[i] = 1;

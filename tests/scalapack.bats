@@ -133,11 +133,11 @@ only_gemm() {
     counts 2 .
 }
 
-@test "on a host with no GPU and no model, a long product is priced" {
+@test "on a host with no GPU and no model, the time of a long product is predicted" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
     EVENER_OPTIONS=gpus=none EVENER_VERBOSE=1 run -0 mpi -np 2 "$PROGRAM" 1x2 ones:6400:64
     # Other work on the host may make the ranks unequal enough to gain.
-    counts 1 'own ScaLAPACK: priced at\|offloaded: .* predicted=[0-9.]*[1-9]'
+    counts 1 'own ScaLAPACK: predicted at\|offloaded: .* predicted=[0-9.]*[1-9]'
     grep -qx '# type: d' "$XDG_CACHE_HOME"/evener/devices/*.model
 }
 

@@ -184,8 +184,8 @@ static const char *multiply(attempt *a)
     if (for_any(a, !handle) && !open_handle(a, comm))
         return "the engine did not open";
 
-    const evener_rival rival = {a->threads, timings_predict(as_timed(p))};
-    if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, rival, a->always, &done, &a->error)) {
+    const evener_host_scalapack scalapack = {a->threads, timings_predict(as_timed(p))};
+    if (loaded.evener_distributed_offload(handle, comm, &p->shape, a->parts, scalapack, a->always, &done, &a->error)) {
         if (p->shape.beta[0] != 0 || p->shape.beta[1] != 0)
             mark_as_lost(a);
         done = false;

@@ -1,30 +1,30 @@
-/* The inside of a courier: manifest.c fills its channels, and courier.c empties them. */
+/* The inside of an exchange: exchange_plan.c fills its channels, and exchange.c empties them. */
 #ifndef EVENER_MPI_CHANNEL_H
 #define EVENER_MPI_CHANNEL_H
 
-#include "mpi/courier.h"
+#include "mpi/exchange.h"
 
 /* The messages under way in a channel, and the bytes of all channels' buffers. */
 enum { WINDOW = 3, ALL_BUFFERS = 64 << 20 };
 
-/* The holder serves what another fetches, and collects what it returns. The remainder by 2 is the tag. */
+/* The owner serves what another fetches, and collects what it returns. The remainder by 2 is the tag. */
 typedef enum { SERVE, COLLECT, FETCH, RETURN, ROLES } role;
 
-typedef struct parcel {
+typedef struct transfer {
     evener_route route;
     evener_piece piece;
-    const struct parcel *next;
-    evener_streak streaks[];
-} parcel;
+    const struct transfer *next;
+    evener_index_run runs[];
+} transfer;
 
 typedef struct {
-    const parcel *parcel;
+    const transfer *transfer;
     evener_block part;
     char *buffer; /* NULL if it travels from or to its place in the array */
     MPI_Request request;
 } message;
 
-/* The parcels with one peer in one role. Each has a window of its own, so a slow peer holds up no other. */
+/* The transfers with one peer in one role. Each has a window of its own, so a slow peer holds up no other. */
 typedef struct {
     int peer;
     role role;
@@ -33,13 +33,13 @@ typedef struct {
     int64_t most; /* elements in a message */
     char *buffers;
 
-    const parcel *next; /* to start, from its message `index` */
+    const transfer *next; /* to start, from its message `index` */
     int64_t index;
     size_t started, ended;
     message window[WINDOW];
 } channel;
 
-struct evener_courier {
+struct evener_exchange {
     int64_t largest, affordable; /* bytes of a message */
     int threads;
     const cpu_set_t *cpus;
@@ -52,7 +52,7 @@ struct evener_courier {
     bool failed;
     channel *channels; /* for each peer and role; once sealed, only those in use */
     size_t count;
-    evener_freight tally;
+    evener_exchange_traffic tally;
 
     char buffers[ALL_BUFFERS]; /* touched only if a piece is scattered */
 };

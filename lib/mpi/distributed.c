@@ -7,21 +7,21 @@
 #include "mpi/job.h"
 #include "mpi/rebalance.h"
 
-/* The fraction of a rival's time that counts as clearly faster. */
+/* The fraction of ScaLAPACK's time that counts as clearly faster. */
 static const double clear_gain = 0.8;
 static const double overrun_kept = 0.9;
 
 typedef struct {
     evener_distributed *handle;
-    evener_atlas atlas;
+    evener_matrix_distribution distribution;
     evener_workload work;
     double began;
     int blas_threads; /* to restore */
     bool begun;       /* C may have changed, on some rank */
     bool must_finish; /* its caller has no way to fail */
 
-    atomic_ullong words[EVENER_PACE_WORDS + 1];
-    evener_pace pace;
+    atomic_ullong words[EVENER_SUMMA_WORDS + 1];
+    evener_summa summa;
     size_t tile, panel; /* of the next step */
 } call;
 
@@ -57,15 +57,15 @@ static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_
     c->blas_threads = evener_engine_limit_blas(c->handle->engine);
     c->handle->report = (evener_distributed_report){0};
     c->work.seconds = INFINITY;
-    MPI_Comm_dup(comm, &c->atlas.comm);
-    MPI_Comm_rank(comm, &c->atlas.rank);
-    MPI_Comm_size(comm, &c->atlas.ranks);
+    MPI_Comm_dup(comm, &c->distribution.comm);
+    MPI_Comm_rank(comm, &c->distribution.rank);
+    MPI_Comm_size(comm, &c->distribution.ranks);
     for (int i = EVENER_A; i <= EVENER_RESULT && !status; i++)
-        if (c->atlas.parts[i].data && !evener_engine_can_reach(c->handle->engine, c->atlas.parts[i].data))
+        if (c->distribution.parts[i].data && !evener_engine_can_reach(c->handle->engine, c->distribution.parts[i].data))
             status = evener_fail(error, EVENER_BAD_INPUT, "the data of %c lies in a GPU's memory", "ABC"[i]);
-    status = evener_atlas_gather(&c->atlas, status, error);
-    if (!status && c->atlas.shape.k > 0)
-        status = evener_rebalance(c->handle, &c->atlas, &c->work, error);
+    status = evener_matrix_distribution_gather(&c->distribution, status, error);
+    if (!status && c->distribution.shape.k > 0)
+        status = evener_rebalance(c->handle, &c->distribution, &c->work, error);
     c->handle->report.predicted = isfinite(c->work.seconds) ? c->work.seconds : 0;
     return status;
 }
@@ -74,36 +74,36 @@ static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_
 static evener_status plan(call *c, evener_error *error)
 {
     evener_distributed *h = c->handle;
-    const evener_atlas *atlas = &c->atlas;
-    const evener_array held[] = {evener_held(atlas, EVENER_A), evener_held(atlas, EVENER_B),
-                                 evener_held(atlas, EVENER_RESULT)};
+    const evener_matrix_distribution *distribution = &c->distribution;
+    const evener_array held[] = {evener_local_array(distribution, EVENER_A), evener_local_array(distribution, EVENER_B),
+                                 evener_local_array(distribution, EVENER_RESULT)};
     int64_t needs[EVENER_DISTRIBUTED_BUFFERS] = {0};
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; !status && i < c->work.count; i++)
-        status = evener_tile_plan(h, atlas, &c->work.tiles[i], needs, error);
+        status = evener_tile_plan(h, distribution, &c->work.tiles[i], needs, error);
     if (!status)
         status = provide(h, needs, error);
-    c->pace = (evener_pace){c->words, .seats = 1};
-    evener_courier_begin(h->courier, atlas->comm, atlas->shape.type, held);
-    for (size_t i = 0; !status && i < c->work.count; c->pace.steps += c->work.tiles[i++].panels.count + 1)
-        evener_tile_list(h, atlas, &c->work.tiles[i], c->pace.steps);
-    return evener_courier_seal(h->courier, status, error);
+    c->summa = (evener_summa){c->words, .workers = 1};
+    evener_exchange_begin(h->exchange, distribution->comm, distribution->shape.type, held);
+    for (size_t i = 0; !status && i < c->work.count; c->summa.steps += c->work.tiles[i++].panels.count + 1)
+        evener_tile_list(h, distribution, &c->work.tiles[i], c->summa.steps);
+    return evener_exchange_seal(h->exchange, status, error);
 }
 
-static void scale(const evener_atlas *atlas)
+static void scale(const evener_matrix_distribution *distribution)
 {
-    const evener_shadow *axes = atlas->holdings[atlas->rank].axes[EVENER_RESULT];
-    evener_product product = {atlas->shape, .c = atlas->parts[EVENER_RESULT].data};
+    const evener_index_set *axes = distribution->local[distribution->rank].axes[EVENER_RESULT];
+    evener_product product = {distribution->shape, .c = distribution->parts[EVENER_RESULT].data};
 
     product.shape.m = axes[EVENER_ROWS].size;
     product.shape.n = axes[EVENER_COLUMNS].size;
-    product.shape.ldc = atlas->parts[EVENER_RESULT].ld;
+    product.shape.ldc = distribution->parts[EVENER_RESULT].ld;
     if (product.shape.m > 0)
         evener_product_scale(&product);
 }
 
-static evener_status take_step(void *context, size_t step, evener_error *error)
+static evener_status multiply_step(void *context, size_t step, evener_error *error)
 {
     call *c = context;
     const evener_tile *tile = &c->work.tiles[c->tile];
@@ -116,7 +116,7 @@ static evener_status take_step(void *context, size_t step, evener_error *error)
         c->panel = 0;
         return EVENER_OK;
     }
-    const evener_product product = evener_tile_product(c->handle, &c->atlas, tile, c->panel++);
+    const evener_product product = evener_tile_product(c->handle, &c->distribution, tile, c->panel++);
     const double began = evener_now();
     evener_status status = evener_engine_multiply(c->handle->engine, &product, error);
     if (status == EVENER_NO_ROOM && c->must_finish &&
@@ -132,9 +132,10 @@ static evener_status work(void *context, evener_error *error)
     call *c = context;
     evener_distributed_report *report = &c->handle->report;
 
-    if (c->atlas.shape.k == 0)
-        scale(&c->atlas);
-    const evener_status status = evener_pace_follow(c->pace, (evener_stepper){.take = take_step, c}, error);
+    if (c->distribution.shape.k == 0)
+        scale(&c->distribution);
+    const evener_status status =
+        evener_summa_work(c->summa, (evener_summa_worker){.multiply = multiply_step, c}, error);
     report->waiting = evener_now() - c->began - report->planning - report->multiplying;
     return status;
 }
@@ -143,12 +144,12 @@ static evener_status work(void *context, evener_error *error)
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
-    evener_freight tally;
+    evener_exchange_traffic tally;
 
     report->planning = evener_now() - c->began;
-    evener_status status = evener_courier_run(c->handle->courier, c->pace, work, c, &tally, error);
+    evener_status status = evener_exchange_run(c->handle->exchange, c->summa, work, c, &tally, error);
     if ((c->begun = tally.begun))
-        status = evener_agree(c->atlas.comm, status, error);
+        status = evener_agree(c->distribution.comm, status, error);
     report->seconds = evener_now() - c->began;
     report->finishing = report->seconds - report->planning - report->multiplying - report->waiting;
     report->copying = tally.copying;
@@ -162,8 +163,8 @@ static void end(call *c)
 {
     evener_engine_restore_blas(c->handle->engine, c->blas_threads);
     evener_workload_free(&c->work);
-    evener_atlas_free(&c->atlas);
-    MPI_Comm_free(&c->atlas.comm);
+    evener_matrix_distribution_free(&c->distribution);
+    MPI_Comm_free(&c->distribution.comm);
 }
 
 evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm, evener_type type, evener_form trans_a,
@@ -173,8 +174,8 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
 {
     error = error ? error : &(evener_error){0};
     const evener_part none = {0};
-    call it = {handle, .atlas = {.shape = {type, trans_a, trans_b, m, n, .k = k},
-                                 .parts = {a ? *a : none, b ? *b : none, c ? *c : none}}};
+    call it = {handle, .distribution = {.shape = {type, trans_a, trans_b, m, n, .k = k},
+                                        .parts = {a ? *a : none, b ? *b : none, c ? *c : none}}};
     evener_status status = EVENER_OK;
 
     if ((unsigned)type > EVENER_Z) {
@@ -182,8 +183,8 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
     } else if (!alpha || !beta) {
         status = evener_fail(error, EVENER_BAD_INPUT, "%s is NULL", alpha ? "beta" : "alpha");
     } else {
-        evener_read_scalar(type, alpha, it.atlas.shape.alpha);
-        evener_read_scalar(type, beta, it.atlas.shape.beta);
+        evener_read_scalar(type, alpha, it.distribution.shape.alpha);
+        evener_read_scalar(type, beta, it.distribution.shape.beta);
     }
     status = begin(&it, comm, status, error);
     if (!status)
@@ -196,41 +197,43 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
 
 /* Collective. A rank that came early timed its wait for the others too, so the least time is the true one. Until there
  * is one, ScaLAPACK is taken to give each rank an equal part of the flops, and to hide all its messages. */
-static double rival_seconds(const call *c, evener_rival rival)
+static double scalapack_seconds(const call *c, evener_host_scalapack scalapack)
 {
-    double seconds = rival.seconds;
+    double seconds = scalapack.seconds;
 
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->atlas.comm);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->distribution.comm);
     if (seconds > 0)
         return seconds;
-    seconds = evener_engine_predict_blas(c->handle->engine, &c->atlas.shape, rival.threads) / c->atlas.ranks;
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
+    seconds = evener_engine_predict_blas(c->handle->engine, &c->distribution.shape, scalapack.threads) /
+              c->distribution.ranks;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, c->distribution.comm);
     return seconds;
 }
 
-/* Collective. An offload that overran its price raises the next ones, by less with each product that is passed on. */
-static bool gains(const call *c, evener_rival rival, evener_error *error)
+/* Collective. An offload that overran its predicted time raises the next predictions, by less with each product that is
+ * passed on. */
+static bool gains(const call *c, evener_host_scalapack scalapack, evener_error *error)
 {
-    const double theirs = rival_seconds(c, rival);
+    const double theirs = scalapack_seconds(c, scalapack);
     double ours = c->work.seconds * (1 + c->handle->overrun);
 
-    MPI_Allreduce(MPI_IN_PLACE, &ours, 1, MPI_DOUBLE, MPI_MAX, c->atlas.comm);
+    MPI_Allreduce(MPI_IN_PLACE, &ours, 1, MPI_DOUBLE, MPI_MAX, c->distribution.comm);
     c->handle->overrun *= overrun_kept;
     if (isfinite(ours))
-        evener_describe(error, "priced at %.3g s against ScaLAPACK's %.3g s", ours, theirs);
+        evener_describe(error, "predicted at %.3g s against ScaLAPACK's %.3g s", ours, theirs);
     else
         evener_describe(error, "a rank has no model");
     return ours < clear_gain * theirs;
 }
 
 evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm comm, const evener_shape *shape,
-                                         const evener_part parts[3], evener_rival rival, bool forced, bool *done,
-                                         evener_error *error)
+                                         const evener_part parts[3], evener_host_scalapack scalapack, bool forced,
+                                         bool *done, evener_error *error)
 {
-    call it = {handle, .atlas = {.shape = *shape, .parts = {parts[0], parts[1], parts[2]}}, .must_finish = true};
+    call it = {handle, .distribution = {.shape = *shape, .parts = {parts[0], parts[1], parts[2]}}, .must_finish = true};
     const evener_distributed_report *report = &handle->report;
 
-    *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, rival, error)) && !plan(&it, error);
+    *done = !begin(&it, comm, EVENER_OK, error) && (forced || gains(&it, scalapack, error)) && !plan(&it, error);
     const evener_status status = *done ? run(&it, error) : EVENER_OK;
     *done = it.begun;
     if (*done && report->predicted > 0)

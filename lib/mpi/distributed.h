@@ -2,8 +2,8 @@
 #ifndef EVENER_MPI_DISTRIBUTED_H
 #define EVENER_MPI_DISTRIBUTED_H
 
-#include "mpi/atlas.h"
-#include "mpi/courier.h"
+#include "mpi/distribution.h"
+#include "mpi/exchange.h"
 
 typedef struct {
     char *data; /* from evener_alloc */
@@ -11,18 +11,18 @@ typedef struct {
 } evener_panel_buffer;
 
 /* Two panels each of A and of B, so that one fills while the other is multiplied, and a block of another rank's C. */
-enum { EVENER_TILE_RING = 2, EVENER_GUEST_BUFFER = 2 * EVENER_TILE_RING, EVENER_DISTRIBUTED_BUFFERS };
+enum { EVENER_TILE_RING = 2, EVENER_REMOTE_BUFFER = 2 * EVENER_TILE_RING, EVENER_DISTRIBUTED_BUFFERS };
 
 struct evener_distributed {
     evener_engine *engine;
-    evener_courier *courier;
+    evener_exchange *exchange;
     bool leads;       /* it is the first on its host */
     int64_t budget;   /* bytes, for the buffers */
     double bandwidth; /* bytes/s from other ranks */
     /* Seconds that the engine takes, or infinity if it cannot say. */
-    double (*price)(const evener_distributed *handle, const evener_shape *shape);
-    double overrun;     /* how much longer than its price the last offload took, as a part of that */
-    double least_flops; /* of a product that is worth pricing */
+    double (*predict)(const evener_distributed *handle, const evener_shape *shape);
+    double overrun;     /* how much longer than predicted the last offload took, as a part of that */
+    double least_flops; /* of a product whose time is worth predicting */
 
     evener_panel_buffer buffers[EVENER_DISTRIBUTED_BUFFERS];
     evener_distributed_report report;
@@ -36,13 +36,13 @@ evener_status evener_distributed_ensure(MPI_Comm comm, const char *suboptions, e
 typedef struct {
     int threads;    /* of its BLAS */
     double seconds; /* that it would take, by earlier calls; 0 if there were none */
-} evener_rival;
+} evener_host_scalapack;
 
-/* Collective, for a caller with a ScaLAPACK of its own. Multiplies if
- * the price says that this is clearly faster, or if `forced`, which is the same for all. Otherwise it sets *done to
+/* Collective, for a caller with a ScaLAPACK of its own. Multiplies if that is predicted to be
+ * clearly faster, or if `forced`, which is the same for all. Otherwise it sets *done to
  * false on all ranks, gives the reason in `error` and touches nothing. It fails only once C may have changed. */
 evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm comm, const evener_shape *shape,
-                                         const evener_part parts[3], evener_rival rival, bool forced, bool *done,
-                                         evener_error *error);
+                                         const evener_part parts[3], evener_host_scalapack scalapack, bool forced,
+                                         bool *done, evener_error *error);
 
 #endif

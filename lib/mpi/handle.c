@@ -16,11 +16,11 @@
 
 enum { LARGEST_MESSAGE = 4 << 20 };
 
-/* Below this, pricing would take longer than it could save. */
+/* Below this, predicting would take longer than it could save. */
 static const double least_flops = 1e9;
 
 /* At worst, the ranks that share a GPU take turns on it. */
-static double engine_price(const evener_distributed *h, const evener_shape *shape)
+static double engine_predict(const evener_distributed *h, const evener_shape *shape)
 {
     evener_error ignored;
     double seconds;
@@ -65,7 +65,7 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
 
     *h = (evener_distributed){.leads = job->node_rank == 0,
                               .budget = evener_host_memory().available / 4 / job->node_size,
-                              .price = engine_price,
+                              .predict = engine_predict,
                               .least_flops = least_flops};
     if ((status = evener_facts_bytes(options, "buffers", &h->budget, error)) ||
         (status = evener_facts_bytes(options, "message", &message, error)) ||
@@ -81,9 +81,9 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
     free(text);
     if (status)
         return status;
-    h->courier = evener_courier_open(evener_min(message, LARGEST_MESSAGE), (int)threads, evener_engine_cpus(h->engine),
-                                     threads > 1 && evener_engine_gpus(h->engine) > 0);
-    return h->courier ? EVENER_OK : evener_no_memory(error);
+    h->exchange = evener_exchange_open(evener_min(message, LARGEST_MESSAGE), (int)threads,
+                                       evener_engine_cpus(h->engine), threads > 1 && evener_engine_gpus(h->engine) > 0);
+    return h->exchange ? EVENER_OK : evener_no_memory(error);
 }
 
 evener_status evener_distributed_ensure(MPI_Comm comm, const char *suboptions, evener_distributed **handle,
@@ -120,7 +120,7 @@ void evener_distributed_close(evener_distributed *handle)
 {
     if (!handle)
         return;
-    evener_courier_close(handle->courier);
+    evener_exchange_close(handle->exchange);
     evener_engine_close(handle->engine);
     free(handle);
 }

@@ -7,29 +7,29 @@
 /* Less is not worth starting a thread for. */
 enum { THREAD_BYTES = 1 << 20 };
 
-static bool follows(const evener_streak *before, const evener_streak *next, evener_side side)
+static bool follows(const evener_index_run *before, const evener_index_run *next, evener_side side)
 {
     return before->at[side] + before->count == next->at[side];
 }
 
-static void append(evener_streaks *list, int64_t count, int64_t wanted, int64_t held)
+static void append(evener_index_runs *list, int64_t count, int64_t wanted, int64_t held)
 {
-    const evener_streak next = {count, {wanted, held, list->size}};
-    evener_streak *end = list->streaks + list->count;
+    const evener_index_run next = {count, {wanted, held, list->size}};
+    evener_index_run *end = list->runs + list->count;
 
-    if (list->count > 0 && follows(end - 1, &next, EVENER_WANTED) && follows(end - 1, &next, EVENER_HELD))
+    if (list->count > 0 && follows(end - 1, &next, EVENER_AT_USER) && follows(end - 1, &next, EVENER_AT_OWNER))
         end[-1].count += count;
     else
-        list->streaks[list->count++] = next;
+        list->runs[list->count++] = next;
     list->size += count;
 }
 
-void evener_streaks_find(const evener_shadow *wanted, const evener_shadow *held, evener_streaks *found)
+void evener_index_runs_find(const evener_index_set *wanted, const evener_index_set *held, evener_index_runs *found)
 {
     int64_t wanted_before = 0, held_before = 0;
     size_t j = 0;
 
-    *found = (evener_streaks){.streaks = found->streaks};
+    *found = (evener_index_runs){.runs = found->runs};
     for (size_t i = 0; i < wanted->count; wanted_before += wanted->ranges[i++].count) {
         const evener_range want = wanted->ranges[i];
         while (j > 0 && evener_range_end(held->ranges[j - 1]) > want.first)
@@ -55,23 +55,23 @@ bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, e
     return index + 1 < down * across;
 }
 
-/* Where a streak's row or column lies in the array, from its number in the piece. A message starts at `first`. */
-static int64_t place_of(const evener_streak *streak, int64_t number, evener_side side, int64_t first)
+/* Where a run's row or column lies in the array, from its number in the piece. A message starts at `first`. */
+static int64_t place_of(const evener_index_run *run, int64_t number, evener_side side, int64_t first)
 {
-    return side == EVENER_PACKED ? number - first : streak->at[side] + number - streak->at[EVENER_PACKED];
+    return side == EVENER_PACKED ? number - first : run->at[side] + number - run->at[EVENER_PACKED];
 }
 
 char *evener_piece_rectangle(const evener_piece *piece, evener_array array)
 {
-    for (const evener_streaks *axis = piece->axes; axis < piece->axes + 2; axis++)
+    for (const evener_index_runs *axis = piece->axes; axis < piece->axes + 2; axis++)
         for (size_t i = 1; i < axis->count; i++)
-            if (!follows(&axis->streaks[i - 1], &axis->streaks[i], array.side))
+            if (!follows(&axis->runs[i - 1], &axis->runs[i], array.side))
                 return NULL;
-    return array.data + piece->element * (piece->axes[0].streaks->at[array.side] +
-                                          piece->axes[1].streaks->at[array.side] * array.ld);
+    return array.data +
+           piece->element * (piece->axes[0].runs->at[array.side] + piece->axes[1].runs->at[array.side] * array.ld);
 }
 
-char *evener_piece_stretch(const evener_piece *piece, evener_block part, evener_array array)
+char *evener_piece_contiguous(const evener_piece *piece, evener_block part, evener_array array)
 {
     char *corner = part.rows.count == array.ld || part.columns.count == 1 ? evener_piece_rectangle(piece, array) : NULL;
 
@@ -85,20 +85,20 @@ typedef struct {
     int threads;
 } copier;
 
-static evener_range numbers_in(const evener_streak *streak, evener_range range)
+static evener_range numbers_in(const evener_index_run *run, evener_range range)
 {
-    return evener_range_common((evener_range){streak->at[EVENER_PACKED], streak->count}, range);
+    return evener_range_common((evener_range){run->at[EVENER_PACKED], run->count}, range);
 }
 
-static void copy_column(const copier *c, const evener_streak *column, int64_t j)
+static void copy_column(const copier *c, const evener_index_run *column, int64_t j)
 {
-    const evener_streaks *rows = &c->piece->axes[0];
+    const evener_index_runs *rows = &c->piece->axes[0];
     const evener_block part = c->part;
     const int64_t size = c->piece->element;
     char *to = c->to.data + size * c->to.ld * place_of(column, j, c->to.side, part.columns.first);
     const char *from = c->from.data + size * c->from.ld * place_of(column, j, c->from.side, part.columns.first);
 
-    for (const evener_streak *row = rows->streaks; row < rows->streaks + rows->count; row++) {
+    for (const evener_index_run *row = rows->runs; row < rows->runs + rows->count; row++) {
         const evener_range i = numbers_in(row, part.rows);
         if (i.count > 0)
             memcpy(to + size * place_of(row, i.first, c->to.side, part.rows.first),
@@ -109,10 +109,10 @@ static void copy_column(const copier *c, const evener_streak *column, int64_t j)
 static void copy_slice(void *context, int index)
 {
     const copier *c = context;
-    const evener_streaks *columns = &c->piece->axes[1];
+    const evener_index_runs *columns = &c->piece->axes[1];
     const evener_range slice = evener_range_slice(c->part.columns, index, c->threads);
 
-    for (const evener_streak *column = columns->streaks; column < columns->streaks + columns->count; column++) {
+    for (const evener_index_run *column = columns->runs; column < columns->runs + columns->count; column++) {
         const evener_range mine = numbers_in(column, slice);
         for (int64_t j = mine.first; j < evener_range_end(mine); j++)
             copy_column(c, column, j);

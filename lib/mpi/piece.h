@@ -6,22 +6,22 @@
 
 #include "summa/region.h"
 
-/* The array of the rank that wants the piece, that of its holder, and a message. */
-typedef enum { EVENER_WANTED, EVENER_HELD, EVENER_PACKED } evener_side;
+/* The array of the rank that wants the piece, that of its owner, and a message. */
+typedef enum { EVENER_AT_USER, EVENER_AT_OWNER, EVENER_PACKED } evener_side;
 
-/* Rows, or columns, that follow each other on every side. */
+/* A run of rows, or columns, that follow each other on every side. */
 typedef struct {
     int64_t count, at[3];
-} evener_streak;
+} evener_index_run;
 
 typedef struct {
-    evener_streak *streaks;
+    evener_index_run *runs;
     size_t count;
     int64_t size;
-} evener_streaks;
+} evener_index_runs;
 
 typedef struct {
-    evener_streaks axes[2];
+    evener_index_runs axes[2];
     int64_t element; /* bytes */
 } evener_piece;
 
@@ -32,7 +32,7 @@ typedef struct {
 } evener_array;
 
 /* Finds what `held`, which rises, has of `wanted`, which need not. `found` has room for the two lists together. */
-void evener_streaks_find(const evener_shadow *wanted, const evener_shadow *held, evener_streaks *found);
+void evener_index_runs_find(const evener_index_set *wanted, const evener_index_set *held, evener_index_runs *found);
 
 static inline int64_t evener_piece_bytes(const evener_piece *piece)
 {
@@ -44,8 +44,8 @@ char *evener_piece_rectangle(const evener_piece *piece, evener_array array);
 
 /* Cuts the piece into parts of at most `most` elements, counted with its gaps closed. False if this is the last. */
 bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, evener_block *part);
-/* The part's start, if it is one stretch of the array's memory; otherwise NULL. */
-char *evener_piece_stretch(const evener_piece *piece, evener_block part, evener_array array);
+/* The part's start, if it is contiguous in the array; otherwise NULL. */
+char *evener_piece_contiguous(const evener_piece *piece, evener_block part, evener_array array);
 /* A packed array holds only the part. */
 void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from, int threads,
                        const cpu_set_t *cpus);

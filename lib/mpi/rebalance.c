@@ -13,74 +13,79 @@ static const double worthwhile = 0.85;
 /* Of a rank's model, whose units are entries of C. */
 enum { POINTS = 5 };
 
-static const evener_shadow *part_of(const evener_atlas *atlas, int rank)
+static const evener_index_set *part_of(const evener_matrix_distribution *distribution, int rank)
 {
-    return atlas->holdings[rank].axes[EVENER_RESULT];
+    return distribution->local[rank].axes[EVENER_RESULT];
 }
 
-static int64_t all_entries(const evener_atlas *atlas)
+static int64_t all_entries(const evener_matrix_distribution *distribution)
 {
     int64_t total = 0;
 
-    for (int rank = 0; rank < atlas->ranks; rank++)
-        total += evener_held_entries(atlas, rank, EVENER_RESULT);
+    for (int rank = 0; rank < distribution->ranks; rank++)
+        total += evener_local_entries(distribution, rank, EVENER_RESULT);
     return total;
 }
 
-static double longest(const evener_atlas *atlas, double seconds)
+static double longest(const evener_matrix_distribution *distribution, double seconds)
 {
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, atlas->comm);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, distribution->comm);
     return seconds;
 }
 
 /* Another rank's columns come in as many equal tiles as the buffer demands. */
-static evener_status add_tiles(const evener_distributed *h, const evener_atlas *atlas, int home, evener_range columns,
-                               evener_workload *work, evener_error *error)
+static evener_status add_tiles(const evener_distributed *h, const evener_matrix_distribution *distribution, int home,
+                               evener_range columns, evener_workload *work, evener_error *error)
 {
-    const int64_t rows = part_of(atlas, home)[EVENER_ROWS].size;
+    const int64_t rows = part_of(distribution, home)[EVENER_ROWS].size;
 
     if (rows == 0 || columns.count == 0)
         return EVENER_OK;
-    const int64_t cuts = home == atlas->rank ? 1 : evener_divide_up(columns.count, evener_tile_widest(h, atlas, rows));
+    const int64_t cuts =
+        home == distribution->rank ? 1 : evener_divide_up(columns.count, evener_tile_widest(h, distribution, rows));
     evener_tile *more = reallocarray(work->tiles, work->count + (size_t)cuts, sizeof *more);
     if (!more)
         return evener_no_memory(error);
     work->tiles = more;
     for (int64_t cut = 0; cut < cuts; cut++)
-        more[work->count++] = (evener_tile){.home = home, .columns = evener_range_slice(columns, cut, cuts)};
+        more[work->count++] = (evener_tile){.owner = home, .columns = evener_range_slice(columns, cut, cuts)};
     return EVENER_OK;
 }
 
-static double price_of(const evener_distributed *h, const evener_atlas *atlas, const evener_workload *work)
+static double price_of(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                       const evener_workload *work)
 {
     double seconds = 0;
 
     for (const evener_tile *tile = work->tiles; tile < work->tiles + work->count; tile++)
-        seconds += evener_tile_price(h, atlas, part_of(atlas, tile->home)[EVENER_ROWS].size, tile->columns.count,
-                                     tile->home != atlas->rank);
+        seconds += evener_tile_predict(h, distribution, part_of(distribution, tile->owner)[EVENER_ROWS].size,
+                                       tile->columns.count, tile->owner != distribution->rank);
     return seconds;
 }
 
 /* Up to its own part, and then with tiles like the largest part on top of that. A point with d = 0 is left out. */
-static void model_rank(const evener_distributed *h, const evener_atlas *atlas, double own_seconds,
+static void model_rank(const evener_distributed *h, const evener_matrix_distribution *distribution, double own_seconds,
                        evener_point points[POINTS])
 {
-    const evener_shadow *own = part_of(atlas, atlas->rank);
+    const evener_index_set *own = part_of(distribution, distribution->rank);
     const int64_t rows = own[EVENER_ROWS].size, columns = own[EVENER_COLUMNS].size;
     int largest = 0;
 
-    for (int rank = 1; rank < atlas->ranks; rank++)
-        if (evener_held_entries(atlas, rank, EVENER_RESULT) > evener_held_entries(atlas, largest, EVENER_RESULT))
+    for (int rank = 1; rank < distribution->ranks; rank++)
+        if (evener_local_entries(distribution, rank, EVENER_RESULT) >
+            evener_local_entries(distribution, largest, EVENER_RESULT))
             largest = rank;
-    const int64_t tall = part_of(atlas, largest)[EVENER_ROWS].size;
-    const int64_t wide = evener_min(part_of(atlas, largest)[EVENER_COLUMNS].size, evener_tile_widest(h, atlas, tall));
-    const int64_t narrow = evener_divide_up(wide, 4), many = evener_divide_up(all_entries(atlas), tall * wide);
-    const double tile = evener_tile_price(h, atlas, tall, wide, true);
+    const int64_t tall = part_of(distribution, largest)[EVENER_ROWS].size;
+    const int64_t wide =
+        evener_min(part_of(distribution, largest)[EVENER_COLUMNS].size, evener_tile_widest(h, distribution, tall));
+    const int64_t narrow = evener_divide_up(wide, 4), many = evener_divide_up(all_entries(distribution), tall * wide);
+    const double tile = evener_tile_predict(h, distribution, tall, wide, true);
 
-    points[0] = (evener_point){rows * (columns / 4), .time = evener_tile_price(h, atlas, rows, columns / 4, false)};
+    points[0] =
+        (evener_point){rows * (columns / 4), .time = evener_tile_predict(h, distribution, rows, columns / 4, false)};
     points[1] = (evener_point){rows * columns, .time = own_seconds};
     points[2] = (evener_point){points[1].d + tall * narrow,
-                               .time = own_seconds + evener_tile_price(h, atlas, tall, narrow, true)};
+                               .time = own_seconds + evener_tile_predict(h, distribution, tall, narrow, true)};
     points[3] = (evener_point){points[1].d + tall * wide, .time = own_seconds + tile};
     points[4] = (evener_point){points[1].d + many * tall * wide, .time = own_seconds + (double)many * tile};
 }
@@ -100,11 +105,11 @@ static evener_status fit(const evener_point points[POINTS], evener_curve **curve
 }
 
 /* Where no partition can be had, as when a rank has no price for others' tiles, the shares are the ranks' parts. */
-static void partition(const evener_atlas *atlas, const evener_point points[], int64_t shares[])
+static void partition(const evener_matrix_distribution *distribution, const evener_point points[], int64_t shares[])
 {
-    const size_t ranks = (size_t)atlas->ranks;
+    const size_t ranks = (size_t)distribution->ranks;
     evener_curve **curves = calloc(ranks, sizeof(evener_curve *));
-    const evener_problem problem = {all_entries(atlas), ranks, .curves = (const evener_curve *const *)curves};
+    const evener_problem problem = {all_entries(distribution), ranks, .curves = (const evener_curve *const *)curves};
     evener_outcome outcome;
     evener_error error;
     bool fine = curves;
@@ -112,8 +117,8 @@ static void partition(const evener_atlas *atlas, const evener_point points[], in
     for (size_t rank = 0; fine && rank < ranks; rank++)
         fine = !fit(&points[rank * POINTS], &curves[rank], &error);
     fine = fine && !evener_partition(&problem, "geometric", shares, &outcome, &error);
-    for (int rank = 0; rank < atlas->ranks; rank++) {
-        shares[rank] = fine ? shares[rank] : evener_held_entries(atlas, rank, EVENER_RESULT);
+    for (int rank = 0; rank < distribution->ranks; rank++) {
+        shares[rank] = fine ? shares[rank] : evener_local_entries(distribution, rank, EVENER_RESULT);
         if (curves)
             evener_curve_free(curves[rank]);
     }
@@ -121,19 +126,19 @@ static void partition(const evener_atlas *atlas, const evener_point points[], in
 }
 
 /* Pairs the ranks that have too much with those that have too little, in order and in whole columns. */
-static evener_status deal(const evener_distributed *h, const evener_atlas *atlas, int64_t shares[],
+static evener_status deal(const evener_distributed *h, const evener_matrix_distribution *distribution, int64_t shares[],
                           evener_workload *work, evener_error *error)
 {
     int64_t *wanted = shares, kept = 0;
     evener_status status = EVENER_OK;
 
-    for (int rank = 0; rank < atlas->ranks; rank++)
-        wanted[rank] -= evener_held_entries(atlas, rank, EVENER_RESULT);
-    for (int home = 0, taker = 0; !status && home < atlas->ranks; home++) {
-        const int64_t rows = part_of(atlas, home)[EVENER_ROWS].size;
-        int64_t end = part_of(atlas, home)[EVENER_COLUMNS].size;
+    for (int rank = 0; rank < distribution->ranks; rank++)
+        wanted[rank] -= evener_local_entries(distribution, rank, EVENER_RESULT);
+    for (int home = 0, taker = 0; !status && home < distribution->ranks; home++) {
+        const int64_t rows = part_of(distribution, home)[EVENER_ROWS].size;
+        int64_t end = part_of(distribution, home)[EVENER_COLUMNS].size;
 
-        while (!status && rows > 0 && -wanted[home] > rows / 2 && taker < atlas->ranks) {
+        while (!status && rows > 0 && -wanted[home] > rows / 2 && taker < distribution->ranks) {
             const int64_t columns = (evener_min(-wanted[home], wanted[taker]) + (rows - 1) / 2) / rows;
             if (columns <= 0) {
                 taker++;
@@ -142,55 +147,56 @@ static evener_status deal(const evener_distributed *h, const evener_atlas *atlas
             end -= columns;
             wanted[home] = evener_min(wanted[home] + columns * rows, 0);
             wanted[taker] = evener_max(wanted[taker] - columns * rows, 0);
-            if (taker == atlas->rank)
-                status = add_tiles(h, atlas, home, (evener_range){end, columns}, work, error);
+            if (taker == distribution->rank)
+                status = add_tiles(h, distribution, home, (evener_range){end, columns}, work, error);
         }
-        kept = home == atlas->rank ? end : kept;
+        kept = home == distribution->rank ? end : kept;
     }
-    return status ? status : add_tiles(h, atlas, atlas->rank, (evener_range){0, kept}, work, error);
+    return status ? status : add_tiles(h, distribution, distribution->rank, (evener_range){0, kept}, work, error);
 }
 
 /* Collective. One rank partitions, as hosts may round differently. */
-static evener_status propose(const evener_distributed *h, const evener_atlas *atlas, double own_seconds,
-                             evener_workload *work, evener_error *error)
+static evener_status propose(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                             double own_seconds, evener_workload *work, evener_error *error)
 {
-    evener_point mine[POINTS], *points = calloc((size_t)atlas->ranks, sizeof mine);
-    int64_t *shares = calloc((size_t)atlas->ranks, sizeof *shares);
+    evener_point mine[POINTS], *points = calloc((size_t)distribution->ranks, sizeof mine);
+    int64_t *shares = calloc((size_t)distribution->ranks, sizeof *shares);
     evener_status status = points && shares ? EVENER_OK : evener_no_memory(error);
 
-    if (evener_all_fine(atlas->comm, &status, error)) {
-        model_rank(h, atlas, own_seconds, mine);
-        MPI_Gather(mine, sizeof mine, MPI_BYTE, points, sizeof mine, MPI_BYTE, 0, atlas->comm);
-        if (atlas->rank == 0)
-            partition(atlas, points, shares);
-        MPI_Bcast(shares, atlas->ranks, MPI_INT64_T, 0, atlas->comm);
-        status = evener_agree(atlas->comm, deal(h, atlas, shares, work, error), error);
+    if (evener_all_fine(distribution->comm, &status, error)) {
+        model_rank(h, distribution, own_seconds, mine);
+        MPI_Gather(mine, sizeof mine, MPI_BYTE, points, sizeof mine, MPI_BYTE, 0, distribution->comm);
+        if (distribution->rank == 0)
+            partition(distribution, points, shares);
+        MPI_Bcast(shares, distribution->ranks, MPI_INT64_T, 0, distribution->comm);
+        status = evener_agree(distribution->comm, deal(h, distribution, shares, work, error), error);
     }
     free(points);
     free(shares);
     return status;
 }
 
-evener_status evener_rebalance(const evener_distributed *h, const evener_atlas *atlas, evener_workload *work,
-                               evener_error *error)
+evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                               evener_workload *work, evener_error *error)
 {
-    const evener_range columns = {0, part_of(atlas, atlas->rank)[EVENER_COLUMNS].size};
-    evener_status status = add_tiles(h, atlas, atlas->rank, columns, work, error);
-    const bool small = evener_flops(&atlas->shape) < h->least_flops;
+    const evener_range columns = {0, part_of(distribution, distribution->rank)[EVENER_COLUMNS].size};
+    evener_status status = add_tiles(h, distribution, distribution->rank, columns, work, error);
+    const bool small = evener_flops(&distribution->shape) < h->least_flops;
 
     /* If there is anything to measure, one rank of a host does so undisturbed, and the others find it in the cache. */
     if (!small && h->leads)
-        evener_engine_measure(h->engine, atlas->shape.type, &(evener_error){0});
-    if (!evener_all_fine(atlas->comm, &status, error) || small)
+        evener_engine_measure(h->engine, distribution->shape.type, &(evener_error){0});
+    if (!evener_all_fine(distribution->comm, &status, error) || small)
         return status;
-    const double own = price_of(h, atlas, work);
-    work->seconds = longest(atlas, own);
-    if (!isfinite(work->seconds) || -longest(atlas, -own) >= worthwhile * work->seconds)
+    const double own = price_of(h, distribution, work);
+    work->seconds = longest(distribution, own);
+    if (!isfinite(work->seconds) || -longest(distribution, -own) >= worthwhile * work->seconds)
         return EVENER_OK;
 
     evener_workload other = {0};
-    status = propose(h, atlas, own, &other, error);
-    if (!status && (other.seconds = longest(atlas, price_of(h, atlas, &other))) < worthwhile * work->seconds) {
+    status = propose(h, distribution, own, &other, error);
+    if (!status &&
+        (other.seconds = longest(distribution, price_of(h, distribution, &other))) < worthwhile * work->seconds) {
         evener_workload_free(work);
         *work = other;
     } else {

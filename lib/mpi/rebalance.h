@@ -13,8 +13,8 @@ typedef struct {
 } evener_workload;
 
 /* Collective, with an agreed status. k is positive. */
-evener_status evener_rebalance(const evener_distributed *handle, const evener_atlas *atlas, evener_workload *work,
-                               evener_error *error);
+evener_status evener_rebalance(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                               evener_workload *work, evener_error *error);
 void evener_workload_free(evener_workload *work);
 
 #endif

@@ -13,15 +13,15 @@ static int64_t deepest_for(const evener_distributed *h, const evener_shape *shap
                                (double)h->budget / 3 / (double)(evener_element_bytes(shape->type) * (rows + columns)));
 }
 
-int64_t evener_tile_widest(const evener_distributed *h, const evener_atlas *atlas, int64_t rows)
+int64_t evener_tile_widest(const evener_distributed *h, const evener_matrix_distribution *distribution, int64_t rows)
 {
-    return evener_max(h->budget / 3 / evener_element_bytes(atlas->shape.type) / rows, 1);
+    return evener_max(h->budget / 3 / evener_element_bytes(distribution->shape.type) / rows, 1);
 }
 
-double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas, int64_t rows, int64_t columns,
-                         bool guest)
+double evener_tile_predict(const evener_distributed *h, const evener_matrix_distribution *distribution, int64_t rows,
+                           int64_t columns, bool remote)
 {
-    const evener_shape *s = &atlas->shape;
+    const evener_shape *s = &distribution->shape;
 
     if (rows == 0 || columns == 0)
         return 0;
@@ -29,45 +29,47 @@ double evener_tile_price(const evener_distributed *h, const evener_atlas *atlas,
     evener_shape step = evener_plain_shape(s->type, rows, columns, evener_divide_up(s->k, steps));
 
     step.beta[0] = steps > 1 || evener_reads_c(s);
-    const int64_t at_hand = evener_min(evener_held_entries(atlas, atlas->rank, EVENER_A), rows * s->k) +
-                            evener_min(evener_held_entries(atlas, atlas->rank, EVENER_B), columns * s->k);
+    const int64_t local = evener_min(evener_local_entries(distribution, distribution->rank, EVENER_A), rows * s->k) +
+                          evener_min(evener_local_entries(distribution, distribution->rank, EVENER_B), columns * s->k);
     const double each = (double)evener_element_bytes(s->type) / h->bandwidth;
-    const double fetching = each * (double)((rows + columns) * s->k - (guest ? 0 : at_hand));
-    const double multiplying = (double)steps * h->price(h, &step);
+    const double fetching = each * (double)((rows + columns) * s->k - (remote ? 0 : local));
+    const double multiplying = (double)steps * h->predict(h, &step);
 
     /* The first panel travels alone, and so does another rank's C. */
     return fmax(fetching, multiplying) + fmin(fetching, multiplying) / (double)steps +
-           each * (double)(rows * columns * guest * (1 + evener_reads_c(s)));
+           each * (double)(rows * columns * remote * (1 + evener_reads_c(s)));
 }
 
 /* Finds what a rank holds of one panel of A or B, and tells whether that is anything. */
-static bool find_piece(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix, int rank,
-                       evener_piece *piece)
+static bool find_piece(const evener_matrix_distribution *distribution, const evener_tile *tile, size_t panel,
+                       evener_matrix matrix, int rank, evener_piece *piece)
 {
-    const evener_shadow *axes = atlas->holdings[rank].axes[matrix];
-    const int along = evener_term_axis(&atlas->shape, matrix);
+    const evener_index_set *axes = distribution->local[rank].axes[matrix];
+    const int along = evener_k_axis(&distribution->shape, matrix);
 
-    *piece = (evener_piece){{{.streaks = tile->scratch[0]}, {.streaks = tile->scratch[1]}},
-                            evener_element_bytes(atlas->shape.type)};
-    evener_streaks_find(&tile->panels.k[panel], &axes[along], &piece->axes[along]);
+    *piece = (evener_piece){{{.runs = tile->scratch[0]}, {.runs = tile->scratch[1]}},
+                            evener_element_bytes(distribution->shape.type)};
+    evener_index_runs_find(&tile->panels.k[panel], &axes[along], &piece->axes[along]);
     if (piece->axes[along].size > 0)
-        evener_streaks_find(&tile->block[matrix], &axes[!along], &piece->axes[!along]);
+        evener_index_runs_find(&tile->block[matrix], &axes[!along], &piece->axes[!along]);
     return evener_piece_bytes(piece) > 0;
 }
 
-static int64_t panel_bytes(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix)
+static int64_t panel_bytes(const evener_matrix_distribution *distribution, const evener_tile *tile, size_t panel,
+                           evener_matrix matrix)
 {
-    return tile->panels.k[panel].size * tile->block[matrix].size * evener_element_bytes(atlas->shape.type);
+    return tile->panels.k[panel].size * tile->block[matrix].size * evener_element_bytes(distribution->shape.type);
 }
 
 /* Where the panel lies in this rank's own array, if it does so as the engine needs it; otherwise NULL. */
-static char *in_place(const evener_atlas *atlas, const evener_tile *tile, size_t panel, evener_matrix matrix)
+static char *in_place(const evener_matrix_distribution *distribution, const evener_tile *tile, size_t panel,
+                      evener_matrix matrix)
 {
     evener_piece piece;
 
-    find_piece(atlas, tile, panel, matrix, atlas->rank, &piece);
-    return evener_piece_bytes(&piece) == panel_bytes(atlas, tile, panel, matrix)
-               ? evener_piece_rectangle(&piece, evener_held(atlas, matrix))
+    find_piece(distribution, tile, panel, matrix, distribution->rank, &piece);
+    return evener_piece_bytes(&piece) == panel_bytes(distribution, tile, panel, matrix)
+               ? evener_piece_rectangle(&piece, evener_local_array(distribution, matrix))
                : NULL;
 }
 
@@ -77,41 +79,41 @@ static size_t buffer_of(size_t panel, evener_matrix matrix)
 }
 
 /* The columns of C that lie at these places in a rank's array. */
-static void select_columns(const evener_shadow *all, evener_range places, evener_shadow *chosen)
+static void select_columns(const evener_index_set *all, evener_range places, evener_index_set *chosen)
 {
     for (size_t i = 0; i < all->count; places.first -= all->ranges[i++].count) {
         const evener_range common = evener_range_common(places, (evener_range){0, all->ranges[i].count});
-        evener_shadow_append(chosen, (evener_range){all->ranges[i].first + common.first, common.count});
+        evener_index_set_append(chosen, (evener_range){all->ranges[i].first + common.first, common.count});
     }
 }
 
-evener_status evener_tile_plan(const evener_distributed *h, const evener_atlas *atlas, evener_tile *tile,
-                               int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error)
+evener_status evener_tile_plan(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                               evener_tile *tile, int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error)
 {
-    const evener_shadow *home = atlas->holdings[tile->home].axes[EVENER_RESULT];
-    const int64_t rows = home[EVENER_ROWS].size, columns = tile->columns.count;
+    const evener_index_set *owner = distribution->local[tile->owner].axes[EVENER_RESULT];
+    const int64_t rows = owner[EVENER_ROWS].size, columns = tile->columns.count;
 
-    tile->block[EVENER_ROWS] = home[EVENER_ROWS];
-    if (!(tile->block[EVENER_COLUMNS].ranges = calloc(home[EVENER_COLUMNS].count, sizeof(evener_range))))
+    tile->block[EVENER_ROWS] = owner[EVENER_ROWS];
+    if (!(tile->block[EVENER_COLUMNS].ranges = calloc(owner[EVENER_COLUMNS].count, sizeof(evener_range))))
         return evener_no_memory(error);
-    select_columns(&home[EVENER_COLUMNS], tile->columns, &tile->block[EVENER_COLUMNS]);
-    const evener_status status =
-        evener_panels_make(atlas, tile->block, deepest_for(h, &atlas->shape, rows, columns), &tile->panels, error);
+    select_columns(&owner[EVENER_COLUMNS], tile->columns, &tile->block[EVENER_COLUMNS]);
+    const evener_status status = evener_panels_make(
+        distribution, tile->block, deepest_for(h, &distribution->shape, rows, columns), &tile->panels, error);
     if (status)
         return status;
     for (int axis = 0; axis < 2; axis++)
-        if (!(tile->scratch[axis] = calloc(2 * atlas->longest + tile->panels.longest, sizeof(evener_streak))))
+        if (!(tile->scratch[axis] = calloc(2 * distribution->longest + tile->panels.longest, sizeof(evener_index_run))))
             return evener_no_memory(error);
 
     for (size_t panel = 0; panel < tile->panels.count; panel++)
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
             int64_t *need = &needs[buffer_of(panel, matrix)];
-            if (!in_place(atlas, tile, panel, matrix))
-                *need = evener_max(*need, panel_bytes(atlas, tile, panel, matrix));
+            if (!in_place(distribution, tile, panel, matrix))
+                *need = evener_max(*need, panel_bytes(distribution, tile, panel, matrix));
         }
-    if (tile->home != atlas->rank)
-        needs[EVENER_GUEST_BUFFER] =
-            evener_max(needs[EVENER_GUEST_BUFFER], rows * columns * evener_element_bytes(atlas->shape.type));
+    if (tile->owner != distribution->rank)
+        needs[EVENER_REMOTE_BUFFER] =
+            evener_max(needs[EVENER_REMOTE_BUFFER], rows * columns * evener_element_bytes(distribution->shape.type));
     return EVENER_OK;
 }
 
@@ -124,60 +126,62 @@ void evener_tile_free(evener_tile *tile)
 }
 
 /* Where the engine finds the tile's C. */
-static evener_array result_array(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile)
+static evener_array result_array(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                                 const evener_tile *tile)
 {
-    evener_array own = evener_held(atlas, EVENER_RESULT);
+    evener_array own = evener_local_array(distribution, EVENER_RESULT);
 
-    if (tile->home != atlas->rank)
-        return (evener_array){h->buffers[EVENER_GUEST_BUFFER].data, tile->block[EVENER_ROWS].size, EVENER_WANTED};
-    own.data += tile->columns.first * own.ld * evener_element_bytes(atlas->shape.type);
+    if (tile->owner != distribution->rank)
+        return (evener_array){h->buffers[EVENER_REMOTE_BUFFER].data, tile->block[EVENER_ROWS].size, EVENER_AT_USER};
+    own.data += tile->columns.first * own.ld * evener_element_bytes(distribution->shape.type);
     return own;
 }
 
-static evener_array panel_array(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile,
-                                size_t panel, evener_matrix matrix)
+static evener_array panel_array(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                                const evener_tile *tile, size_t panel, evener_matrix matrix)
 {
-    char *own = in_place(atlas, tile, panel, matrix);
-    const bool terms_down = evener_term_axis(&atlas->shape, matrix) == EVENER_ROWS;
+    char *own = in_place(distribution, tile, panel, matrix);
+    const bool k_down = evener_k_axis(&distribution->shape, matrix) == EVENER_ROWS;
 
     if (own)
-        return (evener_array){own, atlas->parts[matrix].ld, EVENER_HELD};
+        return (evener_array){own, distribution->parts[matrix].ld, EVENER_AT_OWNER};
     return (evener_array){h->buffers[buffer_of(panel, matrix)].data,
-                          terms_down ? tile->panels.k[panel].size : tile->block[matrix].size, EVENER_WANTED};
+                          k_down ? tile->panels.k[panel].size : tile->block[matrix].size, EVENER_AT_USER};
 }
 
-void evener_tile_list(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile, size_t first)
+void evener_tile_list(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                      const evener_tile *tile, size_t first)
 {
-    const bool guest = tile->home != atlas->rank;
+    const bool remote = tile->owner != distribution->rank;
     const evener_block block = {{0, tile->block[EVENER_ROWS].size}, tile->columns};
-    evener_route c = {tile->home, EVENER_RESULT, result_array(h, atlas, tile), first, .ring = 1};
+    evener_route c = {tile->owner, EVENER_RESULT, result_array(h, distribution, tile), first, .ring = 1};
     evener_piece piece;
 
-    if (guest && evener_reads_c(&atlas->shape))
-        evener_courier_add_block(h->courier, c, block);
+    if (remote && evener_reads_c(&distribution->shape))
+        evener_exchange_add_block(h->exchange, c, block);
     for (size_t panel = 0; panel < tile->panels.count; panel++)
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
-            evener_route to = {0, matrix, panel_array(h, atlas, tile, panel, matrix), first + panel,
+            evener_route to = {0, matrix, panel_array(h, distribution, tile, panel, matrix), first + panel,
                                .ring = EVENER_TILE_RING};
-            for (; to.mine.side != EVENER_HELD && to.holder < atlas->ranks; to.holder++)
-                if (find_piece(atlas, tile, panel, matrix, to.holder, &piece))
-                    evener_courier_add(h->courier, to, &piece);
+            for (; to.mine.side != EVENER_AT_OWNER && to.owner < distribution->ranks; to.owner++)
+                if (find_piece(distribution, tile, panel, matrix, to.owner, &piece))
+                    evener_exchange_add(h->exchange, to, &piece);
         }
     c.step += tile->panels.count;
     c.returning = true;
-    if (guest)
-        evener_courier_add_block(h->courier, c, block);
+    if (remote)
+        evener_exchange_add_block(h->exchange, c, block);
 }
 
-evener_product evener_tile_product(const evener_distributed *h, const evener_atlas *atlas, const evener_tile *tile,
-                                   size_t panel)
+evener_product evener_tile_product(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                                   const evener_tile *tile, size_t panel)
 {
-    const evener_array a = panel_array(h, atlas, tile, panel, EVENER_A),
-                       b = panel_array(h, atlas, tile, panel, EVENER_B);
-    const evener_array c = result_array(h, atlas, tile);
+    const evener_array a = panel_array(h, distribution, tile, panel, EVENER_A),
+                       b = panel_array(h, distribution, tile, panel, EVENER_B);
+    const evener_array c = result_array(h, distribution, tile);
     const evener_box box = {
         {0, tile->block[EVENER_ROWS].size}, tile->columns, {(int64_t)panel, tile->panels.k[panel].size}};
-    evener_shape shape = evener_shape_part(&atlas->shape, box);
+    evener_shape shape = evener_shape_part(&distribution->shape, box);
 
     shape.lda = a.ld;
     shape.ldb = b.ld;

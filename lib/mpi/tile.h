@@ -7,29 +7,30 @@
 
 /* Starts zeroed but for the first two fields. */
 typedef struct {
-    int home;
-    evener_range columns; /* of the home's array */
+    int owner;
+    evener_range columns; /* of the owner's array */
 
-    evener_shadow block[2]; /* its rows and columns in C */
+    evener_index_set block[2]; /* its rows and columns in C */
     evener_panels panels;
-    evener_streak *scratch[2];
+    evener_index_run *scratch[2];
 } evener_tile;
 
 /* The seconds that this rank would take over a tile of this size; infinite if there is no telling. */
-double evener_tile_price(const evener_distributed *handle, const evener_atlas *atlas, int64_t rows, int64_t columns,
-                         bool guest);
+double evener_tile_predict(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                           int64_t rows, int64_t columns, bool remote);
 /* The most columns of another rank's part that fit in the buffer for them. */
-int64_t evener_tile_widest(const evener_distributed *handle, const evener_atlas *atlas, int64_t rows);
+int64_t evener_tile_widest(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                           int64_t rows);
 
 /* Plans the tile, and raises `needs` to the bytes that each of the handle's buffers must have. */
-evener_status evener_tile_plan(const evener_distributed *handle, const evener_atlas *atlas, evener_tile *tile,
-                               int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error);
-/* Lists the planned tile's pieces for the courier. It has a step for each panel, from `first` on, and then one in which
- * another rank's C goes home. */
-void evener_tile_list(const evener_distributed *handle, const evener_atlas *atlas, const evener_tile *tile,
-                      size_t first);
-evener_product evener_tile_product(const evener_distributed *handle, const evener_atlas *atlas, const evener_tile *tile,
-                                   size_t panel);
+evener_status evener_tile_plan(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                               evener_tile *tile, int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error);
+/* Lists the planned tile's pieces for the exchange. It has a step for each panel, from `first` on, and then one in
+ * which another rank's C goes owner. */
+void evener_tile_list(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                      const evener_tile *tile, size_t first);
+evener_product evener_tile_product(const evener_distributed *handle, const evener_matrix_distribution *distribution,
+                                   const evener_tile *tile, size_t panel);
 void evener_tile_free(evener_tile *tile);
 
 #endif

@@ -29,7 +29,7 @@ static double carrying(const game *g, const evener_player *p, double bytes)
 /* When the next step's buffer is free. */
 static double asks_at(const evener_player *p)
 {
-    return p->done[p->step % EVENER_RING];
+    return p->done[p->step % EVENER_NODE_RING];
 }
 
 /* How many steps from the next on, up to `most`, are equally deep and follow each other. The first stands alone. */
@@ -55,7 +55,7 @@ static void take_step(const game *g, evener_player *p, double supplied)
     }
     p->cost->compute += p->each;
     p->cost->time = (p->cost->time > supplied ? p->cost->time : supplied) + p->each;
-    p->done[p->step++ % EVENER_RING] = p->cost->time;
+    p->done[p->step++ % EVENER_NODE_RING] = p->cost->time;
 }
 
 /* Returns when all that the next step needs has arrived. */

@@ -16,8 +16,8 @@ typedef struct {
 
     size_t step, priced; /* the next, and the first that `each` does not hold for */
     double each;
-    double done[EVENER_RING]; /* when the last steps ended */
-    double in_free, out_free; /* when its link has carried what was asked of it so far */
+    double done[EVENER_NODE_RING]; /* when the last steps ended */
+    double in_free, out_free;      /* when its link has carried what was asked of it so far */
 } evener_player;
 
 void evener_play(evener_player players[], size_t count, double element_bytes, evener_step_timer timer);

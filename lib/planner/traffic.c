@@ -33,7 +33,7 @@ static void sum_demand(const network *net, bool rows, demand *d)
 {
     d->count = 0;
     for (size_t node = 0; node < net->request->fleet->node_count; node++) {
-        const evener_shadow *shadow = rows ? &net->regions[node].rows : &net->regions[node].columns;
+        const evener_index_set *shadow = rows ? &net->regions[node].rows : &net->regions[node].columns;
         for (size_t i = 0; i < shadow->count; i++) {
             d->edges[d->count++] = (evener_ranked){(double)shadow->ranges[i].first, 1};
             d->edges[d->count++] = (evener_ranked){(double)evener_range_end(shadow->ranges[i]), 0};
@@ -76,7 +76,7 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
     const evener_fleet_node *own = &request->fleet->nodes[node];
     evener_region *region = &net->regions[node];
     evener_player *player = &net->players[net->player_count++];
-    evener_node memory = {.type = request->type, .region = region, .steps = &player->steps, .seats = own->count};
+    evener_node memory = {.type = request->type, .region = region, .steps = &player->steps, .workers = own->count};
     evener_status status = EVENER_OK;
     bool has_gpu = false;
 
@@ -99,8 +99,8 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
     cost->memory = memory.bytes / USABLE_MEMORY;
     cost->received = evener_region_needs(region, request->side) * net->element_bytes;
     cost->steps = player->steps.count;
-    cost->hollow = evener_region_allowance(region, request->type) <
-                   EVENER_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
+    cost->hollow = evener_region_buffer_limit(region, request->type) <
+                   EVENER_NODE_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
     return EVENER_OK;
 }
 

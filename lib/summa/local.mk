@@ -1,5 +1,5 @@
 lib_libevener_la_SOURCES += \
-	lib/summa/node.c lib/summa/node.h lib/summa/pace.c lib/summa/pace.h \
+	lib/summa/node.c lib/summa/node.h lib/summa/loop.c lib/summa/loop.h \
 	lib/summa/region.c lib/summa/region.h lib/summa/steps.c lib/summa/steps.h
 
 UNIT_TESTS += tests/unit/node

@@ -3,15 +3,15 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-/* The memory holds the pace, the board, the three matrices and the ring. */
-static int64_t board_start(const evener_node *node)
+/* The memory holds the loop's progress, the work queues, the three matrices and the ring. */
+static int64_t queues_start(const evener_node *node)
 {
-    return evener_round_up((int64_t)((EVENER_PACE_WORDS + node->seats) * sizeof(atomic_ullong)), 128);
+    return evener_round_up((int64_t)((EVENER_SUMMA_WORDS + node->workers) * sizeof(atomic_ullong)), 128);
 }
 
 static int64_t matrices_start(const evener_node *node)
 {
-    return evener_round_up(board_start(node) + (int64_t)evener_work_queues_bytes(node->seats), 4096);
+    return evener_round_up(queues_start(node) + (int64_t)evener_work_queues_bytes(node->workers), 4096);
 }
 
 /* Columns start on a cache line, and not a multiple of 2 KiB apart, which would put a row in few cache sets. */
@@ -24,9 +24,9 @@ static int64_t padded(const evener_node *node, int64_t rows)
 
 static bool needs_ring(const evener_node *node, size_t step, evener_matrix matrix)
 {
-    const evener_shadow *frame = matrix == EVENER_A ? &node->region->columns : &node->region->rows;
+    const evener_index_set *stored = matrix == EVENER_A ? &node->region->columns : &node->region->rows;
 
-    return evener_shadow_index(frame, node->steps->k[step].first) < 0;
+    return evener_index_set_position(stored, node->steps->k[step].first) < 0;
 }
 
 static int64_t panel_elements(const evener_node *node, size_t step, evener_matrix matrix)
@@ -52,11 +52,11 @@ void evener_node_lay_out(evener_node *node)
                 evener_max(node->slot, buffer_elements(node, step, EVENER_A) + buffer_elements(node, step, EVENER_B));
 
     const double elements =
-        3 * (double)node->ld * (double)node->region->columns.size + EVENER_RING * (double)node->slot;
+        3 * (double)node->ld * (double)node->region->columns.size + EVENER_NODE_RING * (double)node->slot;
     node->bytes = (double)matrices_start(node) + elements * (double)evener_element_bytes(node->type);
 }
 
-char *evener_node_frame(const evener_node *node, evener_matrix matrix)
+char *evener_node_matrix(const evener_node *node, evener_matrix matrix)
 {
     return node->memory + matrices_start(node) +
            matrix * node->region->columns.size * node->ld * evener_element_bytes(node->type);
@@ -71,98 +71,99 @@ static evener_host_block view_in(const evener_node *node, char *array, int64_t l
 
 evener_host_block evener_node_own(const evener_node *node, evener_matrix matrix, evener_block block)
 {
-    return view_in(node, evener_node_frame(node, matrix), node->ld, evener_region_place(node->region, block), block);
+    return view_in(node, evener_node_matrix(node, matrix), node->ld, evener_region_place(node->region, block), block);
 }
 
 /* The buffers have no padding, so a message from one owner can land in them without being unpacked. */
-evener_host_block evener_node_landing(const evener_node *node, size_t step, evener_matrix matrix, evener_block piece)
+evener_host_block evener_node_destination(const evener_node *node, size_t step, evener_matrix matrix,
+                                          evener_block piece)
 {
     if (!needs_ring(node, step, matrix))
         return evener_node_own(node, matrix, piece);
 
-    const evener_range terms = node->steps->k[step];
-    const int64_t buffer = node->ld * node->region->columns.size + (int64_t)(step % EVENER_RING) * node->slot +
+    const evener_range k = node->steps->k[step];
+    const int64_t buffer = node->ld * node->region->columns.size + (int64_t)(step % EVENER_NODE_RING) * node->slot +
                            (matrix == EVENER_B ? buffer_elements(node, step, EVENER_A) : 0);
     evener_block place = evener_region_place(node->region, piece);
 
     if (matrix == EVENER_A)
-        place.columns.first = piece.columns.first - terms.first;
+        place.columns.first = piece.columns.first - k.first;
     else
-        place.rows.first = piece.rows.first - terms.first;
-    return view_in(node, evener_node_frame(node, EVENER_RESULT) + buffer * evener_element_bytes(node->type),
-                   matrix == EVENER_A ? node->region->rows.size : terms.count, place, piece);
+        place.rows.first = piece.rows.first - k.first;
+    return view_in(node, evener_node_matrix(node, EVENER_RESULT) + buffer * evener_element_bytes(node->type),
+                   matrix == EVENER_A ? node->region->rows.size : k.count, place, piece);
 }
 
 evener_product evener_node_product(const evener_node *node, size_t step, evener_block block)
 {
-    const evener_range terms = node->steps->k[step];
-    const evener_host_block a = evener_node_landing(node, step, EVENER_A, (evener_block){block.rows, terms});
-    const evener_host_block b = evener_node_landing(node, step, EVENER_B, (evener_block){terms, block.columns});
+    const evener_range k = node->steps->k[step];
+    const evener_host_block a = evener_node_destination(node, step, EVENER_A, (evener_block){block.rows, k});
+    const evener_host_block b = evener_node_destination(node, step, EVENER_B, (evener_block){k, block.columns});
     const evener_host_block c = evener_node_own(node, EVENER_RESULT, block);
 
-    return (evener_product){{node->type, .m = block.rows.count, .n = block.columns.count, .k = terms.count,
-                             .alpha = {1}, .beta = {step > 0}, .lda = a.ld, .ldb = b.ld, .ldc = c.ld},
+    return (evener_product){{node->type, .m = block.rows.count, .n = block.columns.count, .k = k.count, .alpha = {1},
+                             .beta = {step > 0}, .lda = a.ld, .ldb = b.ld, .ldc = c.ld},
                             a.data,
                             b.data,
                             c.data};
 }
 
-/* The whole frame, of which the workers' parts cover just the region. */
-static evener_product frame_product(const evener_node *node, size_t step)
+/* All of the region's rows by all of its columns. The workers' parts cover just the region. */
+static evener_product whole_product(const evener_node *node, size_t step)
 {
-    const evener_shadow *rows = &node->region->rows, *columns = &node->region->columns;
+    const evener_index_set *rows = &node->region->rows, *columns = &node->region->columns;
 
     return evener_node_product(
         node, step, (evener_block){{rows->ranges[0].first, rows->size}, {columns->ranges[0].first, columns->size}});
 }
 
-evener_pace evener_node_pace(const evener_node *node)
+evener_summa evener_node_summa(const evener_node *node)
 {
-    return (evener_pace){(atomic_ullong *)node->memory, node->seats, node->steps->count};
+    return (evener_summa){(atomic_ullong *)node->memory, node->workers, node->steps->count};
 }
 
 /* Others may take over from the first block, so it is posted only when none is at work on a piece of it. */
 static void post(void *context, size_t step)
 {
-    evener_duty *duty = context;
-    const evener_block own = evener_region_place(duty->node->region, duty->blocks[0]);
-    const evener_product frame = frame_product(duty->node, step);
+    evener_node_worker *worker = context;
+    const evener_block own = evener_region_place(worker->node->region, worker->blocks[0]);
+    const evener_product whole = whole_product(worker->node, step);
 
-    evener_team_post(&duty->member, &frame.shape, (evener_box){own.rows, own.columns, {0, frame.shape.k}});
+    evener_team_post(&worker->member, &whole.shape, (evener_box){own.rows, own.columns, {0, whole.shape.k}});
 }
 
-static evener_status take(void *context, size_t step, evener_error *error)
+static evener_status multiply(void *context, size_t step, evener_error *error)
 {
-    evener_duty *duty = context;
-    evener_team_member *me = &duty->member;
+    evener_node_worker *worker = context;
+    evener_team_member *me = &worker->member;
     evener_status status = EVENER_OK;
 
-    for (size_t i = duty->fixed ? 0 : 1; i < duty->count && !status; i++) {
-        const evener_product part = evener_node_product(duty->node, step, duty->blocks[i]);
+    for (size_t i = worker->fixed ? 0 : 1; i < worker->count && !status; i++) {
+        const evener_product part = evener_node_product(worker->node, step, worker->blocks[i]);
         status = evener_worker_multiply(me->worker, &part, error);
-        me->volume += (double)evener_block_area(duty->blocks[i]) * (double)part.shape.k;
+        me->volume += (double)evener_block_area(worker->blocks[i]) * (double)part.shape.k;
         me->ended = evener_now();
     }
-    if (status || duty->fixed)
+    if (status || worker->fixed)
         return status;
 
-    const evener_product frame = frame_product(duty->node, step);
-    return evener_team_work(me, &frame, error);
+    const evener_product whole = whole_product(worker->node, step);
+    return evener_team_work(me, &whole, error);
 }
 
-void evener_node_begin(const evener_node *node, evener_duty *duty)
+void evener_node_begin(const evener_node *node, evener_node_worker *worker)
 {
-    duty->node = node;
-    duty->member.board = (evener_work_queues *)(node->memory + board_start(node));
-    duty->member.seats = node->seats;
-    if (duty->count > 0 && !duty->fixed)
-        post(duty, 0);
-    evener_pace_reset(evener_node_pace(node), duty->member.seat, duty->count == 0);
+    worker->node = node;
+    worker->member.board = (evener_work_queues *)(node->memory + queues_start(node));
+    worker->member.seats = node->workers;
+    if (worker->count > 0 && !worker->fixed)
+        post(worker, 0);
+    evener_summa_reset(evener_node_summa(node), worker->member.seat, worker->count == 0);
 }
 
-evener_status evener_node_work(evener_duty *duty, evener_error *error)
+evener_status evener_node_work(evener_node_worker *worker, evener_error *error)
 {
-    const evener_stepper stepper = {duty->member.seat, duty->fixed ? NULL : post, take, duty};
+    const evener_summa_worker loop = {worker->member.seat, worker->fixed ? NULL : post, multiply, worker};
 
-    return duty->count > 0 ? evener_pace_follow(evener_node_pace(duty->node), stepper, error) : EVENER_OK;
+    return worker->count > 0 ? evener_summa_work(evener_node_summa(worker->node), loop, error) : EVENER_OK;
 }

@@ -1,12 +1,12 @@
 /* A node's memory, which its workers share, and their way through its steps.
  *
- * A, B and C are each kept as the region's rows by its columns, gaps closed. What the node needs of A and B inside that
- * frame but does not own arrives in place, and the rest passes through a ring of buffers. So nothing is copied within a
- * node, and a node that owns everything takes one step. */
+ * A, B and C are each kept as the region's rows by its columns, gaps closed. What the node needs of A and B in those
+ * arrays but does not own arrives in place, and the rest passes through a ring of buffers. So nothing is copied within
+ * a node, and a node that owns everything takes one step. */
 #ifndef EVENER_SUMMA_NODE_H
 #define EVENER_SUMMA_NODE_H
 
-#include "summa/pace.h"
+#include "summa/loop.h"
 #include "summa/steps.h"
 #include "worker/stealing.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     evener_type type;
     const evener_region *region;
     const evener_steps *steps;
-    size_t seats;
+    size_t workers;
 
     double bytes;     /* that `memory` must have; a double, as a hopeless size can overflow */
     char *memory;     /* starts zeroed */
@@ -25,26 +25,27 @@ typedef struct {
 /* Sets bytes and the sizes from the first four fields. */
 void evener_node_lay_out(evener_node *node);
 
-evener_pace evener_node_pace(const evener_node *node);
+evener_summa evener_node_summa(const evener_node *node);
 /* The start of a matrix, and where a block of the region lies in it. */
-char *evener_node_frame(const evener_node *node, evener_matrix matrix);
+char *evener_node_matrix(const evener_node *node, evener_matrix matrix);
 evener_host_block evener_node_own(const evener_node *node, evener_matrix matrix, evener_block block);
 /* Where a piece of A or B that this step needs belongs. */
-evener_host_block evener_node_landing(const evener_node *node, size_t step, evener_matrix matrix, evener_block piece);
+evener_host_block evener_node_destination(const evener_node *node, size_t step, evener_matrix matrix,
+                                          evener_block piece);
 
 /* What one worker does: blocks of C in the whole matrix's rows and columns. Others may take from the first. */
 typedef struct {
     evener_team_member member;
     const evener_block *blocks;
     size_t count;
-    bool fixed;              /* nobody takes over; the same for all seats */
+    bool fixed;              /* nobody takes over; the same for all workers */
     const evener_node *node; /* set by evener_node_begin */
-} evener_duty;
+} evener_node_worker;
 
-/* Every seat calls this before any calls evener_node_work, and nothing has arrived then. */
-void evener_node_begin(const evener_node *node, evener_duty *duty);
+/* Every worker calls this before any calls evener_node_work, and nothing has arrived then. */
+void evener_node_begin(const evener_node *node, evener_node_worker *worker);
 /* Returns when this worker has done its last step, or another has failed. */
-evener_status evener_node_work(evener_duty *duty, evener_error *error);
+evener_status evener_node_work(evener_node_worker *worker, evener_error *error);
 
 /* What one step does to a block of C. */
 evener_product evener_node_product(const evener_node *node, size_t step, evener_block block);

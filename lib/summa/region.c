@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 
-void evener_shadow_append(evener_shadow *list, evener_range range)
+void evener_index_set_append(evener_index_set *list, evener_range range)
 {
     if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)
         list->ranges[list->count - 1].count += range.count;
@@ -14,7 +14,7 @@ void evener_shadow_append(evener_shadow *list, evener_range range)
     list->size += range.count;
 }
 
-bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b)
+bool evener_index_sets_meet(const evener_index_set *a, const evener_index_set *b)
 {
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
         if (evener_range_common(a->ranges[i], b->ranges[j]).count > 0)
@@ -65,13 +65,13 @@ static int by_first(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static evener_status cast_shadow(const evener_region *region, bool rows, evener_shadow *shadow, evener_error *error)
+static evener_status project(const evener_region *region, bool rows, evener_index_set *set, evener_error *error)
 {
     evener_range *ranges = calloc(region->count + 1, sizeof *ranges);
 
     if (!ranges)
         return evener_no_memory(error);
-    *shadow = (evener_shadow){.ranges = ranges};
+    *set = (evener_index_set){.ranges = ranges};
     for (size_t i = 0; i < region->count; i++)
         ranges[i] = *side_of(&region->blocks[i], rows);
     qsort(ranges, region->count, sizeof *ranges, by_first);
@@ -79,7 +79,7 @@ static evener_status cast_shadow(const evener_region *region, bool rows, evener_
     int64_t end = 0;
     for (size_t i = 0; i < region->count; i++) {
         const evener_range fresh = evener_range_common(ranges[i], (evener_range){end, INT64_MAX - end});
-        evener_shadow_append(shadow, fresh);
+        evener_index_set_append(set, fresh);
         end = evener_range_end(fresh);
     }
     return EVENER_OK;
@@ -89,8 +89,8 @@ evener_status evener_region_finish(evener_region *region, evener_error *error)
 {
     while (join(region, true) || join(region, false))
         ;
-    evener_status status = cast_shadow(region, true, &region->rows, error);
-    return status ? status : cast_shadow(region, false, &region->columns, error);
+    evener_status status = project(region, true, &region->rows, error);
+    return status ? status : project(region, false, &region->columns, error);
 }
 
 void evener_region_free(evener_region *region)
@@ -101,20 +101,20 @@ void evener_region_free(evener_region *region)
     *region = (evener_region){0};
 }
 
-int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index)
+int64_t evener_index_set_position(const evener_index_set *set, int64_t index)
 {
     int64_t before = 0;
 
-    for (size_t i = 0; i < shadow->count && shadow->ranges[i].first <= index; before += shadow->ranges[i++].count)
-        if (index < evener_range_end(shadow->ranges[i]))
-            return before + index - shadow->ranges[i].first;
+    for (size_t i = 0; i < set->count && set->ranges[i].first <= index; before += set->ranges[i++].count)
+        if (index < evener_range_end(set->ranges[i]))
+            return before + index - set->ranges[i].first;
     return -1;
 }
 
 evener_block evener_region_place(const evener_region *region, evener_block block)
 {
-    return (evener_block){{evener_shadow_index(&region->rows, block.rows.first), block.rows.count},
-                          {evener_shadow_index(&region->columns, block.columns.first), block.columns.count}};
+    return (evener_block){{evener_index_set_position(&region->rows, block.rows.first), block.rows.count},
+                          {evener_index_set_position(&region->columns, block.columns.first), block.columns.count}};
 }
 
 int64_t evener_region_area(const evener_region *region)
@@ -126,7 +126,7 @@ int64_t evener_region_area(const evener_region *region)
     return elements;
 }
 
-double evener_region_allowance(const evener_region *region, evener_type type)
+double evener_region_buffer_limit(const evener_region *region, evener_type type)
 {
     const double size = 3 * (double)evener_element_bytes(type), area = (double)evener_region_area(region);
 

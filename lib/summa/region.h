@@ -4,29 +4,29 @@
 
 #include "blas3/product.h"
 
-/* The rows, or the columns, that a region touches: rising ranges with gaps between them. */
+/* Some rows, columns or indices of k, as ranges with gaps between them; `size` is their total. */
 typedef struct {
     size_t count;
     evener_range *ranges;
     int64_t size;
-} evener_shadow;
+} evener_index_set;
 
 /* Adds a range, unless it is empty, at the end of a list that has room for it. */
-void evener_shadow_append(evener_shadow *list, evener_range range);
-bool evener_shadows_meet(const evener_shadow *a, const evener_shadow *b);
+void evener_index_set_append(evener_index_set *list, evener_range range);
+bool evener_index_sets_meet(const evener_index_set *a, const evener_index_set *b);
 /* Where a row or column lies once the gaps are closed; -1 if it is in a gap. */
-int64_t evener_shadow_index(const evener_shadow *shadow, int64_t index);
+int64_t evener_index_set_position(const evener_index_set *set, int64_t index);
 
 /* Starts zeroed. */
 typedef struct {
     size_t count;
     evener_block *blocks;
-    evener_shadow rows, columns; /* after evener_region_finish */
+    evener_index_set rows, columns; /* after evener_region_finish */
 } evener_region;
 
 /* The block must not overlap the region. */
 evener_status evener_region_add(evener_region *region, evener_block block, evener_error *error);
-/* Joins blocks that share a whole side, and works out the shadows. */
+/* Joins blocks that share a whole side, and works out the index sets. */
 evener_status evener_region_finish(evener_region *region, evener_error *error);
 void evener_region_free(evener_region *region);
 
@@ -34,9 +34,9 @@ void evener_region_free(evener_region *region);
 evener_block evener_region_place(const evener_region *region, evener_block block);
 int64_t evener_region_area(const evener_region *region);
 
-/* The bytes that a node may take for buffers. With its frame's holes they stay within 15% of its part of the three
- * matrices or 256 MB, whichever is more. Negative if the holes alone take more. */
-double evener_region_allowance(const evener_region *region, evener_type type);
+/* The bytes that a node may take for buffers. With the holes in its arrays they stay within 15% of its part of the
+ * three matrices or 256 MB, whichever is more. Negative if the holes alone take more. */
+double evener_region_buffer_limit(const evener_region *region, evener_type type);
 
 /* The elements of A and B that the region's node needs from others, for matrices of this side. */
 double evener_region_needs(const evener_region *region, int64_t side);

@@ -6,10 +6,10 @@
 #include "base/array.h"
 #include "base/number.h"
 
-/* Terms. A node's first panel is thinner, since nothing hides its journey. */
+/* Depths along k. A node's first panel is thinner, since nothing hides its transfer. */
 enum { THINNEST_PANEL = 64, FIRST_CPU_PANEL = 192, CPU_PANEL = 768, FIRST_GPU_PANEL = 8192, GPU_PANEL = 12288 };
 
-/* Of a node's allowance, what is left for its messages' buffers and for padding. */
+/* Of a node's buffer limit, what is left for its messages' buffers and for padding. */
 static const double reserved_bytes = 96e6, reserved_part = 0.05;
 
 int64_t evener_deepest_step(bool has_gpu, double affordable)
@@ -22,15 +22,15 @@ int64_t evener_step_depth(int64_t left, int64_t most)
     return left <= most ? left : evener_min(most, evener_round_up(evener_divide_up(left, 2), 16));
 }
 
-void evener_steps_pieces(const evener_region *user, evener_range terms, const evener_region *owner,
+void evener_steps_pieces(const evener_region *user, evener_range k, const evener_region *owner,
                          evener_piece_visitor *visit, void *context)
 {
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
-        const evener_shadow *shadow = matrix == EVENER_A ? &user->rows : &user->columns;
-        for (size_t i = 0; i < shadow->count; i++)
+        const evener_index_set *set = matrix == EVENER_A ? &user->rows : &user->columns;
+        for (size_t i = 0; i < set->count; i++)
             for (size_t j = 0; j < owner->count; j++) {
-                const evener_block wanted = matrix == EVENER_A ? (evener_block){shadow->ranges[i], terms}
-                                                               : (evener_block){terms, shadow->ranges[i]};
+                const evener_block wanted =
+                    matrix == EVENER_A ? (evener_block){set->ranges[i], k} : (evener_block){k, set->ranges[i]};
                 const evener_block piece = evener_block_common(wanted, owner->blocks[j]);
                 if (evener_block_area(piece) > 0)
                     visit(context, matrix, piece);
@@ -44,11 +44,11 @@ static void count_elements(void *total, evener_matrix matrix, evener_block piece
     *(int64_t *)total += evener_block_area(piece);
 }
 
-int64_t evener_steps_elements(const evener_region *user, evener_range terms, const evener_region *owner)
+int64_t evener_steps_elements(const evener_region *user, evener_range k, const evener_region *owner)
 {
     int64_t total = 0;
 
-    evener_steps_pieces(user, terms, owner, count_elements, &total);
+    evener_steps_pieces(user, k, owner, count_elements, &total);
     return total;
 }
 
@@ -56,16 +56,17 @@ typedef struct {
     bool local, in_rows, in_columns;
 } kind;
 
-static kind kind_of(const evener_region *region, int64_t term)
+static kind kind_of(const evener_region *region, int64_t index)
 {
-    const int64_t owned = evener_steps_elements(region, (evener_range){term, 1}, region);
+    const int64_t owned = evener_steps_elements(region, (evener_range){index, 1}, region);
 
-    return (kind){owned == region->rows.size + region->columns.size, evener_shadow_index(&region->rows, term) >= 0,
-                  evener_shadow_index(&region->columns, term) >= 0};
+    return (kind){owned == region->rows.size + region->columns.size,
+                  evener_index_set_position(&region->rows, index) >= 0,
+                  evener_index_set_position(&region->columns, index) >= 0};
 }
 
-/* The terms from `first` on that are of one kind. The kind can only change at a block's edge. */
-static evener_range stretch_from(const evener_region *region, int64_t first, int64_t last)
+/* The range of k from `first` on that is of one kind. The kind can only change at a block's edge. */
+static evener_range run_from(const evener_region *region, int64_t first, int64_t last)
 {
     const kind own = kind_of(region, first);
     int64_t end = last;
@@ -94,13 +95,13 @@ typedef struct {
     bool failed;
 } maker;
 
-static void add(maker *m, evener_range terms)
+static void add(maker *m, evener_range k)
 {
     m->failed = m->failed || !evener_grow(m->steps->k, m->steps->count);
     if (m->failed)
         return;
-    m->steps->k[m->steps->count++] = terms;
-    m->done += terms.count;
+    m->steps->k[m->steps->count++] = k;
+    m->done += k.count;
 }
 
 /* A panel has as long to arrive as the steps before it take, so it may be as deep as they are together. */
@@ -119,13 +120,13 @@ static void add_panels(maker *m, evener_range rest)
     }
 }
 
-static void add_stretches(maker *m, int64_t first, int64_t last, bool local)
+static void add_runs(maker *m, int64_t first, int64_t last, bool local)
 {
     while (first < last) {
-        const evener_range stretch = stretch_from(m->region, first, last);
+        const evener_range run = run_from(m->region, first, last);
         if (kind_of(m->region, first).local == local)
-            (local ? add : add_panels)(m, stretch);
-        first += stretch.count;
+            (local ? add : add_panels)(m, run);
+        first += run.count;
     }
 }
 
@@ -133,15 +134,15 @@ evener_status evener_steps_make(const evener_region *region, int64_t side, evene
                                 evener_steps *steps, evener_error *error)
 {
     const double ring =
-        (1 - reserved_part) * fmax(evener_region_allowance(region, type), 1.5 * reserved_bytes) - reserved_bytes;
-    maker m = {region, steps, ring / EVENER_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
+        (1 - reserved_part) * fmax(evener_region_buffer_limit(region, type), 1.5 * reserved_bytes) - reserved_bytes;
+    maker m = {region, steps, ring / EVENER_NODE_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
 
     *steps = (evener_steps){0};
     if (region->count == 0)
         return EVENER_OK;
-    add_stretches(&m, 0, side, true);
-    add_stretches(&m, region->columns.ranges[0].first, side, false);
-    add_stretches(&m, 0, region->columns.ranges[0].first, false);
+    add_runs(&m, 0, side, true);
+    add_runs(&m, region->columns.ranges[0].first, side, false);
+    add_runs(&m, 0, region->columns.ranges[0].first, false);
     return m.failed ? evener_no_memory(error) : EVENER_OK;
 }
 

@@ -1,37 +1,37 @@
-/* The order in which a node takes the terms of its sums, and the pieces of A and B that each step needs from others.
- * It is a pure function of the node's region, so the partitioner can price it. */
+/* A node's SUMMA steps: its panels of k in order, and the pieces of A and B that each step needs from others.
+ * It is a pure function of the node's region, so the partitioner can predict its time. */
 #ifndef EVENER_SUMMA_STEPS_H
 #define EVENER_SUMMA_STEPS_H
 
 #include "summa/region.h"
 
-/* Step s may be fetched once step s - EVENER_RING is done. */
-enum { EVENER_RING = 3 };
+/* Step s may be fetched once step s - EVENER_NODE_RING is done. */
+enum { EVENER_NODE_RING = 3 };
 
-/* The most terms of a step that comes from others, if there is memory for so many. C crosses a GPU's link in every
+/* The greatest depth of a panel that comes from others, if there is memory for it. C crosses a GPU's link in every
  * step, so its steps are deep. */
 int64_t evener_deepest_step(bool has_gpu, double affordable);
-/* The next step's part of the terms that are left. The last two share theirs, so that neither is a sliver. */
+/* The depth of the next panel, when this much of k is left. The last two share theirs, so that neither is a sliver. */
 int64_t evener_step_depth(int64_t left, int64_t most);
 
-/* A step's terms lie wholly inside or wholly outside each of the region's shadows. */
+/* A step's range of k lies wholly inside or wholly outside each of the region's index sets. */
 typedef struct {
     size_t count;
     evener_range *k;
 } evener_steps;
 
-/* First the terms that need nothing from others. Then the rest in panels, from the node's own columns onwards, so that
- * nodes do not all ask one owner at once. */
+/* First the parts of k that need nothing from others. Then the rest in panels, from the node's own columns onwards, so
+ * that nodes do not all ask one owner at once. */
 evener_status evener_steps_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
                                 evener_steps *steps, evener_error *error);
 void evener_steps_free(evener_steps *steps);
 
 typedef void evener_piece_visitor(void *context, evener_matrix matrix, evener_block piece);
 
-/* Visits what `owner` holds of the A and B that `user` needs for these terms. */
-void evener_steps_pieces(const evener_region *user, evener_range terms, const evener_region *owner,
+/* Visits what `owner` holds of the A and B that `user` needs for this range of k. */
+void evener_steps_pieces(const evener_region *user, evener_range k, const evener_region *owner,
                          evener_piece_visitor *visit, void *context);
 /* The elements in those pieces. */
-int64_t evener_steps_elements(const evener_region *user, evener_range terms, const evener_region *owner);
+int64_t evener_steps_elements(const evener_region *user, evener_range k, const evener_region *owner);
 
 #endif

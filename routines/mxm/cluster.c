@@ -12,20 +12,20 @@ enum { LARGEST_MESSAGE = 2 << 20 };
 static void group_ranks(multiplication *m, int group)
 {
     cluster *c = &m->cluster;
-    int seats, place[2] = {0};
+    int workers, place[2] = {0};
 
     MPI_Comm_split(m->job.node, group, m->job.rank, &c->ranks);
-    MPI_Comm_rank(c->ranks, &c->seat);
-    MPI_Comm_size(c->ranks, &seats);
-    MPI_Comm_split(m->job.all, c->seat == 0 ? 0 : MPI_UNDEFINED, m->job.rank, &c->leaders);
-    if (c->seat == 0) {
+    MPI_Comm_rank(c->ranks, &c->rank);
+    MPI_Comm_size(c->ranks, &workers);
+    MPI_Comm_split(m->job.all, c->rank == 0 ? 0 : MPI_UNDEFINED, m->job.rank, &c->leaders);
+    if (c->rank == 0) {
         MPI_Comm_rank(c->leaders, &place[0]);
         MPI_Comm_size(c->leaders, &place[1]);
     }
     MPI_Bcast(place, 2, MPI_INT, 0, c->ranks);
     c->index = place[0];
     c->count = place[1];
-    c->node = (evener_node){.type = m->shape.type, .steps = &c->steps, .seats = (size_t)seats};
+    c->node = (evener_node){.type = m->shape.type, .steps = &c->steps, .workers = (size_t)workers};
 }
 
 static evener_status gather_regions(multiplication *m, int nodes[], evener_error *error)
@@ -65,10 +65,10 @@ static evener_status plan(multiplication *m, evener_error *error)
         c->node.region = &c->regions[c->index];
         status = evener_steps_make(c->node.region, m->shape.k, m->shape.type, has_gpu, &c->steps, error);
     }
-    m->duty = (evener_duty){.member = {.seat = (size_t)c->seat, .worker = &m->worker, .slowdown = 1},
-                            .blocks = c->blocks,
-                            .count = count,
-                            .fixed = m->arguments.settings.fixed};
+    m->node_worker = (evener_node_worker){.member = {.seat = (size_t)c->rank, .worker = &m->worker, .slowdown = 1},
+                                          .blocks = c->blocks,
+                                          .count = count,
+                                          .fixed = m->arguments.settings.fixed};
     free(nodes);
     return evener_agree(m->job.all, status, error);
 }
@@ -77,7 +77,7 @@ static evener_status plan(multiplication *m, evener_error *error)
 static evener_status admit(multiplication *m, evener_error *error)
 {
     const double available = (double)evener_host_memory().available;
-    double needed = m->cluster.seat == 0 ? m->cluster.node.bytes / 0.97 : 0;
+    double needed = m->cluster.rank == 0 ? m->cluster.node.bytes / 0.97 : 0;
 
     MPI_Allreduce(MPI_IN_PLACE, &needed, 1, MPI_DOUBLE, MPI_SUM, m->job.node);
     if (m->job.node_rank > 0 || needed <= available)
@@ -111,27 +111,28 @@ static void list_piece(void *context, evener_matrix matrix, evener_block piece)
 {
     const source *from = context;
     const cluster *c = from->cluster;
-    const evener_host_block to = evener_node_landing(&c->node, from->step, matrix, piece);
-    const evener_route route = {from->owner, matrix, {to.data, to.ld, EVENER_WANTED}, from->step, .ring = EVENER_RING};
+    const evener_host_block to = evener_node_destination(&c->node, from->step, matrix, piece);
+    const evener_route route = {
+        from->owner, matrix, {to.data, to.ld, EVENER_AT_USER}, from->step, .ring = EVENER_NODE_RING};
 
-    evener_courier_add_block(c->courier, route, evener_region_place(&c->regions[from->owner], piece));
+    evener_exchange_add_block(c->exchange, route, evener_region_place(&c->regions[from->owner], piece));
 }
 
 evener_status cluster_list_pieces(multiplication *m, evener_error *error)
 {
     cluster *c = &m->cluster;
-    const evener_array held[3] = {{evener_node_frame(&c->node, EVENER_A), c->node.ld, EVENER_HELD},
-                                  {evener_node_frame(&c->node, EVENER_B), c->node.ld, EVENER_HELD}};
+    const evener_array held[3] = {{evener_node_matrix(&c->node, EVENER_A), c->node.ld, EVENER_AT_OWNER},
+                                  {evener_node_matrix(&c->node, EVENER_B), c->node.ld, EVENER_AT_OWNER}};
     evener_status status =
-        (c->courier = evener_courier_open(LARGEST_MESSAGE, 1, NULL, false)) ? EVENER_OK : evener_no_memory(error);
+        (c->exchange = evener_exchange_open(LARGEST_MESSAGE, 1, NULL, false)) ? EVENER_OK : evener_no_memory(error);
 
     if (!evener_all_fine(c->leaders, &status, error))
         return status;
-    evener_courier_begin(c->courier, c->leaders, m->shape.type, held);
+    evener_exchange_begin(c->exchange, c->leaders, m->shape.type, held);
     for (source from = {.cluster = c}; from.owner < c->count; from.owner++)
         for (from.step = 0; from.owner != c->index && from.step < c->steps.count; from.step++)
             evener_steps_pieces(c->node.region, c->steps.k[from.step], &c->regions[from.owner], list_piece, &from);
-    return evener_courier_seal(c->courier, EVENER_OK, error);
+    return evener_exchange_seal(c->exchange, EVENER_OK, error);
 }
 
 void cluster_free(cluster *c)
@@ -143,8 +144,8 @@ void cluster_free(cluster *c)
     free(c->regions);
     free(c->blocks);
     evener_steps_free(&c->steps);
-    evener_courier_close(c->courier);
-    if (c->seat == 0)
+    evener_exchange_close(c->exchange);
+    if (c->rank == 0)
         MPI_Comm_free(&c->leaders);
     MPI_Comm_free(&c->ranks);
 }

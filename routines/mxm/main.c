@@ -16,7 +16,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
         m->stages[i] = evener_now() - start;
     }
 
-    m->duty.member.volume = m->outcome.seconds = m->outcome.bytes_sent = 0;
+    m->node_worker.member.volume = m->outcome.seconds = m->outcome.bytes_sent = 0;
     for (int64_t i = 1; i <= wishes->repeats && !status; i++) {
         if (i == wishes->repeats) {
             m->worker.tracing = wishes->tracing;
@@ -26,7 +26,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
         m->runs[i - 1] = run_once(m);
     }
     m->outcome.bytes_sent /= (double)wishes->repeats;
-    m->outcome.volume = m->duty.member.volume / (double)wishes->repeats;
+    m->outcome.volume = m->node_worker.member.volume / (double)wishes->repeats;
     m->outcome.seconds /= (double)wishes->repeats;
     m->outcome.tally = m->worker.tally;
     m->outcome.offers_int8 = m->worker.device.arithmetic;

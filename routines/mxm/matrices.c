@@ -38,7 +38,7 @@ static void populate(void *context, int thread)
 evener_status matrices_allocate(multiplication *m, evener_error *error)
 {
     cluster *c = &m->cluster;
-    const bool leads = c->seat == 0;
+    const bool leads = c->rank == 0;
     evener_status status = leads ? evener_shared_create((int64_t)c->node.bytes, &m->shared, error) : EVENER_OK;
     evener_shared_key key = m->shared.key;
 
@@ -49,7 +49,7 @@ evener_status matrices_allocate(multiplication *m, evener_error *error)
     c->node.memory = m->shared.memory;
     if (leads && !(status = cluster_list_pieces(m, error)))
         m->outcome.buffer_bytes =
-            (double)(key.bytes + evener_courier_buffer_bytes(c->courier) -
+            (double)(key.bytes + evener_exchange_buffer_bytes(c->exchange) -
                      3 * evener_element_bytes(m->shape.type) * evener_region_area(c->node.region));
     if ((status = evener_agree(m->job.all, status, error)))
         return status;
@@ -104,7 +104,7 @@ evener_status matrices_pin(multiplication *m, evener_error *error)
 {
     const evener_device *device = &m->worker.device;
 
-    if (evener_device_is_gpu(device) && m->duty.count > 0) {
+    if (evener_device_is_gpu(device) && m->node_worker.count > 0) {
         m->pinned = device->backend->pin(device->handle, m->shared.memory, m->shared.key.bytes);
         if (!m->pinned)
             program_say("rank %d on %s: warning: cannot pin the matrices, so copies to the GPU will be slow",
@@ -119,7 +119,7 @@ static void spoil(const multiplication *m, int64_t how)
     const evener_range last = {m->shape.m - 32, 32};
     const double change = how == SPOIL_NAN ? NAN : 1e-6 * sqrt((double)m->shape.k) / 3;
 
-    for (const evener_block *own = m->duty.blocks; own < m->duty.blocks + m->duty.count; own++) {
+    for (const evener_block *own = m->node_worker.blocks; own < m->node_worker.blocks + m->node_worker.count; own++) {
         if (evener_range_end(own->rows) < m->shape.m || evener_range_end(own->columns) < m->shape.n)
             continue;
         evener_product tile =

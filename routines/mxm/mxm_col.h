@@ -6,7 +6,7 @@
 #include "base/shared.h"
 #include "blas3/check.h"
 #include "common/program.h"
-#include "mpi/courier.h"
+#include "mpi/exchange.h"
 #include "mpi/job.h"
 #include "partition/distribution.h"
 #include "summa/node.h"
@@ -38,12 +38,12 @@ typedef struct {
 /* The ranks that share memory with this one, and what it knows of the other nodes. */
 typedef struct {
     MPI_Comm ranks, leaders; /* only a node's first rank is among the leaders */
-    int seat, index, count;  /* this rank in its node; the node among the nodes; the nodes */
+    int rank, index, count;  /* this rank in its node; the node among the nodes; the nodes */
     evener_region *regions;  /* for each node */
     evener_steps steps;
     evener_block *blocks; /* this rank's */
     evener_node node;
-    evener_courier *courier; /* a leader's */
+    evener_exchange *exchange; /* a leader's */
 } cluster;
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     evener_distribution distribution;
     evener_worker worker;
     cluster cluster;
-    evener_duty duty;
+    evener_node_worker node_worker;
 
     evener_shape shape;   /* of the whole product */
     evener_shared shared; /* the node's memory */

@@ -158,15 +158,15 @@ static evener_status execute(void *data, evener_error *error)
     return evener_worker_multiply(&self->worker, &self->product, error);
 }
 
-static double time_over_price(const units *u, const evener_rates *rates, const evener_curve *curve, double d)
+static double measured_over_predicted(const units *u, const evener_rates *rates, const evener_curve *curve, double d)
 {
     const evener_shape measured = kernel_shape(u, d);
 
     return evener_curve_time(curve, d) * (double)measured.k / (double)u->k / evener_predict_gemm(rates, &measured);
 }
 
-/* How far off the price was at the nearest size measured. A CPU's points are noisy and its price is cheap, so it gets
- * the median over the sizes around that. */
+/* How far off the cost model was at the nearest size measured. A CPU's points are noisy and its model is cheap, so it
+ * gets the median over the sizes around that. */
 static double correction(const units *u, const evener_rates *rates, const evener_model *model,
                          const evener_curve *curve, double d)
 {
@@ -177,14 +177,15 @@ static double correction(const units *u, const evener_rates *rates, const evener
     double ratios[COUNT];
 
     if (u->gpu)
-        return time_over_price(u, rates, curve, nearest);
+        return measured_over_predicted(u, rates, curve, nearest);
     for (int i = 0; i < COUNT; i++)
-        ratios[i] = time_over_price(u, rates, curve, fmin(fmax(fmin(nearest, most / 2) * factors[i], least), most));
+        ratios[i] =
+            measured_over_predicted(u, rates, curve, fmin(fmax(fmin(nearest, most / 2) * factors[i], least), most));
     return gsl_stats_median(ratios, 1, COUNT);
 }
 
-/* The price knows how shape matters, and the curve how fast the device really is. A model without rates has only the
- * curve. */
+/* The cost model knows how shape matters, and the curve how fast the device really is. A model without rates has only
+ * the curve. */
 static evener_status predict(const evener_model *model, const evener_curve *curve, int64_t side, int64_t width,
                              int64_t height, double *seconds, evener_error *error)
 {
@@ -203,9 +204,9 @@ static evener_status predict(const evener_model *model, const evener_curve *curv
     }
 
     const evener_shape part = evener_plain_shape(u.type, height, width, side);
-    const double price = evener_predict_gemm(&rates, &part);
-    *seconds = price * correction(&u, &rates, model, curve, d);
-    if (!isfinite(price) || !(*seconds > 0))
+    const double modelled = evener_predict_gemm(&rates, &part);
+    *seconds = modelled * correction(&u, &rates, model, curve, d);
+    if (!isfinite(modelled) || !(*seconds > 0))
         return evener_fail(error, EVENER_NO_ROOM, "%s of GPU memory is too little for a matrix of side %" PRId64,
                            evener_bytes_label(rates.memory).text, side);
     return EVENER_OK;

@@ -13,7 +13,7 @@ static evener_status work(void *context, evener_error *error)
 {
     multiplication *m = context;
 
-    if (evener_node_work(&m->duty, error))
+    if (evener_node_work(&m->node_worker, error))
         mpi_program_abort(&m->job, error->message);
     return EVENER_OK;
 }
@@ -21,15 +21,15 @@ static evener_status work(void *context, evener_error *error)
 double run_once(multiplication *m)
 {
     const cluster *c = &m->cluster;
-    evener_freight tally = {0};
+    evener_exchange_traffic tally = {0};
     evener_error error;
 
-    evener_node_begin(&c->node, &m->duty);
+    evener_node_begin(&c->node, &m->node_worker);
     MPI_Barrier(m->job.all);
-    const double start = m->duty.member.ended = evener_now();
-    if (c->seat > 0)
+    const double start = m->node_worker.member.ended = evener_now();
+    if (c->rank > 0)
         work(m, &error);
-    else if (evener_courier_run(c->courier, evener_node_pace(&c->node), work, m, &tally, &error))
+    else if (evener_exchange_run(c->exchange, evener_node_summa(&c->node), work, m, &tally, &error))
         mpi_program_abort(&m->job, error.message);
     m->outcome.bytes_sent += (double)tally.sent;
     double span[] = {-start, evener_now()};
@@ -38,7 +38,7 @@ double run_once(multiplication *m)
     evener_agree(m->job.all, EVENER_OK, &error);
     MPI_Allreduce(MPI_IN_PLACE, span, 2, MPI_DOUBLE, MPI_MAX, m->job.node);
     m->started = -span[0];
-    m->outcome.seconds += m->duty.member.ended - start;
+    m->outcome.seconds += m->node_worker.member.ended - start;
 
     double seconds = span[1] - m->started;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, m->job.all);
@@ -52,8 +52,8 @@ static evener_status prepare_steps(multiplication *m, evener_error *error)
     evener_status status = EVENER_OK;
 
     for (size_t step = node->steps->count; step-- > 0;)
-        for (size_t i = m->duty.count; i-- > 0 && !status;) {
-            const evener_product part = evener_node_product(node, step, m->duty.blocks[i]);
+        for (size_t i = m->node_worker.count; i-- > 0 && !status;) {
+            const evener_product part = evener_node_product(node, step, m->node_worker.blocks[i]);
             status = evener_worker_prepare(&m->worker, &part.shape, error);
         }
     return status;
@@ -61,7 +61,7 @@ static evener_status prepare_steps(multiplication *m, evener_error *error)
 
 static evener_status multiply_corner(multiplication *m, evener_error *error)
 {
-    evener_product corner = evener_node_product(&m->cluster.node, 0, m->duty.blocks[0]);
+    evener_product corner = evener_node_product(&m->cluster.node, 0, m->node_worker.blocks[0]);
 
     corner.shape.m = evener_min(corner.shape.m, CORNER);
     corner.shape.n = evener_min(corner.shape.n, CORNER);
@@ -71,7 +71,7 @@ static evener_status multiply_corner(multiplication *m, evener_error *error)
 
 evener_status run_warm_up(multiplication *m, evener_error *error)
 {
-    evener_status status = m->duty.count > 0 ? multiply_corner(m, error) : EVENER_OK;
+    evener_status status = m->node_worker.count > 0 ? multiply_corner(m, error) : EVENER_OK;
 
     status = evener_agree(m->job.all, status ? status : prepare_steps(m, error), error);
     if (!status && predicted_seconds(m) < brief)

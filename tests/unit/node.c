@@ -6,16 +6,16 @@
 #include "base/parallel.h"
 #include "summa/node.h"
 
-enum { NODES = 4, SEATS = 2, CUTS = 5 };
+enum { NODES = 4, WORKERS = 2, CUTS = 5 };
 
 typedef struct {
     evener_region region;
     evener_steps steps;
     evener_node node;
-    evener_block blocks[SEATS][CUTS * CUTS];
-    evener_worker workers[SEATS];
-    evener_duty duties[SEATS];
-    evener_status statuses[SEATS];
+    evener_block blocks[WORKERS][CUTS * CUTS];
+    evener_worker workers[WORKERS];
+    evener_node_worker node_workers[WORKERS];
+    evener_status statuses[WORKERS];
     size_t step; /* being fetched */
     const evener_node *owner;
     double received;
@@ -31,22 +31,22 @@ static void copy_view(evener_type type, evener_host_block to, evener_host_block 
 static void fetch(void *context, evener_matrix matrix, evener_block piece)
 {
     host *h = context;
-    copy_view(h->node.type, evener_node_landing(&h->node, h->step, matrix, piece),
+    copy_view(h->node.type, evener_node_destination(&h->node, h->step, matrix, piece),
               evener_node_own(h->owner, matrix, piece));
     h->received += (double)evener_block_area(piece);
 }
 
 static void act(void *context, int index)
 {
-    host *hosts = context, *h = &hosts[index / (SEATS + 1)];
-    const int seat = index % (SEATS + 1);
-    const evener_pace pace = evener_node_pace(&h->node);
+    host *hosts = context, *h = &hosts[index / (WORKERS + 1)];
+    const int worker = index % (WORKERS + 1);
+    const evener_summa summa = evener_node_summa(&h->node);
     evener_error own;
 
-    if (seat < SEATS)
-        h->statuses[seat] = evener_node_work(&h->duties[seat], &own);
-    for (size_t step = 0; seat == SEATS && step < h->steps.count; evener_pace_supply(pace, ++step)) {
-        while (step >= evener_pace_done(pace) + EVENER_RING)
+    if (worker < WORKERS)
+        h->statuses[worker] = evener_node_work(&h->node_workers[worker], &own);
+    for (size_t step = 0; worker == WORKERS && step < h->steps.count; evener_summa_supply(summa, ++step)) {
+        while (step >= evener_summa_done(summa) + EVENER_NODE_RING)
             sched_yield();
         h->step = step;
         for (const host *other = hosts; other < hosts + NODES; other++)
@@ -55,7 +55,7 @@ static void act(void *context, int index)
     }
 }
 
-/* A random grid, whose cells go to random seats: regions with holes, gaps and several parts. */
+/* A random grid, whose cells go to random workers: regions with holes, gaps and several parts. */
 static void deal(host hosts[], int64_t side, unsigned *seed)
 {
     int64_t edges[2][CUTS + 1] = {{0}, {0}};
@@ -65,11 +65,11 @@ static void deal(host hosts[], int64_t side, unsigned *seed)
         for (int i = 1; i <= CUTS; i++)
             edges[axis][i] = i == CUTS ? side : pick(seed, edges[axis][i - 1], (edges[axis][i - 1] + side) / 2);
     for (int i = 0; i < CUTS * CUTS; i++) {
-        const int64_t *y = &edges[0][i % CUTS], *x = &edges[1][i / CUTS], seat = pick(seed, 0, SEATS - 1);
+        const int64_t *y = &edges[0][i % CUTS], *x = &edges[1][i / CUTS], worker = pick(seed, 0, WORKERS - 1);
         const evener_block cell = {{y[0], y[1] - y[0]}, {x[0], x[1] - x[0]}};
         host *h = &hosts[pick(seed, 0, 1) ? i / CUTS % owners : pick(seed, 0, owners - 1)];
         if (evener_block_area(cell) > 0) {
-            h->blocks[seat][h->duties[seat].count++] = cell;
+            h->blocks[worker][h->node_workers[worker].count++] = cell;
             assert_ok(evener_region_add(&h->region, cell, &error));
         }
     }
@@ -92,18 +92,18 @@ static void set_up(host *h, const evener_product *product, unsigned *seed)
     assert_ok(evener_region_finish(&h->region, &error));
     assert_ok(
         evener_steps_make(&h->region, product->shape.k, product->shape.type, pick(seed, 0, 1), &h->steps, &error));
-    h->node = (evener_node){product->shape.type, &h->region, &h->steps, .seats = SEATS};
+    h->node = (evener_node){product->shape.type, &h->region, &h->steps, .workers = WORKERS};
     evener_node_lay_out(&h->node);
     h->node.memory = calloc((size_t)h->node.bytes, 1);
     move(h, EVENER_A, product->a, product->shape.k);
     move(h, EVENER_B, product->b, product->shape.k);
-    for (size_t seat = 0; seat < SEATS; seat++) {
-        open_worker(&h->workers[seat], pick(seed, 0, 3) ? "gsl" : "simulated", "");
-        h->duties[seat] = (evener_duty){{.seat = seat, .worker = &h->workers[seat], .slowdown = 1},
-                                        h->blocks[seat],
-                                        h->duties[seat].count,
-                                        .fixed = fixed};
-        evener_node_begin(&h->node, &h->duties[seat]);
+    for (size_t worker = 0; worker < WORKERS; worker++) {
+        open_worker(&h->workers[worker], pick(seed, 0, 3) ? "gsl" : "simulated", "");
+        h->node_workers[worker] = (evener_node_worker){{.seat = worker, .worker = &h->workers[worker], .slowdown = 1},
+                                                       h->blocks[worker],
+                                                       h->node_workers[worker].count,
+                                                       .fixed = fixed};
+        evener_node_begin(&h->node, &h->node_workers[worker]);
     }
 }
 
@@ -121,13 +121,13 @@ static void any_regions_give_the_product_and_receive_only_what_they_need(void **
         deal(hosts, side, &s);
         for (host *h = hosts; h < hosts + NODES; h++)
             set_up(h, &made.product, &s);
-        evener_parallel(NODES * (SEATS + 1), act, hosts);
+        evener_parallel(NODES * (WORKERS + 1), act, hosts);
         for (host *h = hosts; h < hosts + NODES; h++) {
             if (h->statuses[0] || h->statuses[1] || h->received != evener_region_needs(&h->region, side))
                 fail_msg("seed %u", seed);
             move(h, EVENER_RESULT, made.product.c, side);
-            for (size_t seat = 0; seat < SEATS; seat++)
-                evener_worker_close(&h->workers[seat]);
+            for (size_t worker = 0; worker < WORKERS; worker++)
+                evener_worker_close(&h->workers[worker]);
             free(h->node.memory);
             evener_steps_free(&h->steps);
             evener_region_free(&h->region);
@@ -147,7 +147,7 @@ static void buffers_stay_within_15_percent_or_256_mb(void **state)
         const evener_block block = {{pick(&s, 0, side - rows), rows}, {pick(&s, 0, side - columns), columns}};
         evener_region region = {0};
         evener_steps steps;
-        evener_node node = {(evener_type)(seed % 4), &region, &steps, .seats = 48};
+        evener_node node = {(evener_type)(seed % 4), &region, &steps, .workers = 48};
         assert_ok(evener_region_add(&region, block, &error));
         assert_ok(evener_region_finish(&region, &error));
         assert_ok(evener_steps_make(&region, side, node.type, seed % 3, &steps, &error));

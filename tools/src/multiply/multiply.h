@@ -3,9 +3,9 @@
 #define EVENER_TOOLS_MULTIPLY_H
 
 #include "common/choices.h"
+#include "io/out_of_core.h"
 #include "io/result.h"
 #include "io/stamp.h"
-#include "io/stream.h"
 #include "platform/hosts.h"
 
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
     evener_host_name host;
     int gpus;
     evener_block block;
-    double seconds, predicted; /* the second is for multiplying alone, and 0 if that is too short to price */
-    evener_stream_tally tally;
+    double seconds, predicted; /* the second is for multiplying alone, and 0 if that is too short to predict */
+    evener_out_of_core_tally tally;
     evener_tally int8;
 } multiply_part;
 
@@ -31,7 +31,7 @@ typedef struct {
     evener_stamp stamps[2]; /* of the factors, from before they were opened */
     evener_result result;
     evener_engine *engine;
-    evener_stream_settings settings;
+    evener_out_of_core_settings settings;
     multiply_part part;
     double start;
 } multiply_task;

@@ -8,12 +8,12 @@
 #include "common/program.h"
 #include "device/device.h"
 #include "engine/engine.h"
-#include "io/range.h"
+#include "io/overflow.h"
 #include "multiply/multiply.h"
 #include "platform/memory.h"
 
 /* A smaller product does not wait for the devices to be measured. */
-static const double least_priced_flops = 1e9;
+static const double least_predicted_flops = 1e9;
 
 static const char *volatile guarded;
 
@@ -132,7 +132,7 @@ evener_status multiply_open_engine(multiply_task *task, evener_range place, even
     evener_facts options = {0};
     char *text = NULL;
 
-    task->settings = (evener_stream_settings){.budget = memory / place.count, .unchecked = given->unchecked};
+    task->settings = (evener_out_of_core_settings){.budget = memory / place.count, .unchecked = given->unchecked};
     if (given->chosen.threads)
         set_blas_threads(given->chosen.threads);
 
@@ -160,8 +160,8 @@ static evener_status check_range(multiply_task *task, evener_block block, evener
     const evener_status status = evener_arithmetic_of(&task->given.chosen.gpu, &arithmetic, error);
 
     return status ? status
-                  : evener_check_range(&task->a, &task->b, block, evener_matrix_type(&task->c),
-                                       arithmetic != EVENER_NATIVE && task->part.gpus > 0, &task->settings, error);
+                  : evener_check_overflow(&task->a, &task->b, block, evener_matrix_type(&task->c),
+                                          arithmetic != EVENER_NATIVE && task->part.gpus > 0, &task->settings, error);
 }
 
 /* A factor that has changed also explains any failure to read it or to pass the check. */
@@ -178,14 +178,14 @@ evener_status multiply_block(multiply_task *task, evener_block block, evener_err
 {
     multiply_part *part = &task->part;
     const evener_shape shape = multiply_shape(task, block);
-    evener_status status = evener_flops(&shape) < least_priced_flops
+    evener_status status = evener_flops(&shape) < least_predicted_flops
                                ? EVENER_OK
                                : evener_engine_predict(task->engine, &shape, &part->predicted, error);
 
     const double start = evener_now();
     if (!status && !(status = check_range(task, block, error)))
-        status = evener_stream_multiply(task->engine, &task->a, &task->b, &task->c, block, &task->settings,
-                                        &part->tally, error);
+        status = evener_out_of_core_gemm(task->engine, &task->a, &task->b, &task->c, block, &task->settings,
+                                         &part->tally, error);
     part->block = block;
     part->int8 = evener_engine_tally(task->engine);
     part->seconds = evener_now() - start;

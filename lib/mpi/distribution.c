@@ -1,4 +1,4 @@
-#include "mpi/atlas.h"
+#include "mpi/distribution.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -19,13 +19,13 @@ static int64_t extent(const evener_shape *s, evener_matrix matrix, int axis)
 {
     if (matrix == EVENER_RESULT)
         return axis == EVENER_ROWS ? s->m : s->n;
-    return axis == evener_term_axis(s, matrix) ? s->k : matrix == EVENER_A ? s->m : s->n;
+    return axis == evener_k_axis(s, matrix) ? s->k : matrix == EVENER_A ? s->m : s->n;
 }
 
-static evener_shadow listed(const evener_part *part, int axis)
+static evener_index_set listed(const evener_part *part, int axis)
 {
-    return axis == EVENER_ROWS ? (evener_shadow){part->row_ranges, (evener_range *)part->rows, 0}
-                               : (evener_shadow){part->column_ranges, (evener_range *)part->columns, 0};
+    return axis == EVENER_ROWS ? (evener_index_set){part->row_ranges, (evener_range *)part->rows, 0}
+                               : (evener_index_set){part->column_ranges, (evener_range *)part->columns, 0};
 }
 
 static evener_status check_shape(const evener_shape *s, evener_error *error)
@@ -50,7 +50,7 @@ static evener_status check_part(const evener_shape *shape, evener_matrix matrix,
     int64_t sizes[2] = {0};
 
     for (int axis = 0; axis < 2; axis++) {
-        const evener_shadow list = listed(part, axis);
+        const evener_index_set list = listed(part, axis);
         const int64_t end = extent(shape, matrix, axis);
         if (list.count > 0 && !list.ranges)
             return evener_fail(error, EVENER_BAD_INPUT, "the %s ranges of %c are NULL", axis_names[axis], name);
@@ -72,16 +72,16 @@ static evener_status check_part(const evener_shape *shape, evener_matrix matrix,
     return EVENER_OK;
 }
 
-static summary summarise(const evener_atlas *atlas)
+static summary summarise(const evener_matrix_distribution *distribution)
 {
-    const evener_shape *s = &atlas->shape;
+    const evener_shape *s = &distribution->shape;
     summary mine = {.common = {s->type, s->trans_a, s->trans_b, s->m, s->n, s->k}};
 
     memcpy(&mine.common[6], (double[]){s->alpha[0] + 0., s->alpha[1] + 0., s->beta[0] + 0., s->beta[1] + 0.},
            4 * sizeof(double));
     for (int matrix = 0; matrix < 3; matrix++)
         for (int axis = 0; axis < 2; axis++)
-            mine.counts[matrix][axis] = (int64_t)listed(&atlas->parts[matrix], axis).count;
+            mine.counts[matrix][axis] = (int64_t)listed(&distribution->parts[matrix], axis).count;
     return mine;
 }
 
@@ -96,22 +96,24 @@ static evener_status compare(const summary *mine, const summary *first, evener_e
     return EVENER_OK;
 }
 
-/* Points the holdings into one array, and sets MPI's counts and offsets in integers. */
-static evener_status make_room(evener_atlas *atlas, const summary summaries[], int counts[], int offsets[],
-                               evener_error *error)
+/* Points the local into one array, and sets MPI's counts and offsets in integers. */
+static evener_status make_room(evener_matrix_distribution *distribution, const summary summaries[], int counts[],
+                               int offsets[], evener_error *error)
 {
     size_t total = 0;
 
     for (int pass = 0; pass < 2; pass++) {
-        if (pass == 1 && (total > INT_MAX / 2 || !(atlas->ranges = calloc(total + 1, sizeof *atlas->ranges))))
+        if (pass == 1 &&
+            (total > INT_MAX / 2 || !(distribution->ranges = calloc(total + 1, sizeof *distribution->ranges))))
             return evener_fail(error, EVENER_NO_ROOM, "no room for the ranks' %zu ranges", total);
         total = 0;
-        for (int rank = 0; rank < atlas->ranks; rank++) {
+        for (int rank = 0; rank < distribution->ranks; rank++) {
             offsets[rank] = (int)(2 * total);
             for (int i = 0; i < 6; i++) {
                 const size_t count = (size_t)summaries[rank].counts[i / 2][i % 2];
                 if (pass == 1)
-                    atlas->holdings[rank].axes[i / 2][i % 2] = (evener_shadow){count, atlas->ranges + total, 0};
+                    distribution->local[rank].axes[i / 2][i % 2] =
+                        (evener_index_set){count, distribution->ranges + total, 0};
                 total += count;
             }
             counts[rank] = (int)(2 * total - (size_t)offsets[rank]);
@@ -121,90 +123,94 @@ static evener_status make_room(evener_atlas *atlas, const summary summaries[], i
 }
 
 /* Drops empty ranges, joins those that touch, and sums them. */
-static void tidy(evener_shadow *list)
+static void tidy(evener_index_set *list)
 {
     const size_t count = list->count;
 
     list->count = 0;
     for (size_t i = 0; i < count; i++)
-        evener_shadow_append(list, list->ranges[i]);
+        evener_index_set_append(list, list->ranges[i]);
 }
 
-static void exchange_ranges(evener_atlas *atlas, const int counts[], const int offsets[])
+static void exchange_ranges(evener_matrix_distribution *distribution, const int counts[], const int offsets[])
 {
     for (int i = 0; i < 6; i++) {
-        const evener_shadow list = listed(&atlas->parts[i / 2], i % 2);
+        const evener_index_set list = listed(&distribution->parts[i / 2], i % 2);
         if (list.count > 0)
-            memcpy(atlas->holdings[atlas->rank].axes[i / 2][i % 2].ranges, list.ranges,
+            memcpy(distribution->local[distribution->rank].axes[i / 2][i % 2].ranges, list.ranges,
                    list.count * sizeof *list.ranges);
     }
-    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_INT64_T, atlas->ranges, counts, offsets, MPI_INT64_T, atlas->comm);
-    for (int rank = 0; rank < atlas->ranks; rank++)
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_INT64_T, distribution->ranges, counts, offsets, MPI_INT64_T,
+                   distribution->comm);
+    for (int rank = 0; rank < distribution->ranks; rank++)
         for (int i = 0; i < 6; i++) {
-            evener_shadow *list = &atlas->holdings[rank].axes[i / 2][i % 2];
+            evener_index_set *list = &distribution->local[rank].axes[i / 2][i % 2];
             tidy(list);
-            atlas->longest = list->count > atlas->longest ? list->count : atlas->longest;
+            distribution->longest = list->count > distribution->longest ? list->count : distribution->longest;
         }
 }
 
 /* If no rank's part overlaps another's, their entries add up to the matrix just when they cover it. */
-static evener_status check_cover(const evener_atlas *atlas, evener_matrix matrix, evener_error *error)
+static evener_status check_cover(const evener_matrix_distribution *distribution, evener_matrix matrix,
+                                 evener_error *error)
 {
-    const evener_shadow *mine = atlas->holdings[atlas->rank].axes[matrix];
-    int64_t left = extent(&atlas->shape, matrix, EVENER_ROWS) * extent(&atlas->shape, matrix, EVENER_COLUMNS);
+    const evener_index_set *mine = distribution->local[distribution->rank].axes[matrix];
+    int64_t left =
+        extent(&distribution->shape, matrix, EVENER_ROWS) * extent(&distribution->shape, matrix, EVENER_COLUMNS);
 
-    for (int rank = 0; rank < atlas->ranks; rank++) {
-        const evener_shadow *theirs = atlas->holdings[rank].axes[matrix];
-        if (rank != atlas->rank && evener_shadows_meet(&mine[0], &theirs[0]) &&
-            evener_shadows_meet(&mine[1], &theirs[1]))
+    for (int rank = 0; rank < distribution->ranks; rank++) {
+        const evener_index_set *theirs = distribution->local[rank].axes[matrix];
+        if (rank != distribution->rank && evener_index_sets_meet(&mine[0], &theirs[0]) &&
+            evener_index_sets_meet(&mine[1], &theirs[1]))
             return evener_fail(error, EVENER_BAD_INPUT, "its part of %c overlaps that of rank %d", "AB"[matrix], rank);
-        left = evener_max(left - evener_held_entries(atlas, rank, matrix), 0);
+        left = evener_max(left - evener_local_entries(distribution, rank, matrix), 0);
     }
     return left > 0 ? evener_fail(error, EVENER_BAD_INPUT, "the parts of %c lack %" PRId64 " of its entries",
                                   "AB"[matrix], left)
                     : EVENER_OK;
 }
 
-evener_status evener_atlas_gather(evener_atlas *atlas, evener_status status, evener_error *error)
+evener_status evener_matrix_distribution_gather(evener_matrix_distribution *distribution, evener_status status,
+                                                evener_error *error)
 {
-    const size_t ranks = (size_t)atlas->ranks;
-    const bool unread = atlas->shape.alpha[0] == 0 && atlas->shape.alpha[1] == 0;
+    const size_t ranks = (size_t)distribution->ranks;
+    const bool unread = distribution->shape.alpha[0] == 0 && distribution->shape.alpha[1] == 0;
     summary *summaries = calloc(ranks, sizeof *summaries);
     int *counts = calloc(2 * ranks, sizeof *counts);
 
-    atlas->holdings = calloc(ranks, sizeof *atlas->holdings);
-    if (!summaries || !counts || !atlas->holdings)
+    distribution->local = calloc(ranks, sizeof *distribution->local);
+    if (!summaries || !counts || !distribution->local)
         status = evener_no_memory(error);
     else if (!status)
-        status = check_shape(&atlas->shape, error);
+        status = check_shape(&distribution->shape, error);
     if (unread)
-        atlas->parts[EVENER_A] = atlas->parts[EVENER_B] = (evener_part){0};
+        distribution->parts[EVENER_A] = distribution->parts[EVENER_B] = (evener_part){0};
     for (evener_matrix matrix = EVENER_A; !status && matrix <= EVENER_RESULT; matrix++)
-        status = check_part(&atlas->shape, matrix, &atlas->parts[matrix], error);
-    if (!evener_all_fine(atlas->comm, &status, error))
+        status = check_part(&distribution->shape, matrix, &distribution->parts[matrix], error);
+    if (!evener_all_fine(distribution->comm, &status, error))
         goto end;
 
-    const summary mine = summarise(atlas);
-    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, summaries, sizeof mine, MPI_BYTE, atlas->comm);
+    const summary mine = summarise(distribution);
+    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, summaries, sizeof mine, MPI_BYTE, distribution->comm);
     status = compare(&mine, &summaries[0], error);
     if (!status)
-        status = make_room(atlas, summaries, counts, counts + ranks, error);
-    if (!evener_all_fine(atlas->comm, &status, error))
+        status = make_room(distribution, summaries, counts, counts + ranks, error);
+    if (!evener_all_fine(distribution->comm, &status, error))
         goto end;
 
-    exchange_ranges(atlas, counts, counts + ranks);
-    atlas->shape.k = unread ? 0 : atlas->shape.k;
+    exchange_ranges(distribution, counts, counts + ranks);
+    distribution->shape.k = unread ? 0 : distribution->shape.k;
     for (evener_matrix matrix = EVENER_A; !status && matrix <= EVENER_B; matrix++)
-        status = check_cover(atlas, matrix, error);
-    status = evener_agree(atlas->comm, status, error);
+        status = check_cover(distribution, matrix, error);
+    status = evener_agree(distribution->comm, status, error);
 end:
     free(summaries);
     free(counts);
     return status;
 }
 
-void evener_atlas_free(evener_atlas *atlas)
+void evener_matrix_distribution_free(evener_matrix_distribution *distribution)
 {
-    free(atlas->holdings);
-    free(atlas->ranges);
+    free(distribution->local);
+    free(distribution->ranges);
 }

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "engine/engine.h"
-#include "io/stream.h"
+#include "io/out_of_core.h"
 
 typedef enum { UNIFORM, POSITIVE, BIASED, SCALED, ZEROS, NOT_FINITE, UNDERFLOWING, OVERFLOWING, KINDS } kind;
 typedef enum { NO_FAULT, ONE_ENTRY, ONE_NAN, LOST_TERM, HALF_PRECISION, NOTHING_DONE, FAULTS } fault;
@@ -111,14 +111,14 @@ static void expect(evener_engine *engine, evener_shape s, kind data, fault wrong
 {
     evener_matrix_file a = factor(s.type, data, false, s.m, s.k, seed), b = factor(s.type, data, true, s.n, s.k, seed);
     evener_matrix_file c = in_memory(s.type, s.m, s.n, false);
-    evener_stream_tally tally;
+    evener_out_of_core_tally tally;
     evener_error error = {""};
 
     planted = wrong;
     calls = 0;
 
-    const evener_status status = evener_stream_multiply(engine, &a, &b, &c, c.stored,
-                                                        &(evener_stream_settings){budget, 2, false}, &tally, &error);
+    const evener_status status = evener_out_of_core_gemm(
+        engine, &a, &b, &c, c.stored, &(evener_out_of_core_settings){budget, 2, false}, &tally, &error);
     if (wrong ? !strstr(error.message, "the product is wrong") : status != EVENER_OK)
         fail_msg("type %c, data %d, fault %d, budget %d, seed %u: %s", evener_type_letter(s.type), data, wrong,
                  (int)budget, seed, error.message);

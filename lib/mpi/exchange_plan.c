@@ -1,4 +1,4 @@
-/* Listing what a courier is to move, and telling the holders. */
+/* The communication plan: listing what an exchange is to move, and telling the owners. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +9,9 @@
 /* Bytes. A copy within the rank goes in slices, so that others are served meanwhile. */
 enum { WIDEST_ELEMENT = 16, OWN_SLICE = 16 << 20 };
 
-evener_courier *evener_courier_open(int64_t largest, int threads, const cpu_set_t *cpus, bool eager)
+evener_exchange *evener_exchange_open(int64_t largest, int threads, const cpu_set_t *cpus, bool eager)
 {
-    evener_courier *c = calloc(1, sizeof *c);
+    evener_exchange *c = calloc(1, sizeof *c);
 
     if (c) {
         c->largest = evener_max(largest, WIDEST_ELEMENT);
@@ -22,28 +22,28 @@ evener_courier *evener_courier_open(int64_t largest, int threads, const cpu_set_
     return c;
 }
 
-static void drop_lists(evener_courier *c)
+static void drop_lists(evener_exchange *c)
 {
     for (size_t i = 0; i < c->count; i++)
         free(c->channels[i].list);
     free(c->channels);
 }
 
-void evener_courier_close(evener_courier *c)
+void evener_exchange_close(evener_exchange *c)
 {
     if (c)
         drop_lists(c);
     free(c);
 }
 
-/* They are polled from the next rank on, so that not all start with one holder. A rank's own comes last, and copies
+/* They are polled from the next rank on, so that not all start with one owner. A rank's own comes last, and copies
  * while the messages travel. */
-static channel *channel_of(const evener_courier *c, int peer, int part)
+static channel *channel_of(const evener_exchange *c, int peer, int part)
 {
     return &c->channels[(peer + c->ranks - 1 - c->rank) % c->ranks * ROLES + part];
 }
 
-void evener_courier_begin(evener_courier *c, MPI_Comm comm, evener_type type, const evener_array held[3])
+void evener_exchange_begin(evener_exchange *c, MPI_Comm comm, evener_type type, const evener_array held[3])
 {
     drop_lists(c);
     c->comm = comm;
@@ -57,13 +57,13 @@ void evener_courier_begin(evener_courier *c, MPI_Comm comm, evener_type type, co
         *channel_of(c, i / ROLES, i % ROLES) = (channel){i / ROLES, .role = (role)(i % ROLES)};
 }
 
-static size_t parcel_bytes(const evener_piece *piece)
+static size_t transfer_bytes(const evener_piece *piece)
 {
-    return sizeof(parcel) + (piece->axes[0].count + piece->axes[1].count) * sizeof(evener_streak);
+    return sizeof(transfer) + (piece->axes[0].count + piece->axes[1].count) * sizeof(evener_index_run);
 }
 
 /* Lengthens the list, and gives its new part; NULL when out of memory, now or before. */
-static void *extend(evener_courier *c, channel *ch, size_t bytes)
+static void *extend(evener_exchange *c, channel *ch, size_t bytes)
 {
     char *list = ch->list;
 
@@ -73,28 +73,29 @@ static void *extend(evener_courier *c, channel *ch, size_t bytes)
     return (c->failed |= !list) ? NULL : list + ch->bytes - bytes;
 }
 
-void evener_courier_add(evener_courier *c, evener_route route, const evener_piece *piece)
+void evener_exchange_add(evener_exchange *c, evener_route route, const evener_piece *piece)
 {
-    const evener_streaks *rows = &piece->axes[0], *columns = &piece->axes[1];
-    parcel *p = c->failed ? NULL : extend(c, channel_of(c, route.holder, FETCH + route.returning), parcel_bytes(piece));
+    const evener_index_runs *rows = &piece->axes[0], *columns = &piece->axes[1];
+    transfer *p =
+        c->failed ? NULL : extend(c, channel_of(c, route.owner, FETCH + route.returning), transfer_bytes(piece));
 
     if (p) {
-        *p = (parcel){route, *piece, NULL};
-        memcpy(p->streaks, rows->streaks, rows->count * sizeof *p->streaks);
-        memcpy(p->streaks + rows->count, columns->streaks, columns->count * sizeof *p->streaks);
+        *p = (transfer){route, *piece, NULL};
+        memcpy(p->runs, rows->runs, rows->count * sizeof *p->runs);
+        memcpy(p->runs + rows->count, columns->runs, columns->count * sizeof *p->runs);
     }
 }
 
-void evener_courier_add_block(evener_courier *c, evener_route route, evener_block held)
+void evener_exchange_add_block(evener_exchange *c, evener_route route, evener_block held)
 {
-    evener_streak rows = {held.rows.count, {[EVENER_HELD] = held.rows.first}};
-    evener_streak columns = {held.columns.count, {[EVENER_HELD] = held.columns.first}};
+    evener_index_run rows = {held.rows.count, {[EVENER_AT_OWNER] = held.rows.first}};
+    evener_index_run columns = {held.columns.count, {[EVENER_AT_OWNER] = held.columns.first}};
 
-    evener_courier_add(c, route, &(evener_piece){{{&rows, 1, rows.count}, {&columns, 1, columns.count}}, c->element});
+    evener_exchange_add(c, route, &(evener_piece){{{&rows, 1, rows.count}, {&columns, 1, columns.count}}, c->element});
 }
 
 /* Collective. Makes room for the others' lists, and keeps only the channels in use. `sizes` has two for each rank. */
-static void await_lists(evener_courier *c, int64_t sizes[])
+static void await_lists(evener_exchange *c, int64_t sizes[])
 {
     size_t used = 0;
 
@@ -111,14 +112,14 @@ static void await_lists(evener_courier *c, int64_t sizes[])
 }
 
 /* The list has its final place now. */
-static void link_parcels(const evener_courier *c, const channel *ch)
+static void link_transfers(const evener_exchange *c, const channel *ch)
 {
     for (size_t at = 0; at < ch->bytes;) {
-        parcel *p = (parcel *)(ch->list + at);
-        p->piece.axes[0].streaks = p->streaks;
-        p->piece.axes[1].streaks = p->streaks + p->piece.axes[0].count;
-        at += parcel_bytes(&p->piece);
-        p->next = at < ch->bytes ? (parcel *)(ch->list + at) : NULL;
+        transfer *p = (transfer *)(ch->list + at);
+        p->piece.axes[0].runs = p->runs;
+        p->piece.axes[1].runs = p->runs + p->piece.axes[0].count;
+        at += transfer_bytes(&p->piece);
+        p->next = at < ch->bytes ? (transfer *)(ch->list + at) : NULL;
         if (ch->role < FETCH)
             p->route.mine = c->held[p->route.matrix];
     }
@@ -126,7 +127,7 @@ static void link_parcels(const evener_courier *c, const channel *ch)
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it cannot follow a request from one loop to the next */
 /* Collective. With many channels the messages shrink, and the two ends take the smaller size. */
-static void trade_lists(evener_courier *c, int64_t sizes[])
+static void trade_lists(evener_exchange *c, int64_t sizes[])
 {
     c->affordable = evener_min(c->largest, ALL_BUFFERS / WINDOW / evener_max((int64_t)c->count, 1));
     MPI_Allgather(&c->affordable, 1, MPI_INT64_T, sizes, 1, MPI_INT64_T, c->comm);
@@ -139,13 +140,13 @@ static void trade_lists(evener_courier *c, int64_t sizes[])
     }
     for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
         MPI_Wait(&ch->window->request, MPI_STATUS_IGNORE);
-        link_parcels(c, ch);
+        link_transfers(c, ch);
         ch->most = (ch->peer == c->rank ? OWN_SLICE : evener_min(c->affordable, sizes[ch->peer])) / c->element;
         ch->buffers = c->buffers + (ch - c->channels) * WINDOW * c->affordable;
     }
 }
 
-evener_status evener_courier_seal(evener_courier *c, evener_status status, evener_error *error)
+evener_status evener_exchange_seal(evener_exchange *c, evener_status status, evener_error *error)
 {
     int64_t *sizes = calloc(2 * (size_t)c->ranks, sizeof *sizes);
 
@@ -161,7 +162,7 @@ evener_status evener_courier_seal(evener_courier *c, evener_status status, evene
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-int64_t evener_courier_buffer_bytes(const evener_courier *c)
+int64_t evener_exchange_buffer_bytes(const evener_exchange *c)
 {
     return (int64_t)c->count * WINDOW * c->affordable;
 }

@@ -1,6 +1,6 @@
 /* No partial sum of an entry is larger than |A| |B|, which Hölder's inequality bounds from the norms of the rows of A
  * and the columns of B. */
-#include "io/range.h"
+#include "io/overflow.h"
 
 #include <float.h>
 #include <math.h>
@@ -68,7 +68,7 @@ static evener_status scan_rows(const scan *s, evener_range rows, norms *most, ev
 
 /* The largest of each norm among these rows. Tiles are long in the direction in which the file lies. */
 static evener_status largest_norms(const evener_matrix_file *matrix, evener_range rows,
-                                   const evener_stream_settings *settings, norms *most, evener_error *error)
+                                   const evener_out_of_core_settings *settings, norms *most, evener_error *error)
 {
     scan s = {matrix, matrix->element.kind == 'c' ? 2 : 1, settings->threads, 0, 0, NULL, NULL};
     const int64_t element_bytes = s.parts * (int64_t)sizeof *s.tile + (int64_t)sizeof *s.rows;
@@ -90,9 +90,9 @@ static evener_status largest_norms(const evener_matrix_file *matrix, evener_rang
 
 /* Sums and products of integers are exact below 2^53, and rounding does not take a larger one below that. The roots
  * need a margin. */
-static double largest_sum(norms a, norms b, int64_t terms)
+static double largest_sum(norms a, norms b, int64_t k)
 {
-    const double euclidean = sqrt(a.squares) * sqrt(b.squares) * (1 + (double)(terms + 4) * DBL_EPSILON);
+    const double euclidean = sqrt(a.squares) * sqrt(b.squares) * (1 + (double)(k + 4) * DBL_EPSILON);
 
     return fmin(euclidean, fmin(a.sum * b.largest, a.largest * b.sum));
 }
@@ -138,19 +138,19 @@ static evener_status check_single(const evener_matrix_file factors[2], const nor
     return EVENER_OK;
 }
 
-evener_status evener_check_range(evener_matrix_file *a, evener_matrix_file *b, evener_block block, evener_type type,
-                                 bool int8, const evener_stream_settings *settings, evener_error *error)
+evener_status evener_check_overflow(evener_matrix_file *a, evener_matrix_file *b, evener_block block, evener_type type,
+                                    bool int8, const evener_out_of_core_settings *settings, evener_error *error)
 {
     const bool integers = evener_matrix_is_integer(a) && evener_matrix_is_integer(b);
     const bool narrowed = evener_is_single(type) && !(evener_matrix_fits_single(a) && evener_matrix_fits_single(b));
-    const evener_range terms = {0, a->columns};
+    const evener_range k = {0, a->columns};
     norms most[2];
     evener_status status;
 
-    if ((!integers && !narrowed) || evener_block_area(block) == 0 || terms.count == 0)
+    if ((!integers && !narrowed) || evener_block_area(block) == 0 || k.count == 0)
         return EVENER_OK;
-    if ((status = evener_matrix_prepare(a, (evener_block){block.rows, terms}, error)) ||
-        (status = evener_matrix_prepare(b, (evener_block){terms, block.columns}, error)))
+    if ((status = evener_matrix_prepare(a, (evener_block){block.rows, k}, error)) ||
+        (status = evener_matrix_prepare(b, (evener_block){k, block.columns}, error)))
         return status;
 
     const evener_matrix_file factors[] = {*a, evener_matrix_transposed(*b)};

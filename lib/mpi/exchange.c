@@ -8,15 +8,15 @@
 #include "mpi/channel.h"
 #include "mpi/job.h"
 
-/* Between the parcel's array and the message's buffer or, if there is none, this rank's own matrix. */
-static void copy(evener_courier *c, const message *m, bool inwards)
+/* Between the transfer's array and the message's buffer or, if there is none, this rank's own matrix. */
+static void copy(evener_exchange *c, const message *m, bool inwards)
 {
-    const evener_route *route = &m->parcel->route;
+    const evener_route *route = &m->transfer->route;
     const evener_array other =
         m->buffer ? (evener_array){m->buffer, m->part.rows.count, EVENER_PACKED} : c->held[route->matrix];
     const double began = evener_now();
 
-    evener_piece_copy(&m->parcel->piece, m->part, inwards ? route->mine : other, inwards ? other : route->mine,
+    evener_piece_copy(&m->transfer->piece, m->part, inwards ? route->mine : other, inwards ? other : route->mine,
                       c->threads, c->cpus);
     c->tally.copying += evener_now() - began;
 }
@@ -27,9 +27,9 @@ static bool receives(const channel *ch)
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it cannot follow a request from one call to the next */
-static void start_next(evener_courier *c, channel *ch)
+static void start_next(evener_exchange *c, channel *ch)
 {
-    const parcel *p = ch->next;
+    const transfer *p = ch->next;
     const size_t slot = ch->started++ % WINDOW;
     message *m = &ch->window[slot];
 
@@ -44,7 +44,7 @@ static void start_next(evener_courier *c, channel *ch)
     }
 
     const int bytes = (int)(evener_block_area(m->part) * c->element);
-    char *data = evener_piece_stretch(&p->piece, m->part, p->route.mine);
+    char *data = evener_piece_contiguous(&p->piece, m->part, p->route.mine);
     if (!data)
         data = m->buffer = ch->buffers + (int64_t)slot * c->affordable;
     c->tally.routed += ch->role >= FETCH ? bytes : 0;
@@ -60,7 +60,7 @@ static void start_next(evener_courier *c, channel *ch)
 }
 
 /* What is collected may still be on its way out, until it is seen to come back. */
-static bool may_start(const evener_courier *c, const channel *ch, size_t done)
+static bool may_start(const evener_exchange *c, const channel *ch, size_t done)
 {
     int may = ch->role == SERVE || ch->next->route.step < done + ch->next->route.ring;
 
@@ -71,7 +71,7 @@ static bool may_start(const evener_courier *c, const channel *ch, size_t done)
 
 /* Starts one message at most: within a host MPI copies at once all that it can match, and serves nobody meanwhile. True
  * if one started or ended. */
-static bool advance(evener_courier *c, channel *ch, size_t done)
+static bool advance(evener_exchange *c, channel *ch, size_t done)
 {
     const size_t before = ch->started + ch->ended;
 
@@ -89,33 +89,33 @@ static bool advance(evener_courier *c, channel *ch, size_t done)
 /* Polls take time from the workers, so they back off while nothing moves. MPI does not tell of a message's progress
  * over TCP, but a poll that moved data takes longer. Yielding to a worker would cost its whole time slice, so that is
  * only for when they are all waiting. */
-static void deliver(evener_courier *c, evener_pace pace)
+static void deliver(evener_exchange *c, evener_summa summa)
 {
     const double shortest_nap = 5e-5, longest_nap = 1e-3, busy_poll = 5e-5;
     double nap = 0;
 
     for (size_t i = 0; i < c->count; i++)
-        c->channels[i].next = (const parcel *)c->channels[i].list;
+        c->channels[i].next = (const transfer *)c->channels[i].list;
     for (;;) {
-        const size_t done = evener_pace_done(pace);
+        const size_t done = evener_summa_done(summa);
         const double began = evener_now();
-        size_t supplied = pace.steps;
+        size_t supplied = summa.steps;
         bool moved = false, pending = false;
 
         for (channel *ch = c->channels; ch < c->channels + c->count; ch++) {
             moved |= advance(c, ch, done);
-            const parcel *oldest = ch->ended < ch->started ? ch->window[ch->ended % WINDOW].parcel : ch->next;
+            const transfer *oldest = ch->ended < ch->started ? ch->window[ch->ended % WINDOW].transfer : ch->next;
             pending |= oldest != NULL;
             if (oldest && ch->role >= FETCH && oldest->route.step < supplied)
                 supplied = oldest->route.step;
         }
-        evener_pace_supply(pace, supplied);
+        evener_summa_supply(summa, supplied);
         c->tally.messaging += evener_now() - began;
         if (!pending)
             return;
         if (moved || evener_now() - began > busy_poll)
             nap = 0;
-        else if (c->eager || (supplied <= done && done < pace.steps))
+        else if (c->eager || (supplied <= done && done < summa.steps))
             sched_yield();
         else
             evener_sleep(nap = fmin(fmax(2 * nap, shortest_nap), longest_nap));
@@ -137,8 +137,8 @@ static void *perform(void *context)
     return NULL;
 }
 
-evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_status (*work)(void *, evener_error *),
-                                 void *context, evener_freight *tally, evener_error *error)
+evener_status evener_exchange_run(evener_exchange *c, evener_summa summa, evener_status (*work)(void *, evener_error *),
+                                  void *context, evener_exchange_traffic *tally, evener_error *error)
 {
     task t = {work, context, .error = error};
     pthread_t worker;
@@ -148,15 +148,15 @@ evener_status evener_courier_run(evener_courier *c, evener_pace pace, evener_sta
         c->comm, refusal ? evener_fail(&why, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal)) : EVENER_OK,
         &why);
 
-    *tally = c->tally = (evener_freight){.begun = !status};
+    *tally = c->tally = (evener_exchange_traffic){.begun = !status};
     if (status) {
-        evener_pace_give_up(pace);
+        evener_summa_give_up(summa);
         if (c->count > 0 && !refusal)
             pthread_join(worker, NULL);
         *error = why;
         return status;
     }
-    deliver(c, pace);
+    deliver(c, summa);
     *tally = c->tally;
     tally->messaging -= tally->copying;
     if (c->count > 0)

@@ -1,4 +1,4 @@
-#include "io/audit.h"
+#include "blas3/freivalds.h"
 
 #include <float.h>
 #include <math.h>
@@ -30,9 +30,10 @@ typedef struct {
     long double squares, peak; /* the terms' sum of squares, and the largest partial sum */
 } long_sum;
 
-_Static_assert(sizeof(double) + sizeof(sum) + sizeof(long_sum) <= EVENER_AUDIT_BYTES, "a column's share of the audit");
+_Static_assert(sizeof(double) + sizeof(sum) + sizeof(long_sum) <= EVENER_FREIVALDS_BYTES,
+               "a column's share of the check");
 
-struct evener_audit {
+struct evener_freivalds {
     int threads;
     uint64_t seed;
     int64_t k;
@@ -178,91 +179,91 @@ static void add_long_sums(void *p, int thread)
     sweep(p, thread, fold_long_sum);
 }
 
-static void run(const evener_audit *audit, void (*task)(void *, int), view matrix, const void *with, void *results)
+static void run(const evener_freivalds *check, void (*task)(void *, int), view matrix, const void *with, void *results)
 {
     const int threads =
-        (int)evener_min(audit->threads, evener_divide_up(matrix.rows * matrix.columns, THREAD_ELEMENTS));
+        (int)evener_min(check->threads, evener_divide_up(matrix.rows * matrix.columns, THREAD_ELEMENTS));
 
     evener_parallel(threads, task, &(pass){matrix, with, results, threads});
 }
 
-evener_audit *evener_audit_open(const evener_shape *largest, int threads, uint64_t seed)
+evener_freivalds *evener_freivalds_open(const evener_shape *largest, int threads, uint64_t seed)
 {
     const size_t m = (size_t)largest->m + 1, n = (size_t)largest->n + 1, k = (size_t)largest->k + 1;
-    evener_audit *audit = malloc(sizeof *audit);
+    evener_freivalds *check = malloc(sizeof *check);
 
-    if (!audit)
+    if (!check)
         return NULL;
-    *audit = (evener_audit){.threads = threads,
-                            .seed = seed,
-                            .largest = calloc(n, sizeof(double)),
-                            .x = calloc(n, sizeof(sum)),
-                            .bx = calloc(k, sizeof(sum)),
-                            .abx = calloc(m, sizeof(sum)),
-                            .cx = calloc(m, sizeof(sum)),
-                            .again = calloc(n, sizeof(long_sum))};
-    if (audit->largest && audit->x && audit->bx && audit->abx && audit->cx && audit->again)
-        return audit;
-    evener_audit_close(audit);
+    *check = (evener_freivalds){.threads = threads,
+                                .seed = seed,
+                                .largest = calloc(n, sizeof(double)),
+                                .x = calloc(n, sizeof(sum)),
+                                .bx = calloc(k, sizeof(sum)),
+                                .abx = calloc(m, sizeof(sum)),
+                                .cx = calloc(m, sizeof(sum)),
+                                .again = calloc(n, sizeof(long_sum))};
+    if (check->largest && check->x && check->bx && check->abx && check->cx && check->again)
+        return check;
+    evener_freivalds_close(check);
     return NULL;
 }
 
-void evener_audit_close(evener_audit *audit)
+void evener_freivalds_close(evener_freivalds *check)
 {
-    if (!audit)
+    if (!check)
         return;
-    free(audit->largest);
-    free(audit->x);
-    free(audit->bx);
-    free(audit->abx);
-    free(audit->cx);
-    free(audit->again);
-    free(audit);
+    free(check->largest);
+    free(check->x);
+    free(check->bx);
+    free(check->abx);
+    free(check->cx);
+    free(check->again);
+    free(check);
 }
 
 /* Between 1 and 2 in size, with either sign. */
-static sum random_weight(const evener_audit *audit, int64_t column, double scale)
+static sum random_weight(const evener_freivalds *check, int64_t column, double scale)
 {
     double x;
 
-    evener_fill_random(EVENER_D, &x, (evener_range){column, 1}, audit->seed);
+    evener_fill_random(EVENER_D, &x, (evener_range){column, 1}, check->seed);
     x = (x + copysign(1, x)) * scale;
     return (sum){x, 0, fabs(x)};
 }
 
 /* Gives a column the inverse of its size in B, so that small columns count as much as large ones, and one that is not
  * finite nothing. What the earlier panels added with the old weight is corrected from C so far. */
-static void weigh(evener_audit *audit, const evener_product *panel, int64_t j)
+static void weigh(evener_freivalds *check, const evener_product *panel, int64_t j)
 {
-    const double old = audit->x[j].re;
+    const double old = check->x[j].re;
     const view c = c_of(panel);
 
-    if (!(audit->largest[j] * audit->x[j].size > SLACK))
+    if (!(check->largest[j] * check->x[j].size > SLACK))
         return;
-    audit->x[j] = random_weight(audit, j, 1 / audit->largest[j]);
-    for (int64_t i = 0; i < c.rows && audit->k > 0; i++) {
-        audit->abx[i].re += entry(&c, i, j).re * (audit->x[j].re - old);
-        audit->abx[i].im += entry(&c, i, j).im * (audit->x[j].re - old);
+    check->x[j] = random_weight(check, j, 1 / check->largest[j]);
+    for (int64_t i = 0; i < c.rows && check->k > 0; i++) {
+        check->abx[i].re += entry(&c, i, j).re * (check->x[j].re - old);
+        check->abx[i].im += entry(&c, i, j).im * (check->x[j].re - old);
     }
 }
 
-void evener_audit_add(evener_audit *audit, const evener_product *panel)
+void evener_freivalds_add(evener_freivalds *check, const evener_product *panel)
 {
     const evener_shape *s = &panel->shape;
 
     if (s->beta[0] == 0) {
-        audit->k = 0;
-        memset(audit->abx, 0, (size_t)s->m * sizeof(sum));
-        memset(audit->largest, 0, (size_t)s->n * sizeof(double));
+        check->k = 0;
+        memset(check->abx, 0, (size_t)s->m * sizeof(sum));
+        memset(check->largest, 0, (size_t)s->n * sizeof(double));
         for (int64_t j = 0; j < s->n; j++)
-            audit->x[j] = random_weight(audit, j, HEAVIEST);
+            check->x[j] = random_weight(check, j, HEAVIEST);
     }
-    run(audit, find_largest, turned(b_of(panel)), NULL, audit->largest);
+    run(check, find_largest, turned(b_of(panel)), NULL, check->largest);
     for (int64_t j = 0; j < s->n; j++)
-        weigh(audit, panel, j);
-    run(audit, add_weighted, b_of(panel), audit->x, memset(audit->bx, 0, (size_t)s->k * sizeof(sum)));
-    run(audit, add_sums, a_of(panel), audit->bx, audit->abx);
-    audit->k += s->k;
+        weigh(check, panel, j);
+    run(check, add_weighted, b_of(panel), check->x, memset(check->bx, 0, (size_t)s->k * sizeof(sum)));
+    run(check, add_sums, a_of(panel), check->bx, check->abx);
+    check->k += s->k;
 }
 
 /* Rounding moves a part of an entry by at most relative |A| |B| + absolute; the second is for underflow. */
@@ -282,22 +283,23 @@ static bound bound_of(evener_type type, int64_t terms)
 
 /* The first suspect is the row that is furthest off, if one entry of average size beyond its bound could explain that.
  * The second is the smallest row in which finite data gave a NaN or Inf, and so the least likely to have overflowed. */
-int evener_audit_suspects(evener_audit *audit, const evener_product *panel, int64_t rows[EVENER_AUDIT_SUSPECTS])
+int evener_freivalds_suspects(evener_freivalds *check, const evener_product *panel,
+                              int64_t rows[EVENER_FREIVALDS_SUSPECTS])
 {
     const evener_shape *s = &panel->shape;
-    const bound most = bound_of(s->type, audit->k);
+    const bound most = bound_of(s->type, check->k);
     /* An entry's scale is at least |A| |B| over the root of k. */
-    const long double relative = fminl(most.relative, GROSS / sqrtl((long double)audit->k + 1));
+    const long double relative = fminl(most.relative, GROSS / sqrtl((long double)check->k + 1));
     long double weights = 0, furthest = 0.25L / (long double)s->n, smallest = INFINITY;
-    int64_t found[EVENER_AUDIT_SUSPECTS] = {-1, -1};
+    int64_t found[EVENER_FREIVALDS_SUSPECTS] = {-1, -1};
     int count = 0;
 
-    run(audit, add_weighted, c_of(panel), audit->x, memset(audit->cx, 0, (size_t)s->m * sizeof(sum)));
+    run(check, add_weighted, c_of(panel), check->x, memset(check->cx, 0, (size_t)s->m * sizeof(sum)));
     for (int64_t j = 0; j < s->n; j++)
-        weights += audit->largest[j] > 0 ? audit->x[j].size : 0;
+        weights += check->largest[j] > 0 ? check->x[j].size : 0;
     for (int64_t i = 0; i < s->m; i++) {
-        const sum want = audit->abx[i];
-        const double off = size_of((number){audit->cx[i].re - want.re, audit->cx[i].im - want.im});
+        const sum want = check->abx[i];
+        const double off = size_of((number){check->cx[i].re - want.re, check->cx[i].im - want.im});
         const long double allowed = relative * want.size + most.absolute * (weights + 1);
         if (isfinite(off) && off > furthest * allowed) {
             furthest = off / allowed;
@@ -307,29 +309,29 @@ int evener_audit_suspects(evener_audit *audit, const evener_product *panel, int6
             found[1] = i;
         }
     }
-    for (int i = 0; i < EVENER_AUDIT_SUSPECTS; i++)
+    for (int i = 0; i < EVENER_FREIVALDS_SUSPECTS; i++)
         if (found[i] >= 0)
             rows[count++] = found[i];
     return count;
 }
 
-void evener_audit_redo(evener_audit *audit, const evener_product *row)
+void evener_freivalds_recompute(evener_freivalds *check, const evener_product *row)
 {
     const view a = a_of(row);
 
     if (row->shape.beta[0] == 0)
-        memset(audit->again, 0, (size_t)row->shape.n * sizeof(long_sum));
-    run(audit, add_long_sums, turned(b_of(row)), &a, audit->again);
+        memset(check->again, 0, (size_t)row->shape.n * sizeof(long_sum));
+    run(check, add_long_sums, turned(b_of(row)), &a, check->again);
 }
 
-double evener_audit_verdict(const evener_audit *audit, const evener_product *row)
+double evener_freivalds_row_error(const evener_freivalds *check, const evener_product *row)
 {
-    const bound most = bound_of(row->shape.type, audit->k);
+    const bound most = bound_of(row->shape.type, check->k);
     const view c = c_of(row);
     long double worst = 0;
 
     for (int64_t j = 0; j < c.columns; j++) {
-        const long_sum want = audit->again[j];
+        const long_sum want = check->again[j];
         const number got = entry(&c, 0, j);
         const long double scale = larger(sqrtl(want.squares), want.peak);
         const long double allowed = fminl(most.relative * want.size, GROSS * scale) + most.absolute;

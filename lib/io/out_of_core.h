@@ -1,6 +1,6 @@
 /* Multiplying matrices that lie in files, in tiles that fit a budget of memory. */
-#ifndef EVENER_IO_STREAM_H
-#define EVENER_IO_STREAM_H
+#ifndef EVENER_IO_OUT_OF_CORE_H
+#define EVENER_IO_OUT_OF_CORE_H
 
 #include "io/matrix.h"
 
@@ -8,19 +8,19 @@ typedef struct {
     int64_t budget; /* the bytes of all buffers together */
     int threads;    /* for reading, writing and checking */
     bool unchecked;
-} evener_stream_settings;
+} evener_out_of_core_settings;
 
 typedef struct {
     int64_t steps, buffer_bytes;
     int64_t bytes_read; /* with text counted as its dense copy */
     double engine_seconds;
-} evener_stream_tally;
+} evener_out_of_core_tally;
 
 /* Computes and writes one block of C, and reads only the rows of A and columns of B that it needs. It prepares A and B.
  * A product that fails the check is EVENER_CHECK_FAILED. */
-evener_status evener_stream_multiply(evener_engine *engine, evener_matrix_file *a, evener_matrix_file *b,
-                                     const evener_matrix_file *c, evener_block block,
-                                     const evener_stream_settings *settings, evener_stream_tally *tally,
-                                     evener_error *error);
+evener_status evener_out_of_core_gemm(evener_engine *engine, evener_matrix_file *a, evener_matrix_file *b,
+                                      const evener_matrix_file *c, evener_block block,
+                                      const evener_out_of_core_settings *settings, evener_out_of_core_tally *tally,
+                                      evener_error *error);
 
 #endif

@@ -1,0 +1,52 @@
+/* The distribution of a product's matrices over the ranks. Every rank knows all of it. */
+#ifndef EVENER_MPI_DISTRIBUTION_H
+#define EVENER_MPI_DISTRIBUTION_H
+
+#include <evener/distributed.h>
+
+#include "mpi/piece.h"
+
+enum { EVENER_ROWS, EVENER_COLUMNS };
+
+typedef struct {
+    evener_index_set axes[3][2]; /* by evener_matrix, then rows and columns as stored */
+} evener_local_parts;
+
+typedef struct {
+    MPI_Comm comm;
+    int rank, ranks;
+    evener_shape shape;   /* without leading dimensions; k is 0 if alpha is */
+    evener_part parts[3]; /* this rank's */
+
+    evener_local_parts *local; /* by rank */
+    evener_range *ranges;      /* all of theirs */
+    size_t longest;            /* of their lists */
+} evener_matrix_distribution;
+
+/* Collective, with an agreed status. Checks the fields up to `parts` and fills in the rest. `status` is that of the
+ * caller's own checks. Free the distribution in any case. */
+evener_status evener_matrix_distribution_gather(evener_matrix_distribution *distribution, evener_status status,
+                                                evener_error *error);
+void evener_matrix_distribution_free(evener_matrix_distribution *distribution);
+
+/* The axis of A or B, as stored, that k runs along. */
+static inline int evener_k_axis(const evener_shape *shape, evener_matrix matrix)
+{
+    return (matrix == EVENER_A ? shape->trans_a == EVENER_PLAIN : shape->trans_b != EVENER_PLAIN) ? EVENER_COLUMNS
+                                                                                                  : EVENER_ROWS;
+}
+
+static inline evener_array evener_local_array(const evener_matrix_distribution *distribution, evener_matrix matrix)
+{
+    return (evener_array){distribution->parts[matrix].data, distribution->parts[matrix].ld, EVENER_AT_OWNER};
+}
+
+static inline int64_t evener_local_entries(const evener_matrix_distribution *distribution, int rank,
+                                           evener_matrix matrix)
+{
+    const evener_index_set *axes = distribution->local[rank].axes[matrix];
+
+    return axes[EVENER_ROWS].size * axes[EVENER_COLUMNS].size;
+}
+
+#endif

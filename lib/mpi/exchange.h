@@ -1,0 +1,59 @@
+/* The panel exchange: moving pieces of matrices between ranks while their workers multiply.
+ *
+ * Each rank lists what its steps need, and the owners get those lists beforehand: a later request would queue behind
+ * the data on a slow link. MPI's one-sided calls would have the program's memory registered on every call. A scattered
+ * piece is packed, because Open MPI moves a strided message in small fragments and only while both ends are polling,
+ * which starves a rank whose one core also multiplies. */
+#ifndef EVENER_MPI_EXCHANGE_H
+#define EVENER_MPI_EXCHANGE_H
+
+#include <mpi.h>
+#include <sched.h>
+
+#include "mpi/piece.h"
+#include "summa/loop.h"
+
+/* A piece's way from the owner's matrix to `mine` or, if `returning`, back. The owner may be this rank. */
+typedef struct {
+    int owner;
+    evener_matrix matrix;
+    evener_array mine;
+    size_t step, ring; /* that step waits for the piece, and the piece until step - ring is done */
+    bool returning;
+} evener_route;
+
+typedef struct {
+    double copying, messaging; /* seconds */
+    int64_t sent, routed;      /* bytes: all that left this rank; those of its own routes to others */
+    bool begun;                /* false on all ranks if one had no thread, and so no step was taken */
+} evener_exchange_traffic;
+
+typedef struct evener_exchange evener_exchange;
+
+/* No message has more than `largest` bytes, or one element. `threads` copy, on `cpus` unless that is NULL. An `eager`
+ * one never naps, for workers that leave a core free: some transports move data only while both ends poll. NULL when
+ * out of memory. */
+evener_exchange *evener_exchange_open(int64_t largest, int threads, const cpu_set_t *cpus, bool eager);
+/* Takes NULL. */
+void evener_exchange_close(evener_exchange *exchange);
+
+/* Starts an empty list. `held` is what this rank offers, by evener_matrix. */
+void evener_exchange_begin(evener_exchange *exchange, MPI_Comm comm, evener_type type, const evener_array held[3]);
+/* In the order of the steps. The piece is copied. A lack of memory is told by evener_exchange_seal. */
+void evener_exchange_add(evener_exchange *exchange, evener_route route, const evener_piece *piece);
+/* The same for a block of the owner's array, which starts at the corner of route.mine. */
+void evener_exchange_add_block(evener_exchange *exchange, evener_route route, evener_block held);
+/* Collective, with an agreed status. Tells the owners. `status` is that of the caller's planning. */
+evener_status evener_exchange_seal(evener_exchange *exchange, evener_status status, evener_error *error);
+/* The bytes of buffers that the sealed lists may touch, at most 64 MiB. */
+int64_t evener_exchange_buffer_bytes(const evener_exchange *exchange);
+
+/* Collective, and may be repeated. Supplies the summa's steps, and returns when all pieces have travelled and `work`,
+ * which follows the summa in worker 0, has returned. That gets a thread of its own if there are pieces, since only the
+ * caller's may use MPI, and Open MPI moves data only while it is called. After a step has failed, the pieces still
+ * travel. */
+evener_status evener_exchange_run(evener_exchange *exchange, evener_summa summa,
+                                  evener_status (*work)(void *context, evener_error *error), void *context,
+                                  evener_exchange_traffic *tally, evener_error *error);
+
+#endif
