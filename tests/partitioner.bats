@@ -39,7 +39,7 @@ make_run() {
     gives '.D == 4 and ([.parts[].rectangles[] | .w * .h] | add) == 10000' -o n=100,k=64 m
 }
 
-@test "slow devices that save under 2% and under 50 ms stay idle, if a routine prices the layout" {
+@test "slow devices that save under 2% and under 50 ms stay idle, if a routine predicts the layout" {
     printf '# routine: mxm\n# k: 64\n1 1e-6\n' | tee gpu0.model >gpu1.model
     printf '# routine: mxm\n# k: 64\n1 1e-4\n' | tee cpu0.model >cpu1.model
     gives '[.parts[].share] == [0, 0, 0.5, 0.5] and (.note | test("idle: 2 of them"))' -o N=100 ./*.model

@@ -118,7 +118,7 @@ evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates,
     if (!status && !(status = evener_facts_set(&model.facts, error, "threads", "%d", key.threads)) &&
         !(status = evener_facts_set(&model.facts, error, "k", "%d", K)) &&
         !(status = evener_facts_set(&model.facts, error, "note",
-                                    "the rates are measured, and the one point is their price")) &&
+                                    "the rates are measured, and the one point is predicted from them")) &&
         !(status = evener_rates_store(rates, &model.facts, error)) &&
         !(status = evener_model_add(&model, point, error)) && !(status = evener_cache_folder(cache, error)) &&
         !(status = evener_path(path, error, "%s/devices", cache)) && !(status = evener_make_folders(path, error)) &&

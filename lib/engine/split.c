@@ -1,4 +1,4 @@
-/* Choosing the devices for one product by its price. */
+/* Choosing the devices for one product by its predicted time. */
 #include "engine/private.h"
 
 #include <math.h>
@@ -28,7 +28,7 @@ double evener_staging_seconds(const evener_engine *engine, const evener_shape *s
     return bytes / rate;
 }
 
-static double price_of(evener_worker *worker, const evener_shape *shape, evener_box part)
+static double predict_part(evener_worker *worker, const evener_shape *shape, evener_box part)
 {
     const evener_shape own = evener_shape_part(shape, part);
 
@@ -54,7 +54,7 @@ static void cut_strips(evener_split *split, const evener_shape *shape, double sp
         split->parts[i] = (evener_box){
             tall ? strip : (evener_range){0, shape->m}, tall ? (evener_range){0, shape->n} : strip, {0, shape->k}};
 
-        const double seconds = price_of(split->workers[i], shape, split->parts[i]);
+        const double seconds = predict_part(split->workers[i], shape, split->parts[i]);
         split->seconds = fmax(split->seconds, seconds);
         speeds[i] = isnormal(seconds) ? (double)strip.count / (double)side / seconds : speeds[i];
         first = end;

@@ -7,13 +7,13 @@
 #include "engine/engine.h"
 #include "partition/zones.h"
 
-evener_status evener_quote_of(evener_engine *engine, const evener_shape *whole, evener_quote *quote,
-                              evener_error *error)
+evener_status evener_node_times_predict(evener_engine *engine, const evener_shape *whole, evener_node_times *times,
+                                        evener_error *error)
 {
     int64_t m = evener_max(whole->m, 1), n = evener_max(whole->n, 1);
     evener_status status = EVENER_OK;
 
-    for (evener_point *point = quote->points; point < quote->points + EVENER_QUOTE_SIZES && !status; point++) {
+    for (evener_point *point = times->points; point < times->points + EVENER_PREDICTED_SIZES && !status; point++) {
         const evener_shape part = evener_plain_shape(whole->type, m, n, evener_max(whole->k, 1));
         *point = (evener_point){.d = m * n};
         status = evener_engine_predict(engine, &part, &point->time, error);
@@ -22,21 +22,21 @@ evener_status evener_quote_of(evener_engine *engine, const evener_shape *whole, 
     return status;
 }
 
-static evener_status fit(const evener_quote *quote, evener_curve **curve, evener_error *error)
+static evener_status fit(const evener_node_times *times, evener_curve **curve, evener_error *error)
 {
     evener_model model = {0};
     evener_status status = EVENER_OK;
 
-    for (int i = 0; i < EVENER_QUOTE_SIZES && !status; i++)
-        status = evener_model_add(&model, quote->points[i], error);
+    for (int i = 0; i < EVENER_PREDICTED_SIZES && !status; i++)
+        status = evener_model_add(&model, times->points[i], error);
     if (!status)
         status = evener_curve_fit(&model, EVENER_FIT_LINEAR, curve, error);
     evener_model_free(&model);
     return status;
 }
 
-evener_status evener_share_blocks(evener_block whole, const evener_quote quotes[], size_t nodes, evener_block blocks[],
-                                  evener_error *error)
+evener_status evener_share_blocks(evener_block whole, const evener_node_times times[], size_t nodes,
+                                  evener_block blocks[], evener_error *error)
 {
     evener_pool pool = {0};
     evener_curve **curves = evener_take(&pool, nodes, evener_curve *);
@@ -48,7 +48,7 @@ evener_status evener_share_blocks(evener_block whole, const evener_quote quotes[
     evener_status status = evener_pool_check(&pool, error);
 
     for (size_t i = 0; i < nodes && !status; i++)
-        status = fit(&quotes[i], &curves[i], error);
+        status = fit(&times[i], &curves[i], error);
     if (!status && problem.units > 0 &&
         !(status = evener_partition(&problem, NULL, shares, &(evener_outcome){0}, error))) {
         for (size_t i = 0; i < nodes; i++)

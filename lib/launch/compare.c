@@ -12,14 +12,15 @@
 
 #define differs(difference, ...) evener_fail((difference), EVENER_BAD_INPUT, __VA_ARGS__)
 
-/* A slot is CORES or SOCKET:CORES. False if it is neither, or if it takes another host's sockets to tell. */
-static bool resolve(const evener_machine *machine, const char *host, const char *slot, evener_cores *cores)
+/* A core list is CORES or SOCKET:CORES. False if it is neither, or if it takes another host's sockets to tell. */
+static bool resolve(const evener_machine *machine, const char *host, const char *core_list, evener_cores *cores)
 {
     evener_error ignored;
-    const char *list = strncmp(slot, "0:", 2) == 0 ? slot + 2 : slot;
+    const char *list = strncmp(core_list, "0:", 2) == 0 ? core_list + 2 : core_list;
 
     return evener_cores_parse("slot", list, cores, &ignored) == EVENER_OK ||
-           (evener_same_host(host, "localhost") && evener_machine_slot(machine, slot, cores, &ignored) == EVENER_OK);
+           (evener_same_host(host, "localhost") &&
+            evener_machine_core_list(machine, core_list, cores, &ignored) == EVENER_OK);
 }
 
 static evener_status compare_placement(const evener_machine *machine, size_t rank, const evener_placement *given,
@@ -31,9 +32,10 @@ static evener_status compare_placement(const evener_machine *machine, size_t ran
         return differs(difference, "it does not place rank %zu", rank);
     if (given->host[0] != '+' && !evener_same_host(given->host, planned->host))
         return differs(difference, "it puts rank %zu on %s, not on %s", rank, given->host, planned->host);
-    if (resolve(machine, planned->host, given->slot, &a) && resolve(machine, planned->host, planned->slot, &b) &&
-        memcmp(&a, &b, sizeof a) != 0)
-        return differs(difference, "it gives rank %zu slot=%s, not slot=%s", rank, given->slot, planned->slot);
+    if (resolve(machine, planned->host, given->core_list, &a) &&
+        resolve(machine, planned->host, planned->core_list, &b) && memcmp(&a, &b, sizeof a) != 0)
+        return differs(difference, "it gives rank %zu slot=%s, not slot=%s", rank, given->core_list,
+                       planned->core_list);
     return EVENER_OK;
 }
 
@@ -94,7 +96,7 @@ static evener_status compare_suboptions(size_t rank, const evener_facts *given, 
     }
     for (size_t i = 0; i < planned->count; i++) {
         const evener_fact *option = &planned->items[i];
-        /* The slot and the distribution file supply these. */
+        /* The rankfile and the distribution file supply these. */
         if (!evener_is_one_of(option->key, "threads", "k", "N", "n") && !evener_facts_get(given, option->key))
             return differs(difference, "it does not give rank %zu %s=%s", rank, option->key, option->value);
     }

@@ -38,14 +38,14 @@ static evener_status add_rank(evener_conf *conf, char *const words[], evener_err
         (status = evener_parse_integer("the rank", words[RANK], 0, INT_MAX, &(int64_t){0}, error)) ||
         (bound && (status = evener_cores_parse("bind", colon ? colon + 1 : words[BIND], &(evener_cores){0}, error))))
         return status;
-    if (conf->count && bound != (conf->ranks[0].slot != NULL))
+    if (conf->count && bound != (conf->ranks[0].core_list != NULL))
         return evener_fail(error, EVENER_BAD_INPUT, "bind is '%s'; give cores on every line, or on none", words[BIND]);
 
     if (!evener_grow(conf->ranks, conf->count))
         return evener_no_memory(error);
     evener_conf_rank *rank = &conf->ranks[conf->count++];
-    *rank = (evener_conf_rank){.host = strdup(words[HOST]), .slot = bound ? strdup(words[BIND]) : NULL};
-    return rank->host && (rank->slot || !bound) ? read_device(words, rank, error) : evener_no_memory(error);
+    *rank = (evener_conf_rank){.host = strdup(words[HOST]), .core_list = bound ? strdup(words[BIND]) : NULL};
+    return rank->host && (rank->core_list || !bound) ? read_device(words, rank, error) : evener_no_memory(error);
 }
 
 static evener_status read_line(char *line, void *conf, evener_error *error)
@@ -73,7 +73,7 @@ void evener_conf_free(evener_conf *conf)
 {
     for (size_t i = 0; i < conf->count; i++) {
         free(conf->ranks[i].host);
-        free(conf->ranks[i].slot);
+        free(conf->ranks[i].core_list);
         evener_facts_free(&conf->ranks[i].options);
     }
     free(conf->ranks);

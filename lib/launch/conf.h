@@ -6,13 +6,13 @@
 
 typedef struct {
     char *host;
-    char *slot;           /* NULL for na or all */
+    char *core_list;      /* NULL for na or all */
     evener_facts options; /* a GPU's have g, by default 0 */
 } evener_conf_rank;
 
 typedef struct {
     size_t count;
-    evener_conf_rank *ranks; /* in the file's order; either all have a slot or none has */
+    evener_conf_rank *ranks; /* in the file's order; either all have a core list or none has */
 } evener_conf;
 
 /* Free it even after a failure. */

@@ -41,8 +41,10 @@ static evener_status print_rankfile(FILE *stream, const evener_launch_rank ranks
     evener_status status = EVENER_OK;
 
     for (size_t rank = 0; rank < count && !status; rank++)
-        if (!(status = evener_host_check(ranks[rank].host, error)) && !(status = check_word(ranks[rank].slot, error)))
-            fprintf(stream, "rank %zu=%s slot=%s\n", rank, evener_rankfile_host(ranks[rank].host), ranks[rank].slot);
+        if (!(status = evener_host_check(ranks[rank].host, error)) &&
+            !(status = check_word(ranks[rank].core_list, error)))
+            fprintf(stream, "rank %zu=%s slot=%s\n", rank, evener_rankfile_host(ranks[rank].host),
+                    ranks[rank].core_list);
     return status;
 }
 

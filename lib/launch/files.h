@@ -7,7 +7,7 @@
 typedef enum { EVENER_APPFILE, EVENER_MACHINEFILE, EVENER_RANKFILE } evener_launch_file;
 
 typedef struct {
-    const char *host, *slot;
+    const char *host, *core_list;
     evener_words command;
 } evener_launch_rank;
 

@@ -90,14 +90,14 @@ void evener_appfile_free(evener_appfile *file)
     *file = (evener_appfile){0};
 }
 
-evener_status evener_rankfile_add(evener_rankfile *file, int64_t rank, const char *host, const char *slot,
+evener_status evener_rankfile_add(evener_rankfile *file, int64_t rank, const char *host, const char *core_list,
                                   evener_error *error)
 {
     if (!evener_grow(file->ranks, file->count))
         return evener_no_memory(error);
     evener_placement *last = &file->ranks[file->count++];
-    *last = (evener_placement){rank, strdup(host), strdup(slot)};
-    return last->host && last->slot ? EVENER_OK : evener_no_memory(error);
+    *last = (evener_placement){rank, strdup(host), strdup(core_list)};
+    return last->host && last->core_list ? EVENER_OK : evener_no_memory(error);
 }
 
 static evener_status read_placement(char *line, void *context, evener_error *error)
@@ -144,7 +144,7 @@ void evener_rankfile_free(evener_rankfile *file)
 {
     for (size_t i = 0; i < file->count; i++) {
         free(file->ranks[i].host);
-        free(file->ranks[i].slot);
+        free(file->ranks[i].core_list);
     }
     free(file->ranks);
     *file = (evener_rankfile){0};

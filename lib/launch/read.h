@@ -34,7 +34,7 @@ void evener_appfile_free(evener_appfile *file);
 
 typedef struct {
     int64_t rank;
-    char *host, *slot;
+    char *host, *core_list;
 } evener_placement;
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
 
 /* Free it even after a failure. */
 evener_status evener_rankfile_read(const char *path, evener_rankfile *file, evener_error *error);
-evener_status evener_rankfile_add(evener_rankfile *file, int64_t rank, const char *host, const char *slot,
+evener_status evener_rankfile_add(evener_rankfile *file, int64_t rank, const char *host, const char *core_list,
                                   evener_error *error);
 void evener_rankfile_free(evener_rankfile *file);
 

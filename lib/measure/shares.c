@@ -1,5 +1,5 @@
 /* Where each device's share can land, judged from what has been measured so far. */
-#include "measure/survey.h"
+#include "measure/series.h"
 
 #include <evener/partition.h>
 
@@ -12,10 +12,10 @@ typedef struct {
     int64_t *limits, *shares;
 } platform;
 
-static evener_status fit(const evener_survey *survey, evener_curve **curve, evener_error *error)
+static evener_status fit(const evener_series *series, evener_curve **curve, evener_error *error)
 {
     evener_model model = {0};
-    evener_status status = evener_survey_model(survey, &model, error);
+    evener_status status = evener_series_model(series, &model, error);
 
     if (!status)
         status = evener_curve_fit(&model, EVENER_FIT_LINEAR, curve, error);
@@ -23,19 +23,19 @@ static evener_status fit(const evener_survey *survey, evener_curve **curve, even
     return status;
 }
 
-static evener_status share_out(evener_survey surveys[], const int members[], size_t classes, const platform *all,
+static evener_status share_out(evener_series all_series[], const int members[], size_t classes, const platform *all,
                                evener_error *error)
 {
     evener_problem problem = {.curves = all->curves, .limits = all->limits};
     evener_status status = EVENER_OK;
     int64_t total = 0, room = 0;
 
-    for (size_t c = 0; c < classes && !(status = fit(&surveys[c], &all->fitted[c], error)); c++) {
-        total = evener_max(total, surveys[c].request.most);
-        bool limited = surveys[c].bar == EVENER_BAR_DEVICE_LIMIT || surveys[c].bar == EVENER_BAR_REFUSED;
+    for (size_t c = 0; c < classes && !(status = fit(&all_series[c], &all->fitted[c], error)); c++) {
+        total = evener_max(total, all_series[c].request.most);
+        bool limited = all_series[c].skip == EVENER_SKIP_DEVICE_LIMIT || all_series[c].skip == EVENER_SKIP_REFUSED;
         for (int i = 0; i < members[c]; i++, problem.devices++) {
             all->curves[problem.devices] = all->fitted[c];
-            room += all->limits[problem.devices] = limited ? surveys[c].ceiling : surveys[c].request.most;
+            room += all->limits[problem.devices] = limited ? all_series[c].ceiling : all_series[c].request.most;
         }
     }
     for (int64_t part = 0; part < EVENER_SHARES && !status; part++) {
@@ -43,12 +43,12 @@ static evener_status share_out(evener_survey surveys[], const int members[], siz
         problem.units = evener_divide_up(evener_min(total, room) * (EVENER_SHARES - part), EVENER_SHARES);
         status = evener_partition(&problem, "geometric", all->shares, &outcome, error);
         for (size_t c = 0, first = 0; c < classes && !status; first += (size_t)members[c++])
-            surveys[c].shares[part] = all->shares[first];
+            all_series[c].shares[part] = all->shares[first];
     }
     return status;
 }
 
-evener_status evener_survey_shares(evener_survey surveys[], const int members[], size_t classes, evener_error *error)
+evener_status evener_series_shares(evener_series all_series[], const int members[], size_t classes, evener_error *error)
 {
     size_t devices = 0;
 
@@ -63,7 +63,7 @@ evener_status evener_survey_shares(evener_survey surveys[], const int members[],
     evener_status status = evener_pool_check(&pool, error);
 
     if (!status)
-        status = share_out(surveys, members, classes, &all, error);
+        status = share_out(all_series, members, classes, &all, error);
 
     for (size_t c = 0; all.fitted && c < classes; c++)
         evener_curve_free(all.fitted[c]);

@@ -77,13 +77,13 @@ static evener_status read_options(json_t *object, evener_facts *options, evener_
 
 static evener_status read_rank(json_t *object, evener_run_rank *rank, evener_error *error)
 {
-    const char *host, *slot, *model;
+    const char *host, *core_list, *model;
     json_int_t memory;
     double bandwidth = 0, latency = 0;
     json_t *options, *command;
     json_error_t fault;
 
-    if (json_unpack_ex(object, &fault, 0, "{s:s, s:s, s:I, s:s, s:o, s:o, s?F, s?F}", "host", &host, "slot", &slot,
+    if (json_unpack_ex(object, &fault, 0, "{s:s, s:s, s:I, s:s, s:o, s:o, s?F, s?F}", "host", &host, "slot", &core_list,
                        "host_memory", &memory, "model", &model, "options", &options, "command", &command, "bandwidth",
                        &bandwidth, "latency", &latency) != 0)
         return evener_fail(error, EVENER_BAD_INPUT, "%s", fault.text);
@@ -95,12 +95,12 @@ static evener_status read_rank(json_t *object, evener_run_rank *rank, evener_err
         return evener_fail(error, EVENER_BAD_INPUT, "model '%s' must be a file in the run's folder", model);
 
     *rank = (evener_run_rank){.host = strdup(host),
-                              .slot = strdup(slot),
+                              .core_list = strdup(core_list),
                               .host_memory = memory,
                               .model = strdup(model),
                               .bandwidth = bandwidth,
                               .latency = latency};
-    if (!rank->host || !rank->slot || !rank->model)
+    if (!rank->host || !rank->core_list || !rank->model)
         return evener_no_memory(error);
     evener_status status = read_options(options, &rank->options, error);
     return status ? status : read_words(command, &rank->command, error);
@@ -178,7 +178,7 @@ void evener_run_free(evener_run *run)
 {
     for (size_t i = 0; i < run->count; i++) {
         free(run->ranks[i].host);
-        free(run->ranks[i].slot);
+        free(run->ranks[i].core_list);
         free(run->ranks[i].model);
         evener_facts_free(&run->ranks[i].options);
         evener_words_free(&run->ranks[i].command);
@@ -240,8 +240,9 @@ static json_t *rank_json(const evener_run_rank *rank)
     for (size_t i = 0; i < rank->command.count; i++)
         failed |= json_array_append_new(command, json_string(rank->command.items[i]));
     return json_pack("{s:s, s:s, s:I, s:s, s:o, s:o, s:o*, s:o*}", "host", failed ? NULL : rank->host, "slot",
-                     rank->slot, "host_memory", (json_int_t)rank->host_memory, "model", rank->model, "options", options,
-                     "command", command, "bandwidth", if_known(rank->bandwidth), "latency", if_known(rank->latency));
+                     rank->core_list, "host_memory", (json_int_t)rank->host_memory, "model", rank->model, "options",
+                     options, "command", command, "bandwidth", if_known(rank->bandwidth), "latency",
+                     if_known(rank->latency));
 }
 
 static evener_status write_ranks(const evener_run *run, evener_error *error)

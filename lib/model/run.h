@@ -8,7 +8,7 @@
 
 typedef struct {
     char *host;
-    char *slot;           /* its cores, as a rankfile names them */
+    char *core_list;      /* its cores, as a rankfile names them */
     int64_t host_memory;  /* bytes that the job may use on that host */
     char *model;          /* a file in the run's folder */
     evener_facts options; /* the rank's suboptions, threads included */

@@ -104,20 +104,20 @@ static evener_status measure(MPI_Comm nodes, evener_link *link, evener_error *er
 
 evener_status evener_network_measure(const evener_job *job, int group, evener_link *link, evener_error *error)
 {
-    MPI_Comm mates, nodes;
+    MPI_Comm in_group, nodes;
     evener_status status = EVENER_OK;
-    int seat;
+    int group_rank;
 
     *link = (evener_link){0};
-    MPI_Comm_split(job->node, job->host_count == 1 ? group : 0, job->rank, &mates);
-    MPI_Comm_rank(mates, &seat);
-    MPI_Comm_split(job->all, seat ? MPI_UNDEFINED : 0, job->rank, &nodes);
-    if (seat == 0) {
+    MPI_Comm_split(job->node, job->host_count == 1 ? group : 0, job->rank, &in_group);
+    MPI_Comm_rank(in_group, &group_rank);
+    MPI_Comm_split(job->all, group_rank ? MPI_UNDEFINED : 0, job->rank, &nodes);
+    if (group_rank == 0) {
         status = measure(nodes, link, error);
         MPI_Comm_free(&nodes);
     }
     status = evener_agree(job->all, status, error);
-    MPI_Bcast(link, sizeof *link, MPI_BYTE, 0, mates);
-    MPI_Comm_free(&mates);
+    MPI_Bcast(link, sizeof *link, MPI_BYTE, 0, in_group);
+    MPI_Comm_free(&in_group);
     return status;
 }

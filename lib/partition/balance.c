@@ -17,9 +17,9 @@ evener_status evener_balance_open(evener_balance *balance, size_t devices, evene
 {
     *balance = (evener_balance){.tolerance = 0.02,
                                 .shares = calloc(5 * devices, sizeof(int64_t)),
-                                .tracks = calloc(devices, sizeof(evener_track)),
+                                .histories = calloc(devices, sizeof(evener_history)),
                                 .curves = (const evener_curve **)calloc(devices, sizeof(evener_curve *))};
-    if (!balance->shares || !balance->tracks || !balance->curves)
+    if (!balance->shares || !balance->histories || !balance->curves)
         return evener_no_memory(error);
     balance->devices = devices;
     balance->limits = balance->shares + devices;
@@ -34,10 +34,10 @@ evener_status evener_balance_open(evener_balance *balance, size_t devices, evene
 void evener_balance_close(evener_balance *balance)
 {
     for (size_t i = 0; i < balance->devices; i++)
-        evener_curve_free(balance->tracks[i].curve);
+        evener_curve_free(balance->histories[i].curve);
     evener_model_free(&balance->costs);
     free(balance->shares);
-    free(balance->tracks);
+    free(balance->histories);
     free((void *)balance->curves);
 }
 
@@ -47,19 +47,19 @@ static evener_status fit_curves(evener_balance *balance, evener_error *error)
     const evener_curve *slowest = NULL;
 
     for (size_t i = 0; i < balance->devices; i++) {
-        evener_track *track = &balance->tracks[i];
-        if (!track->count)
+        evener_history *history = &balance->histories[i];
+        if (!history->count)
             continue;
-        evener_status status = evener_track_fit(track, error);
+        evener_status status = evener_history_fit(history, error);
         if (status)
             return status;
-        if (!slowest || evener_curve_time(track->curve, 1) > evener_curve_time(slowest, 1))
-            slowest = track->curve;
+        if (!slowest || evener_curve_time(history->curve, 1) > evener_curve_time(slowest, 1))
+            slowest = history->curve;
     }
     if (!slowest)
         return evener_fail(error, EVENER_NO_ROOM, "no device has room for its share");
     for (size_t i = 0; i < balance->devices; i++)
-        balance->curves[i] = balance->tracks[i].count ? balance->tracks[i].curve : slowest;
+        balance->curves[i] = balance->histories[i].count ? balance->histories[i].curve : slowest;
     return EVENER_OK;
 }
 
@@ -138,12 +138,12 @@ static double least_change(const evener_balance *balance)
     double uncertainty = 0, busy = 0;
 
     for (size_t i = 0; i < balance->devices; i++) {
-        const evener_track *track = &balance->tracks[i];
+        const evener_history *history = &balance->histories[i];
         if (!balance->shares[i])
             continue;
-        if (!track->samples)
+        if (!history->samples)
             return INFINITY;
-        uncertainty += track->noise / sqrt(fmin((double)track->samples, EVENER_WINDOW));
+        uncertainty += history->noise / sqrt(fmin((double)history->samples, EVENER_WINDOW));
         busy++;
     }
     if (busy == 0)
@@ -185,13 +185,13 @@ static void propose_share(evener_balance *balance, size_t device, int64_t share)
 static evener_status retest(evener_balance *balance, double longest, evener_error *error)
 {
     for (size_t i = 0; i < balance->devices; i++) {
-        evener_track *track = &balance->tracks[i];
-        const int64_t share = balance->shares[i], barrier = evener_track_barrier(track, share);
+        evener_history *history = &balance->histories[i];
+        const int64_t share = balance->shares[i], barrier = evener_history_barrier(history, share);
         const bool early = evener_curve_time(balance->curves[i], (double)share) < (1 - CLEAR_CHANGE) * longest;
         double move;
 
-        track->held = barrier && barrier <= balance->limits[i] && early ? track->held + 1 : 0;
-        if ((double)track->held < ldexp(HORIZON, track->retests))
+        history->held = barrier && barrier <= balance->limits[i] && early ? history->held + 1 : 0;
+        if ((double)history->held < ldexp(HORIZON, history->retests))
             continue;
         propose_share(balance, i, barrier);
 
@@ -200,11 +200,12 @@ static evener_status retest(evener_balance *balance, double longest, evener_erro
             return status;
 
         const double delay = fmax(evener_curve_time(balance->curves[i], (double)barrier) - longest, 0);
-        const double wait = ldexp((delay + 2 * move) / (RETESTING * longest), track->retests);
-        if (wait <= (double)track->held && (balance->iterations < balance->steps || wait < (double)horizon(balance))) {
+        const double wait = ldexp((delay + 2 * move) / (RETESTING * longest), history->retests);
+        if (wait <= (double)history->held &&
+            (balance->iterations < balance->steps || wait < (double)horizon(balance))) {
             memcpy(balance->before, balance->shares, balance->devices * sizeof *balance->shares);
-            balance->retested = track;
-            evener_track_retest(track);
+            balance->retested = history;
+            evener_history_retest(history);
             accept_proposal(balance, 0);
             break;
         }
@@ -233,7 +234,7 @@ evener_status evener_balance_step(evener_balance *balance, const double times[],
     balance->steps++;
     for (size_t i = 0; i < balance->devices; i++)
         if (balance->shares[i])
-            evener_track_watch(&balance->tracks[i], balance->shares[i], fmax(times[i], EVENER_SHORTEST));
+            evener_history_watch(&balance->histories[i], balance->shares[i], fmax(times[i], EVENER_SHORTEST));
 
     double least = least_change(balance);
     if (isinf(least) || undo_retest(balance))

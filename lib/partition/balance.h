@@ -4,7 +4,7 @@
 
 #include <evener/partition.h>
 
-#include "partition/track.h"
+#include "partition/history.h"
 
 typedef struct {
     /* The caller sets these: shares and limits after evener_balance_open, the rest at any time. */
@@ -14,7 +14,7 @@ typedef struct {
     double unit_seconds; /* the cost of moving a unit, until a move has been timed */
 
     size_t devices;
-    evener_track *tracks;
+    evener_history *histories;
     const evener_curve **curves;
     int64_t *proposal;
 
@@ -23,8 +23,8 @@ typedef struct {
     double last_change;       /* what it promised */
     evener_model costs;       /* seconds against traffic */
 
-    const evener_track *retested; /* NULL unless the shares are a retest's */
-    int64_t *before;              /* the shares that it replaced */
+    const evener_history *retested; /* NULL unless the shares are a retest's */
+    int64_t *before;                /* the shares that it replaced */
 
     int rounds; /* of partial models; 0 starts them afresh */
     int64_t *best;
@@ -51,7 +51,7 @@ typedef struct {
     double change;  /* the larger of the gain and the mean change in a device's time, over the longest time */
 } evener_prospect;
 
-/* Fills balance->proposal with the best shares by the tracks. */
+/* Fills balance->proposal with the best shares by the histories. */
 evener_status evener_balance_propose(evener_balance *balance, evener_prospect *prospect, evener_error *error);
 
 /* The length that the ranges [a, a + a_count) and [b, b + b_count) have in common. */

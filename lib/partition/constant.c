@@ -22,7 +22,7 @@ static evener_status split(const evener_task *task, int64_t shares[], evener_out
     for (size_t i = 0; i < problem->devices; i++)
         unit_times[i] = evener_curve_time(problem->curves[i], size) / size;
     evener_status status =
-        evener_level_fill(problem, (evener_level_pace){.time = time_of, .context = unit_times}, shares, error);
+        evener_level_fill(problem, (evener_time_function){.time = time_of, .context = unit_times}, shares, error);
     free(unit_times);
     return status;
 }

@@ -11,7 +11,7 @@ static double time_of(void *context, size_t device, int64_t share)
 static evener_status split(const evener_task *task, int64_t shares[], evener_outcome *outcome, evener_error *error)
 {
     (void)outcome;
-    return evener_level_fill(&task->problem, (evener_level_pace){.time = time_of}, shares, error);
+    return evener_level_fill(&task->problem, (evener_time_function){.time = time_of}, shares, error);
 }
 
 const evener_algorithm evener_even = {.name = "even", .split = split};

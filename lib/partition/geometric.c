@@ -30,7 +30,7 @@ static evener_status split(const evener_task *task, int64_t shares[], evener_out
     evener_problem problem = task->problem;
 
     (void)outcome;
-    return evener_level_fill(&problem, (evener_level_pace){.reach = first_crossing, .context = &problem}, shares,
+    return evener_level_fill(&problem, (evener_time_function){.reach = first_crossing, .context = &problem}, shares,
                              error);
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     double best_score;
 } search;
 
-static double price(search *s, bool by_cost, size_t device, int64_t width, int64_t height)
+static double time_of(search *s, bool by_cost, size_t device, int64_t width, int64_t height)
 {
     const evener_layout *layout = s->layout;
     int64_t area = width * height;
@@ -53,8 +53,8 @@ static double time_at_height(void *context, size_t member, int64_t grains)
 {
     search *s = context;
 
-    return price(s, s->by_cost, s->columns.members[s->columns.starts[s->column] + member],
-                 evener_max(s->widths[s->column], 1), length_of(s, grains));
+    return time_of(s, s->by_cost, s->columns.members[s->columns.starts[s->column] + member],
+                   evener_max(s->widths[s->column], 1), length_of(s, grains));
 }
 
 static double time_at_width(void *context, size_t column, int64_t grains)
@@ -63,7 +63,7 @@ static double time_at_width(void *context, size_t column, int64_t grains)
     double longest = 0;
 
     for (size_t at = s->columns.starts[column]; at < s->columns.starts[column + 1]; at++)
-        longest = fmax(longest, price(s, s->by_cost, s->columns.members[at], length_of(s, grains), s->heights[at]));
+        longest = fmax(longest, time_of(s, s->by_cost, s->columns.members[at], length_of(s, grains), s->heights[at]));
     return longest;
 }
 
@@ -82,20 +82,21 @@ static evener_status share_side(search *s, double (*time)(void *, size_t, int64_
     s->grain = grain;
     for (size_t i = 0; i < count; i++)
         s->room[i] = problem.units;
-    evener_status status = evener_level_fill(&problem, (evener_level_pace){.time = time, .context = s}, lengths, error);
+    evener_status status =
+        evener_level_fill(&problem, (evener_time_function){.time = time, .context = s}, lengths, error);
     for (size_t i = 0; i < count && !status; i++)
         left -= lengths[i] = evener_min(lengths[i] * grain, left);
     return status;
 }
 
 /* Keeps the trial if it is the best so far, and returns its score. */
-static double offer(search *s)
+static double keep_if_best(search *s)
 {
     double longest = 0;
     int64_t xs = 0, ys = 0;
 
     for (size_t i = 0; i < s->layout->devices; i++) {
-        longest = fmax(longest, price(s, s->layout->cost != NULL, i, s->trial[i].w, s->trial[i].h));
+        longest = fmax(longest, time_of(s, s->layout->cost != NULL, i, s->trial[i].w, s->trial[i].h));
         xs |= s->trial[i].x;
         ys |= s->trial[i].y;
     }
@@ -134,7 +135,7 @@ static evener_status even_out(search *s, int64_t height_grain, int64_t width_gra
         (status = share_side(s, time_at_width, s->layout->width, width_grain, s->columns.count, s->widths, error)))
         return status;
     place(s);
-    *score = offer(s);
+    *score = keep_if_best(s);
     return EVENER_OK;
 }
 
@@ -167,12 +168,12 @@ static void try_alone(search *s)
     size_t fastest = 0;
 
     for (size_t i = 1; i < s->layout->devices; i++)
-        if (price(s, true, i, width, height) < price(s, true, fastest, width, height))
+        if (time_of(s, true, i, width, height) < time_of(s, true, fastest, width, height))
             fastest = i;
     memset(s->trial, 0, s->layout->devices * sizeof *s->trial);
     s->trial[fastest] = (evener_rectangle){.w = width, .h = height};
     /* It wins a tie, however that was rounded. */
-    if (price(s, true, fastest, width, height) <= s->best_score * (1 + 1e-12))
+    if (time_of(s, true, fastest, width, height) <= s->best_score * (1 + 1e-12))
         memcpy(s->best, s->trial, s->layout->devices * sizeof *s->best);
 }
 
@@ -190,20 +191,21 @@ static size_t omit_slowest(search *s)
     for (size_t i = 0; i < layout->devices; i++) {
         bool slow = s->best[i].w && ALIKE * layout->cost(layout->context, i, layout->width, layout->height) >= longest;
         omitted += slow;
-        total += s->areas[i] = slow ? 0 : (double)evener_area(s->best[i]);
+        s->areas[i] = slow ? 0 : (double)evener_area(s->best[i]);
+        total += s->areas[i];
     }
     for (size_t i = 0; i < layout->devices && total > 0; i++)
         s->areas[i] /= total;
     return total > 0 ? omitted : 0;
 }
 
-static evener_status spare(search *s, size_t *spared, evener_error *error)
+static evener_status idle_slowest(search *s, size_t *idled, evener_error *error)
 {
     const evener_layout *layout = s->layout;
     double allowed = fmin(s->best_score / (1 - layout->least_fraction), s->best_score + layout->least_seconds);
     size_t bytes = layout->devices * sizeof *s->best;
 
-    for (size_t omitted; (omitted = omit_slowest(s)); *spared += omitted) {
+    for (size_t omitted; (omitted = omit_slowest(s)); *idled += omitted) {
         memcpy(s->kept, s->best, bytes);
         s->best_score = INFINITY;
         evener_status status = try_arrangement(s, error);
@@ -215,7 +217,7 @@ static evener_status spare(search *s, size_t *spared, evener_error *error)
     return EVENER_OK;
 }
 
-static evener_status refine(search *s, size_t *spared, evener_error *error)
+static evener_status refine(search *s, size_t *idled, evener_error *error)
 {
     const evener_layout *layout = s->layout;
     double total = 0;
@@ -237,10 +239,10 @@ static evener_status refine(search *s, size_t *spared, evener_error *error)
             s->areas[i] = (double)evener_area(s->best[i]) / (double)(layout->width * layout->height);
     }
     try_alone(s);
-    return status || layout->least_fraction == 0 ? status : spare(s, spared, error);
+    return status || layout->least_fraction == 0 ? status : idle_slowest(s, idled, error);
 }
 
-evener_status evener_lay_out(const evener_layout *layout, evener_rectangle rectangles[], size_t *spared,
+evener_status evener_lay_out(const evener_layout *layout, evener_rectangle rectangles[], size_t *idled,
                              evener_error *error)
 {
     size_t count = layout->devices;
@@ -257,9 +259,9 @@ evener_status evener_lay_out(const evener_layout *layout, evener_rectangle recta
                 .best_score = INFINITY};
     evener_status status = evener_pool_check(&pool, error);
 
-    *spared = 0;
+    *idled = 0;
     if (!status)
-        status = refine(&s, spared, error);
+        status = refine(&s, idled, error);
     evener_pool_free(&pool);
     return status;
 }

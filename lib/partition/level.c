@@ -16,16 +16,19 @@ double evener_time_between(double low, double high)
     return a.time;
 }
 
-static int64_t reach(evener_level_pace pace, size_t device, double time, int64_t from, int64_t to)
+static int64_t reach(evener_time_function function, size_t device, double time, int64_t from, int64_t to)
 {
     if (from == to)
         return from;
-    if (pace.reach)
-        return pace.reach(pace.context, device, time, from, to);
-    if (pace.time(pace.context, device, to) <= time)
+    if (function.reach)
+        return function.reach(function.context, device, time, from, to);
+    if (function.time(function.context, device, to) <= time)
         return to;
     for (int64_t probe = from + 1; to - from > 1; probe = from + (to - from) / 2)
-        *(pace.time(pace.context, device, probe) <= time ? &from : &to) = probe;
+        if (function.time(function.context, device, probe) <= time)
+            from = probe;
+        else
+            to = probe;
     return from;
 }
 
@@ -34,8 +37,9 @@ typedef struct {
     int64_t *low, *high, *probe, *per_node;
 } brackets;
 
-/* `members` names the problem's devices to the pace, if they are a selection. */
-static double narrow(const evener_problem *problem, const size_t members[], evener_level_pace pace, brackets *shares)
+/* `members` names the problem's devices to the function, if they are a selection. */
+static double narrow(const evener_problem *problem, const size_t members[], evener_time_function function,
+                     brackets *shares)
 {
     double early = 0, late = INFINITY;
 
@@ -44,7 +48,7 @@ static double narrow(const evener_problem *problem, const size_t members[], even
     for (double time; (time = evener_time_between(early, late)) > early;) {
         int64_t *probe = shares->probe, **side = &shares->low;
         for (size_t i = 0; i < problem->devices; i++)
-            probe[i] = reach(pace, members ? members[i] : i, time, shares->low[i], shares->high[i]);
+            probe[i] = reach(function, members ? members[i] : i, time, shares->low[i], shares->high[i]);
         if (evener_capacity(problem, probe, shares->per_node) < problem->units) {
             early = time;
         } else {
@@ -58,9 +62,10 @@ static double narrow(const evener_problem *problem, const size_t members[], even
 }
 
 /* Leaves the answer in `low`. The problem has no nodes. */
-static void settle(const evener_problem *problem, const size_t members[], evener_level_pace pace, brackets *shares)
+static void settle(const evener_problem *problem, const size_t members[], evener_time_function function,
+                   brackets *shares)
 {
-    narrow(problem, members, pace, shares);
+    narrow(problem, members, function, shares);
     int64_t left = problem->units - evener_capacity(problem, shares->low, NULL);
 
     for (size_t i = 0; i < problem->devices; i++) {
@@ -76,7 +81,7 @@ static brackets take_brackets(const evener_problem *problem, evener_pool *pool)
                       evener_take(pool, problem->devices, int64_t), evener_take(pool, problem->nodes, int64_t)};
 }
 
-evener_status evener_level_find(const evener_problem *problem, evener_level_pace pace, double *time,
+evener_status evener_level_find(const evener_problem *problem, evener_time_function function, double *time,
                                 evener_error *error)
 {
     evener_pool pool = {0};
@@ -84,13 +89,13 @@ evener_status evener_level_find(const evener_problem *problem, evener_level_pace
     evener_status status = evener_pool_check(&pool, error);
 
     if (!status)
-        *time = narrow(problem, NULL, pace, &shares);
+        *time = narrow(problem, NULL, function, &shares);
     evener_pool_free(&pool);
     return status;
 }
 
 /* A device never needs more than it has when its node is full, so those shares can stand in for the node's limit. */
-static evener_status limit_by_nodes(const evener_problem *problem, evener_level_pace pace, brackets *shares,
+static evener_status limit_by_nodes(const evener_problem *problem, evener_time_function function, brackets *shares,
                                     int64_t limits[], evener_error *error)
 {
     evener_pool pool = {0};
@@ -104,7 +109,7 @@ static evener_status limit_by_nodes(const evener_problem *problem, evener_level_
             .units = groups.limits[g], .devices = groups.starts[g + 1] - groups.starts[g], .limits = own};
         for (size_t i = 0; i < node.devices; i++)
             own[i] = problem->limits[members[i]];
-        settle(&node, members, pace, shares);
+        settle(&node, members, function, shares);
         for (size_t i = 0; i < node.devices; i++)
             limits[members[i]] = shares->low[i];
     }
@@ -112,7 +117,7 @@ static evener_status limit_by_nodes(const evener_problem *problem, evener_level_
     return status;
 }
 
-evener_status evener_level_fill(const evener_problem *problem, evener_level_pace pace, int64_t shares[],
+evener_status evener_level_fill(const evener_problem *problem, evener_time_function function, int64_t shares[],
                                 evener_error *error)
 {
     evener_problem flat = {.units = problem->units, .devices = problem->devices, .limits = problem->limits};
@@ -121,11 +126,11 @@ evener_status evener_level_fill(const evener_problem *problem, evener_level_pace
     evener_status status = evener_pool_check(&pool, error);
 
     if (!status && problem->nodes) {
-        status = limit_by_nodes(problem, pace, &found, shares, error);
+        status = limit_by_nodes(problem, function, &found, shares, error);
         flat.limits = shares;
     }
     if (!status) {
-        settle(&flat, NULL, pace, &found);
+        settle(&flat, NULL, function, &found);
         memcpy(shares, found.low, problem->devices * sizeof *shares);
     }
     evener_pool_free(&pool);

@@ -10,15 +10,15 @@ typedef struct {
     /* For a caller with no faster `reach`: the time of a share, taken not to fall as the share grows. */
     double (*time)(void *context, size_t device, int64_t share);
     void *context;
-} evener_level_pace;
+} evener_time_function;
 
 /* For both, the problem has a limit for every device and its units fit. Its curves are not used. */
 
 /* The least time in which the devices reach all the units. */
-evener_status evener_level_find(const evener_problem *problem, evener_level_pace pace, double *time,
+evener_status evener_level_find(const evener_problem *problem, evener_time_function function, double *time,
                                 evener_error *error);
 /* The shares at that time. What ties leave open goes to the first devices. */
-evener_status evener_level_fill(const evener_problem *problem, evener_level_pace pace, int64_t shares[],
+evener_status evener_level_fill(const evener_problem *problem, evener_time_function function, int64_t shares[],
                                 evener_error *error);
 
 /* Halfway between two times that are not negative, counted in doubles: at least `low`, and below a greater `high`. */

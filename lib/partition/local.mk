@@ -4,7 +4,7 @@ lib_libevener_la_SOURCES += lib/partition/algorithm.c lib/partition/algorithm.h 
 	lib/partition/layout.c lib/partition/layout.h lib/partition/level.c lib/partition/level.h lib/partition/manual.c \
 	lib/partition/multiroot.c lib/partition/nrrp.c lib/partition/optimal.c lib/partition/partial.c \
 	lib/partition/partition.c lib/partition/stretch.h lib/partition/sums.c lib/partition/sums.h \
-	lib/partition/track.c lib/partition/track.h lib/partition/zones.c lib/partition/zones.h
+	lib/partition/history.c lib/partition/history.h lib/partition/zones.c lib/partition/zones.h
 
 UNIT_TESTS += tests/unit/balance tests/unit/layout tests/unit/partition
 tests_unit_balance_LDADD = $(UNIT_LIBS)

@@ -206,11 +206,11 @@ static evener_status idle_the_rest(search *s, int64_t shares[], evener_error *er
 static evener_status solve(search *s, const evener_task *task, int64_t shares[], evener_outcome *outcome,
                            evener_error *error)
 {
-    evener_level_pace pace = {.reach = last_crossing, .context = &s->problem};
+    evener_time_function function = {.reach = last_crossing, .context = &s->problem};
     double bound;
     evener_status status;
 
-    if ((status = evener_level_find(&s->problem, pace, &bound, error)) ||
+    if ((status = evener_level_find(&s->problem, function, &bound, error)) ||
         (status = evener_geometric.split(task, shares, outcome, error)) ||
         (status = bisect(s, &bound, shares, error)) || (status = idle_the_rest(s, shares, error)))
         return status;

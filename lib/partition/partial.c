@@ -12,12 +12,12 @@ enum { MOST_ROUNDS = 20 };
 static void set_limits(evener_balance *balance, bool final)
 {
     for (size_t i = 0; i < balance->devices; i++) {
-        const evener_track *track = &balance->tracks[i];
+        const evener_history *history = &balance->histories[i];
         int64_t fits = 0;
-        for (size_t mark = 0; mark < track->count && track->marks[mark].d < track->too_many; mark++)
-            fits = track->marks[mark].d;
-        if (track->too_many)
-            balance->limits[i] = final ? evener_max(fits, balance->shares[i]) : (fits + track->too_many) / 2;
+        for (size_t mark = 0; mark < history->count && history->marks[mark].d < history->too_many; mark++)
+            fits = history->marks[mark].d;
+        if (history->too_many)
+            balance->limits[i] = final ? evener_max(fits, balance->shares[i]) : (fits + history->too_many) / 2;
     }
 }
 
@@ -33,11 +33,11 @@ evener_status evener_partial_step(evener_balance *balance, const double times[],
         if (!balance->shares[i])
             continue;
         longest = fmax(longest, times[i]);
-        balance->tracks[i].noise = noise;
+        balance->histories[i].noise = noise;
         if (isinf(times[i]))
-            balance->tracks[i].too_many = balance->shares[i];
+            balance->histories[i].too_many = balance->shares[i];
         else
-            evener_track_add(&balance->tracks[i], balance->shares[i], fmax(times[i], EVENER_SHORTEST));
+            evener_history_add(&balance->histories[i], balance->shares[i], fmax(times[i], EVENER_SHORTEST));
     }
     /* Between times that noise cannot tell apart, the later shares are the better informed. */
     if (!balance->rounds++ || longest < balance->best_time * (1 + 2 * noise)) {

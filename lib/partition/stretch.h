@@ -34,7 +34,10 @@ static inline int64_t evener_stretch_edge(const evener_stretch *s, double time)
 
     while (good - bad > 1 || bad - good > 1) {
         int64_t middle = (good + bad) / 2;
-        *(evener_curve_piece_time(s->curve, s->piece, (double)middle) <= time ? &good : &bad) = middle;
+        if (evener_curve_piece_time(s->curve, s->piece, (double)middle) <= time)
+            good = middle;
+        else
+            bad = middle;
     }
     return good;
 }

@@ -66,9 +66,11 @@ static void place_columns(const double areas[], const evener_columns *columns, e
     for (size_t c = 0; c < columns->count; c++) {
         const size_t *end = columns->members + columns->starts[c + 1];
         double column = sum_of(areas, member, end), above = 0;
-        int64_t width = llround((before += column) / total * (double)whole.w) - x;
+        before += column;
+        const int64_t width = llround(before / total * (double)whole.w) - x;
         for (int64_t y = 0, height; member < end; member++, y += height) {
-            height = llround((above += areas[*member]) / column * (double)whole.h) - y;
+            above += areas[*member];
+            height = llround(above / column * (double)whole.h) - y;
             evener_zone_add(&zones[*member], (evener_rectangle){whole.x + x, whole.y + y, width, height});
         }
         x += width;
@@ -103,8 +105,10 @@ static evener_status draw_corner(const double areas[], size_t count, evener_rect
         return evener_no_memory(error);
     for (size_t i = 0; i < count; i++)
         largest = areas[i] > areas[largest] ? i : largest;
-    for (size_t i = 0; i < count; i++)
-        rest += others[i] = i == largest ? 0 : areas[i];
+    for (size_t i = 0; i < count; i++) {
+        others[i] = i == largest ? 0 : areas[i];
+        rest += others[i];
+    }
     for (size_t i = 0; i < count && rest > 0; i++)
         others[i] /= rest;
 

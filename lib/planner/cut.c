@@ -8,16 +8,16 @@
 #include "partition/algorithm.h"
 #include "partition/layout.h"
 
-/* Each kind takes up to a second to search with exact prices. Past this many, the search interpolates them. */
+/* Each kind takes up to a second to search with exact predictions. Past this many, the search interpolates them. */
 enum { FEW_GPU_KINDS = 8 };
 
 /* The lists have an entry for each device of the node. */
 typedef struct {
     evener_cut *cut;
-    const evener_fleet_node *node;
+    const evener_cluster_node *node;
     size_t steps, gpu_kinds;
     double *wanted, *shares, *busy; /* in elements, still and in the piece at hand; seconds on the other piece */
-    double *paces;                  /* a GPU's seconds for an element, once known */
+    double *element_seconds;        /* a GPU's seconds for an element, once known */
     evener_zone *zones;
     int64_t *limits;
     size_t *kinds;
@@ -25,28 +25,30 @@ typedef struct {
     evener_rectangle *rectangles;
 } cutter;
 
-/* In a cluster, a GPU is priced once, near the size that it will get: there may be a thousand. */
+/* In a cluster, a GPU's time is predicted once, near the size that it will get: there may be a thousand. */
 static double cost(void *context, size_t member, int64_t width, int64_t height)
 {
     cutter *c = context;
-    evener_pricer *pricer = c->cut->pricer;
-    evener_step mean = {pricer->request->side / (int64_t)c->steps, c->steps > 1};
+    evener_predictor *predictor = c->cut->predictor;
+    evener_step mean = {predictor->request->side / (int64_t)c->steps, c->steps > 1};
 
-    if (c->paces[member] > 0)
-        return c->busy[member] + c->paces[member] * (double)(width * height);
+    if (c->element_seconds[member] > 0)
+        return c->busy[member] + c->element_seconds[member] * (double)(width * height);
     if (c->gpu_kinds > FEW_GPU_KINDS)
-        return c->busy[member] + (double)c->steps * evener_price_part(pricer, c->kinds[member],
-                                                                      &(evener_zone){1, {{0, 0, width, height}}}, 1,
-                                                                      mean);
-    return c->busy[member] + (double)c->steps * evener_price_rectangle(pricer, c->kinds[member], width, height, mean);
+        return c->busy[member] + (double)c->steps * evener_predict_part(predictor, c->kinds[member],
+                                                                        &(evener_zone){1, {{0, 0, width, height}}}, 1,
+                                                                        mean);
+    return c->busy[member] +
+           (double)c->steps * evener_predict_rectangle(predictor, c->kinds[member], width, height, mean);
 }
 
-static double pace_of(cutter *c, size_t member, const evener_zone *zone)
+static double seconds_per_element(cutter *c, size_t member, const evener_zone *zone)
 {
-    evener_step mean = {c->cut->pricer->request->side / (int64_t)c->steps, true};
+    evener_step mean = {c->cut->predictor->request->side / (int64_t)c->steps, true};
     double part = c->wanted[member] / (double)evener_zone_area(zone);
 
-    return (double)c->steps * evener_price_part(c->cut->pricer, c->kinds[member], zone, part, mean) / c->wanted[member];
+    return (double)c->steps * evener_predict_part(c->cut->predictor, c->kinds[member], zone, part, mean) /
+           c->wanted[member];
 }
 
 /* For devices that are alike and take over each other's work, a search would gain nothing. */
@@ -63,14 +65,14 @@ static evener_status fill_evenly(cutter *c, const evener_zone *zone)
             c->shares[i] = taken / area;
         }
         status =
-            evener_zones_in_columns(c->shares, c->node->count, zone->pieces[piece], c->zones, c->cut->pricer->error);
+            evener_zones_in_columns(c->shares, c->node->count, zone->pieces[piece], c->zones, c->cut->predictor->error);
     }
     return status;
 }
 
 static evener_status fill_piece(cutter *c, evener_rectangle piece, const double shares[], bool by_cost)
 {
-    evener_pricer *pricer = c->cut->pricer;
+    evener_predictor *predictor = c->cut->predictor;
     evener_layout layout = {.width = piece.w,
                             .height = piece.h,
                             .devices = c->node->count,
@@ -79,17 +81,17 @@ static evener_status fill_piece(cutter *c, evener_rectangle piece, const double 
                             .cost = by_cost ? cost : NULL,
                             .context = c,
 
-                            .least_fraction = evener_request_predicts(pricer->request) ? EVENER_LEAST_FRACTION : 0,
+                            .least_fraction = evener_request_predicts(predictor->request) ? EVENER_LEAST_FRACTION : 0,
                             .least_seconds = EVENER_LEAST_SECONDS};
-    size_t spared;
-    evener_status status = evener_lay_out(&layout, c->rectangles, &spared, pricer->error);
+    size_t idled;
+    evener_status status = evener_lay_out(&layout, c->rectangles, &idled, predictor->error);
 
-    c->cut->spared += spared;
+    c->cut->idled += idled;
     for (size_t i = 0; i < c->node->count && !status; i++) {
         evener_rectangle r = c->rectangles[i];
         evener_zone_add(&c->zones[i], (evener_rectangle){piece.x + r.x, piece.y + r.y, r.w, r.h});
     }
-    return status ? status : pricer->status;
+    return status ? status : predictor->status;
 }
 
 static evener_status fill_smaller_piece(cutter *c, evener_rectangle piece)
@@ -113,7 +115,7 @@ static evener_status fill_smaller_piece(cutter *c, evener_rectangle piece)
 
 static evener_status fill_zone(cutter *c, const evener_zone *zone)
 {
-    const evener_request *request = c->cut->pricer->request;
+    const evener_request *request = c->cut->predictor->request;
     const size_t *devices = c->node->devices;
     bool in_cluster = c->steps > 1 && request->has_steps, alike = true;
     double total = 0;
@@ -121,14 +123,14 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
     for (size_t i = 0; i < c->node->count; i++) {
         total += c->cut->shares[devices[i]];
         c->limits[i] = c->cut->limits[devices[i]];
-        c->kinds[i] = request->fleet->devices[devices[i]].kind;
-        c->gpu_kinds += request->fleet->kinds[c->kinds[i]].is_gpu && (i == 0 || c->kinds[i] != c->kinds[i - 1]);
+        c->kinds[i] = request->cluster->devices[devices[i]].kind;
+        c->gpu_kinds += request->cluster->kinds[c->kinds[i]].is_gpu && (i == 0 || c->kinds[i] != c->kinds[i - 1]);
         alike &= c->kinds[i] == c->kinds[0] && c->limits[i] >= evener_zone_area(zone);
     }
     for (size_t i = 0; i < c->node->count; i++) {
         c->wanted[i] = c->cut->shares[devices[i]] / total * (double)evener_zone_area(zone);
-        if (in_cluster && c->wanted[i] > 0 && evener_kind_of(request->fleet, devices[i])->is_gpu)
-            c->paces[i] = pace_of(c, i, zone);
+        if (in_cluster && c->wanted[i] > 0 && evener_kind_of(request->cluster, devices[i])->is_gpu)
+            c->element_seconds[i] = seconds_per_element(c, i, zone);
     }
     if (in_cluster && alike)
         return fill_evenly(c, zone);
@@ -139,7 +141,7 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
 
 evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps)
 {
-    const evener_fleet_node *own = &cut->pricer->request->fleet->nodes[node];
+    const evener_cluster_node *own = &cut->predictor->request->cluster->nodes[node];
     evener_pool pool = {0};
     cutter c = {.cut = cut,
                 .node = own,
@@ -147,13 +149,13 @@ evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *z
                 .wanted = evener_take(&pool, own->count, double),
                 .shares = evener_take(&pool, own->count, double),
                 .busy = evener_take(&pool, own->count, double),
-                .paces = evener_take(&pool, own->count, double),
+                .element_seconds = evener_take(&pool, own->count, double),
                 .zones = evener_take(&pool, own->count, evener_zone),
                 .limits = evener_take(&pool, own->count, int64_t),
                 .kinds = evener_take(&pool, own->count, size_t),
                 .order = evener_take(&pool, own->count, evener_ranked),
                 .rectangles = evener_take(&pool, own->count, evener_rectangle)};
-    evener_status status = evener_pool_check(&pool, cut->pricer->error);
+    evener_status status = evener_pool_check(&pool, cut->predictor->error);
 
     if (!status)
         status = fill_zone(&c, zone);

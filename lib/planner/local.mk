@@ -1,6 +1,6 @@
-lib_libevener_la_SOURCES += lib/planner/cut.c lib/planner/cut.h lib/planner/fleet.c lib/planner/fleet.h \
-	lib/planner/nodes.c lib/planner/nodes.h lib/planner/plan.c lib/planner/plan.h lib/planner/play.c \
-	lib/planner/play.h lib/planner/pose.c lib/planner/pose.h lib/planner/pricer.c lib/planner/pricer.h \
+lib_libevener_la_SOURCES += lib/planner/cut.c lib/planner/cut.h lib/planner/cluster.c lib/planner/cluster.h \
+	lib/planner/nodes.c lib/planner/nodes.h lib/planner/plan.c lib/planner/plan.h lib/planner/simulate.c \
+	lib/planner/simulate.h lib/planner/problem.c lib/planner/problem.h lib/planner/predictor.c lib/planner/predictor.h \
 	lib/planner/request.c lib/planner/request.h lib/planner/solve.c lib/planner/solve.h lib/planner/sources.c \
 	lib/planner/traffic.c lib/planner/traffic.h
 

@@ -30,8 +30,8 @@ typedef struct {
 } member;
 
 typedef struct {
-    evener_pricer *pricer;
-    const evener_fleet *fleet;
+    evener_predictor *predictor;
+    const evener_cluster *cluster;
     const evener_scheme *scheme;
     member *members;
     double *areas, *needs; /* of the trial; for each host */
@@ -44,21 +44,21 @@ typedef struct {
     bool waits; /* the slowest node of the best trial waits for the network */
 } search;
 
-static bool are_alike(const evener_fleet *fleet, const evener_fleet_node *a, const evener_fleet_node *b)
+static bool are_alike(const evener_cluster *cluster, const evener_cluster_node *a, const evener_cluster_node *b)
 {
     for (size_t i = 0; i < a->count && a->count == b->count; i++)
-        if (fleet->devices[a->devices[i]].kind != fleet->devices[b->devices[i]].kind)
+        if (cluster->devices[a->devices[i]].kind != cluster->devices[b->devices[i]].kind)
             return false;
     return a->count == b->count && fmax(a->bandwidth, b->bandwidth) <= 1.5 * fmin(a->bandwidth, b->bandwidth);
 }
 
 static void describe_nodes(search *s, const int64_t limits[], const double speeds[])
 {
-    const evener_request *request = s->pricer->request;
+    const evener_request *request = s->predictor->request;
     double total = 0, fastest = 0;
 
-    for (size_t node = 0; node < s->fleet->node_count; node++) {
-        const evener_fleet_node *own = &s->fleet->nodes[node];
+    for (size_t node = 0; node < s->cluster->node_count; node++) {
+        const evener_cluster_node *own = &s->cluster->nodes[node];
         size_t lead = own->devices[0], first = 0;
         for (const size_t *device = own->devices; device < own->devices + own->count; device++) {
             lead = speeds[*device] > speeds[lead] ? *device : lead;
@@ -66,16 +66,17 @@ static void describe_nodes(search *s, const int64_t limits[], const double speed
             s->limits[node] = evener_min(s->limits[node] + limits[*device], request->side * request->side);
         }
         while (first < node &&
-               (s->members[first].first_alike != first || !are_alike(s->fleet, own, &s->fleet->nodes[first])))
+               (s->members[first].first_alike != first || !are_alike(s->cluster, own, &s->cluster->nodes[first])))
             first++;
-        s->members[node] = (member){first, s->fleet->devices[lead].kind, .part = speeds[lead] / s->areas[node]};
+        s->members[node] = (member){first, s->cluster->devices[lead].kind, .part = speeds[lead] / s->areas[node]};
         s->host_of[node] = own->host;
         total += s->areas[node];
         fastest = fmax(fastest, s->areas[node]);
     }
-    for (size_t node = 0; node < s->fleet->node_count; node++) {
+    for (size_t node = 0; node < s->cluster->node_count; node++) {
         bool is_helper = evener_request_predicts(request) && fastest > DOMINANT * total && s->areas[node] < fastest;
-        s->areas[node] /= s->members[node].headroom = is_helper ? HEADROOM : 1;
+        s->members[node].headroom = is_helper ? HEADROOM : 1;
+        s->areas[node] /= s->members[node].headroom;
         s->members[node].speed = s->areas[node];
     }
 }
@@ -86,23 +87,23 @@ static double time_step(void *context, size_t node, evener_step step, size_t cou
     const member *m = &s->members[node];
 
     (void)count;
-    return evener_price_part(s->pricer, m->lead, &s->zones[node], m->part, step);
+    return evener_predict_part(s->predictor, m->lead, &s->zones[node], m->part, step);
 }
 
 /* Times the areas, and keeps them if they are the best so far. */
 static evener_status try_areas(search *s, evener_error *error)
 {
-    const evener_request *request = s->pricer->request;
-    size_t count = s->fleet->node_count, slowest = 0, host;
+    const evener_request *request = s->predictor->request;
+    size_t count = s->cluster->node_count, slowest = 0, host;
     evener_status status;
 
     if ((status = evener_zones_draw(s->scheme, s->areas, count, request->side, s->zones, error)) ||
         (status =
              evener_traffic_cost(request, s->zones, (evener_step_timer){time_step, s, LINK_PART}, s->costs, error)) ||
-        (status = s->pricer->status))
+        (status = s->predictor->status))
         return status;
 
-    double fullness = evener_fullest_host(s->fleet, s->costs, s->needs, &host);
+    double fullness = evener_fullest_host(s->cluster, s->costs, s->needs, &host);
     for (size_t node = 0; node < count; node++) {
         member *m = &s->members[node];
         m->area = (double)evener_zone_area(&s->zones[node]);
@@ -131,9 +132,9 @@ static int64_t reach(void *context, size_t node, double time, int64_t from, int6
 
 /* Computing grows with the area, and traffic with its root, except that a node with over half of the matrix would only
  * have more traffic if it shrank. The slowest of nodes that are alike speaks for them. */
-static void learn_paces(search *s, double whole)
+static void fit_growth(search *s, double whole)
 {
-    for (size_t node = 0; node < s->fleet->node_count; node++) {
+    for (size_t node = 0; node < s->cluster->node_count; node++) {
         member *m = &s->members[node], *first = &s->members[m->first_alike];
         double computing = m->headroom * s->costs[node].compute;
         m->time = m->area > whole / 2 ? computing : m->time;
@@ -149,12 +150,12 @@ static void learn_paces(search *s, double whole)
  */
 static void limit_hosts(search *s, int64_t whole)
 {
-    for (size_t host = 0; host < s->fleet->host_count; host++)
+    for (size_t host = 0; host < s->cluster->host_count; host++)
         s->host_limits[host] = 0;
-    for (size_t node = 0; node < s->fleet->node_count; node++)
+    for (size_t node = 0; node < s->cluster->node_count; node++)
         s->host_limits[s->host_of[node]] += evener_zone_area(&s->zones[node]);
-    for (size_t host = 0; host < s->fleet->host_count; host++) {
-        double memory = s->fleet->hosts[host].memory, held = (double)s->host_limits[host];
+    for (size_t host = 0; host < s->cluster->host_count; host++) {
+        double memory = s->cluster->hosts[host].memory, held = (double)s->host_limits[host];
         s->host_limits[host] =
             memory > 0 && held > 0 ? (int64_t)fmin(0.99 * held * memory / s->needs[host], (double)whole) : whole;
     }
@@ -163,22 +164,23 @@ static void limit_hosts(search *s, int64_t whole)
 /* Sets the areas at which the nodes of the last trial would end together, and that time; infinite if they lack room. */
 static evener_status level(search *s, double *time, evener_error *error)
 {
-    size_t count = s->fleet->node_count;
-    int64_t whole = s->pricer->request->side * s->pricer->request->side, *most = s->shares + count;
-    evener_problem problem = {whole, count, .limits = most, .nodes = s->fleet->host_count, s->host_of, s->host_limits};
+    size_t count = s->cluster->node_count;
+    int64_t whole = s->predictor->request->side * s->predictor->request->side, *most = s->shares + count;
+    evener_problem problem = {whole,      count,         .limits = most, .nodes = s->cluster->host_count,
+                              s->host_of, s->host_limits};
 
     for (size_t node = 0; node < count; node++)
         most[node] = !s->zones[node].count      ? 0
                      : s->limits[node] == whole ? whole
                                                 : (int64_t)(0.995 * (double)s->limits[node]);
     limit_hosts(s, whole);
-    learn_paces(s, (double)whole);
+    fit_growth(s, (double)whole);
     *time = INFINITY;
     if (evener_capacity(&problem, most, most + count) < whole)
         return EVENER_OK;
 
     evener_status status =
-        evener_level_fill(&problem, (evener_level_pace){.reach = reach, .context = s}, s->shares, error);
+        evener_level_fill(&problem, (evener_time_function){.reach = reach, .context = s}, s->shares, error);
     *time = 0;
     for (size_t node = 0; node < count && !status; node++) {
         const member *m = &s->members[s->members[node].first_alike];
@@ -191,7 +193,7 @@ static evener_status level(search *s, double *time, evener_error *error)
 /* Where the heaviest node waits on its own link, only less work for the others helps. */
 static evener_status shift_to_heaviest(search *s, evener_error *error)
 {
-    size_t count = s->fleet->node_count, heaviest = 0;
+    size_t count = s->cluster->node_count, heaviest = 0;
     evener_status status = EVENER_OK;
     double factor = 0.7, total = 0;
 
@@ -205,7 +207,8 @@ static evener_status shift_to_heaviest(search *s, evener_error *error)
         double before = s->best_score;
         for (size_t node = 0; node < count; node++)
             s->areas[node] = s->members[node].best * (node == heaviest ? 1 : factor);
-        double margin = s->best_score *= 1 - SLIGHT;
+        const double margin = before * (1 - SLIGHT);
+        s->best_score = margin;
         status = try_areas(s, error);
         if (s->best_score == margin) {
             s->best_score = before;
@@ -219,8 +222,8 @@ static evener_status shift_to_heaviest(search *s, evener_error *error)
  */
 static evener_status shift_from_slow_links(search *s, evener_error *error)
 {
-    const evener_fleet_node *nodes = s->fleet->nodes;
-    size_t count = s->fleet->node_count;
+    const evener_cluster_node *nodes = s->cluster->nodes;
+    size_t count = s->cluster->node_count;
     double slowest = INFINITY, fastest = 0;
     evener_status status = EVENER_OK;
 
@@ -259,7 +262,7 @@ static evener_status balance(search *s, evener_error *error)
  * False if none would remain. */
 static bool omit_lightest(search *s, const double kept[], double part)
 {
-    size_t count = s->fleet->node_count;
+    size_t count = s->cluster->node_count;
     double total = 0, omitted = 0;
 
     for (size_t node = 0; node < count; node++)
@@ -278,50 +281,54 @@ static bool omit_lightest(search *s, const double kept[], double part)
     }
 
     bool any = false;
-    for (size_t node = count; node-- > 0;)
-        any |= (s->areas[node] = s->areas[s->members[node].first_alike] > 0 ? kept[node] : 0) > 0;
+    for (size_t node = count; node-- > 0;) {
+        const bool stays = s->areas[s->members[node].first_alike] > 0;
+        s->areas[node] = stays ? kept[node] : 0;
+        any |= s->areas[node] > 0;
+    }
     return any;
 }
 
 static evener_status prune(search *s, double kept[], double *time, evener_error *error)
 {
-    double least = INFINITY, gain = evener_request_predicts(s->pricer->request) ? EVENER_LEAST_GAIN : 0;
+    double least = INFINITY, gain = evener_request_predicts(s->predictor->request) ? EVENER_LEAST_GAIN : 0;
 
     for (int tried = 0; tried == 0 || omit_lightest(s, kept, ldexp(0.8 * EVENER_LEAST_GAIN, tried - 1)); tried++) {
         evener_status status = balance(s, error);
         if (status || s->best_score * (1 - (s->best_score < EVENER_OVER_LIMIT ? gain : 0)) >= least)
             return status;
-        least = fmin(least, *time = s->best_score);
-        for (size_t node = 0; node < s->fleet->node_count; node++)
+        *time = s->best_score;
+        least = fmin(least, *time);
+        for (size_t node = 0; node < s->cluster->node_count; node++)
             kept[node] = s->members[node].best;
     }
     return EVENER_OK;
 }
 
-evener_status evener_share_nodes(evener_pricer *pricer, const int64_t limits[], const double speeds[],
+evener_status evener_share_nodes(evener_predictor *predictor, const int64_t limits[], const double speeds[],
                                  const evener_scheme *scheme, double areas[], double *time)
 {
-    const evener_fleet *fleet = pricer->request->fleet;
-    size_t count = fleet->node_count;
+    const evener_cluster *cluster = predictor->request->cluster;
+    size_t count = cluster->node_count;
     evener_pool pool = {0};
-    search s = {.pricer = pricer,
-                .fleet = fleet,
+    search s = {.predictor = predictor,
+                .cluster = cluster,
                 .scheme = scheme,
                 .members = evener_take(&pool, count, member),
                 .areas = evener_take(&pool, count, double),
-                .needs = evener_take(&pool, fleet->host_count, double),
+                .needs = evener_take(&pool, cluster->host_count, double),
                 .zones = evener_take(&pool, count, evener_zone),
                 .costs = evener_take(&pool, count, evener_node_cost),
                 .order = evener_take(&pool, count, evener_ranked),
-                .shares = evener_take(&pool, 2 * count + fleet->host_count, int64_t),
+                .shares = evener_take(&pool, 2 * count + cluster->host_count, int64_t),
                 .limits = evener_take(&pool, count, int64_t),
-                .host_limits = evener_take(&pool, fleet->host_count, int64_t),
+                .host_limits = evener_take(&pool, cluster->host_count, int64_t),
                 .host_of = evener_take(&pool, count, size_t)};
-    evener_status status = evener_pool_check(&pool, pricer->error);
+    evener_status status = evener_pool_check(&pool, predictor->error);
 
     if (!status) {
         describe_nodes(&s, limits, speeds);
-        status = prune(&s, areas, time, pricer->error);
+        status = prune(&s, areas, time, predictor->error);
     }
     evener_pool_free(&pool);
     return status;

@@ -8,7 +8,7 @@
 #define EVENER_LEAST_GAIN 0.03
 
 /* Gives each node the area with which this scheme's longest *time is about least; 0 to those that are not worth it. */
-evener_status evener_share_nodes(evener_pricer *pricer, const int64_t limits[], const double speeds[],
+evener_status evener_share_nodes(evener_predictor *predictor, const int64_t limits[], const double speeds[],
                                  const evener_scheme *scheme, double areas[], double *time);
 
 #endif

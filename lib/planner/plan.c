@@ -11,8 +11,8 @@
 #define MORE_TRAFFIC 1.05
 
 typedef struct {
-    evener_pricer pricer;
-    const evener_fleet *fleet;
+    evener_predictor predictor;
+    const evener_cluster *cluster;
     evener_cut cut;
     double *shares, *areas, *needs; /* for each device, node and host */
     evener_layout_plan trial, *best;
@@ -33,14 +33,14 @@ static double no_time(void *context, size_t node, evener_step step, size_t count
 static double time_step(void *context, size_t node, evener_step step, size_t count)
 {
     planner *p = context;
-    const evener_fleet_node *own = &p->fleet->nodes[node];
+    const evener_cluster_node *own = &p->cluster->nodes[node];
     double longest = 0;
 
     for (const size_t *device = own->devices; device < own->devices + own->count; device++) {
         const evener_zone *part = &p->trial.parts[*device];
         double seconds = 0;
         for (const evener_rectangle *r = part->pieces; r < part->pieces + part->count; r++)
-            seconds += evener_price_rectangle(&p->pricer, p->fleet->devices[*device].kind, r->w, r->h, step);
+            seconds += evener_predict_rectangle(&p->predictor, p->cluster->devices[*device].kind, r->w, r->h, step);
         p->trial.times[*device] += seconds * (double)count;
         longest = fmax(longest, seconds);
     }
@@ -50,7 +50,7 @@ static double time_step(void *context, size_t node, evener_step step, size_t cou
 /* A node's busiest device ends with it, and the others as much earlier as they have less to do. */
 static void add_waits(planner *p, size_t node)
 {
-    const evener_fleet_node *own = &p->fleet->nodes[node];
+    const evener_cluster_node *own = &p->cluster->nodes[node];
     evener_layout_plan *plan = &p->trial;
     double busiest = 0;
 
@@ -65,8 +65,8 @@ static void add_waits(planner *p, size_t node)
 
 static evener_status make_trial(planner *p, const evener_scheme *scheme, evener_error *error)
 {
-    const evener_request *request = p->pricer.request;
-    size_t nodes = p->fleet->node_count;
+    const evener_request *request = p->predictor.request;
+    size_t nodes = p->cluster->node_count;
     evener_layout_plan *plan = &p->trial;
     evener_status status;
 
@@ -74,15 +74,15 @@ static evener_status make_trial(planner *p, const evener_scheme *scheme, evener_
     plan->scheme = scheme;
     plan->zones = evener_take(&plan->pool, nodes, evener_zone);
     plan->costs = evener_take(&plan->pool, nodes, evener_node_cost);
-    plan->parts = evener_take(&plan->pool, p->fleet->count, evener_zone);
-    plan->times = evener_take(&plan->pool, p->fleet->count, double);
+    plan->parts = evener_take(&plan->pool, p->cluster->count, evener_zone);
+    plan->times = evener_take(&plan->pool, p->cluster->count, double);
     if ((status = evener_pool_check(&plan->pool, error)) ||
         (status = evener_zones_draw(scheme, p->areas, nodes, request->side, plan->zones, error)) ||
         (status = evener_traffic_cost(request, plan->zones, (evener_step_timer){no_time, NULL, 1}, plan->costs, error)))
         return status;
 
     p->cut.parts = plan->parts;
-    p->cut.spared = 0;
+    p->cut.idled = 0;
     for (size_t node = 0; node < nodes && !status; node++)
         if (plan->zones[node].count)
             status = evener_cut_zone(&p->cut, node, &plan->zones[node], plan->costs[node].steps);
@@ -91,10 +91,10 @@ static evener_status make_trial(planner *p, const evener_scheme *scheme, evener_
         return status;
     for (size_t node = 0; node < nodes; node++)
         add_waits(p, node);
-    plan->spared = p->cut.spared;
-    plan->fullness = evener_fullest_host(p->fleet, plan->costs, p->needs, &plan->fullest);
+    plan->idled = p->cut.idled;
+    plan->fullness = evener_fullest_host(p->cluster, plan->costs, p->needs, &plan->fullest);
     plan->needs = p->needs[plan->fullest];
-    return p->pricer.status;
+    return p->predictor.status;
 }
 
 /* Keeps the trial if it fits better, or else if its time is within this factor of the best's. */
@@ -116,10 +116,10 @@ static double allowance(double bytes, double plainer_bytes)
     return bytes > MORE_TRAFFIC * plainer_bytes && plainer_bytes > 0 ? 1 - EVENER_LEAST_GAIN : 1 - TIE;
 }
 
-static bool is_hollow(const planner *p)
+static bool exceeds_buffer_limit(const planner *p)
 {
-    for (size_t node = 0; node < p->fleet->node_count; node++)
-        if (p->trial.costs[node].hollow)
+    for (size_t node = 0; node < p->cluster->node_count; node++)
+        if (p->trial.costs[node].exceeds_buffer_limit)
             return true;
     return false;
 }
@@ -128,15 +128,15 @@ static double sum_for_node(const planner *p, size_t node, const double values[])
 {
     double sum = 0;
 
-    for (size_t i = 0; i < p->fleet->nodes[node].count; i++)
-        sum += values[p->fleet->nodes[node].devices[i]];
+    for (size_t i = 0; i < p->cluster->nodes[node].count; i++)
+        sum += values[p->cluster->nodes[node].devices[i]];
     return sum;
 }
 
-static bool holds_everything(const planner *p, const evener_fleet_node *node)
+static bool holds_everything(const planner *p, const evener_cluster_node *node)
 {
-    const evener_request *request = p->pricer.request;
-    double whole = (double)(request->side * request->side), memory = p->fleet->hosts[node->host].memory, room = 0;
+    const evener_request *request = p->predictor.request;
+    double whole = (double)(request->side * request->side), memory = p->cluster->hosts[node->host].memory, room = 0;
 
     for (size_t i = 0; i < node->count; i++)
         room += (double)p->cut.limits[node->devices[i]];
@@ -145,13 +145,13 @@ static bool holds_everything(const planner *p, const evener_fleet_node *node)
 
 static evener_status try_alone(planner *p, size_t chosen, evener_error *error)
 {
-    const evener_request *request = p->pricer.request;
+    const evener_request *request = p->predictor.request;
     double seconds = (double)(request->side * request->side) / sum_for_node(p, chosen, p->shares);
 
     /* A device is faster on more work, but not by this much. */
     if (p->best->fullness <= 1 && seconds > 4 * p->best->time)
         return EVENER_OK;
-    for (size_t node = 0; node < p->fleet->node_count; node++)
+    for (size_t node = 0; node < p->cluster->node_count; node++)
         p->areas[node] = node == chosen;
     evener_status status = make_trial(p, request->scheme ? request->scheme : evener_schemes[0], error);
     if (!status)
@@ -165,8 +165,8 @@ static evener_status try_single_nodes(planner *p, evener_error *error)
     size_t by_sum = 0, by_device = 0;
     double greatest_sum = 0, fastest = 0;
 
-    for (size_t node = 0; node < p->fleet->node_count; node++) {
-        const evener_fleet_node *own = &p->fleet->nodes[node];
+    for (size_t node = 0; node < p->cluster->node_count; node++) {
+        const evener_cluster_node *own = &p->cluster->nodes[node];
         if (!holds_everything(p, own))
             continue;
         double sum = sum_for_node(p, node, p->shares);
@@ -186,9 +186,9 @@ static bool is_worth_trying(const planner *p, const evener_scheme *scheme)
 {
     double total = 0, largest = 0;
 
-    if (p->pricer.request->scheme)
-        return scheme == p->pricer.request->scheme;
-    for (size_t node = 0; node < p->fleet->node_count; node++) {
+    if (p->predictor.request->scheme)
+        return scheme == p->predictor.request->scheme;
+    for (size_t node = 0; node < p->cluster->node_count; node++) {
         total += sum_for_node(p, node, p->shares);
         largest = fmax(largest, sum_for_node(p, node, p->shares));
     }
@@ -197,24 +197,25 @@ static bool is_worth_trying(const planner *p, const evener_scheme *scheme)
 
 static evener_status choose(planner *p, const int64_t shares[], evener_error *error)
 {
-    evener_status status = shares ? EVENER_OK : evener_guess_speeds(&p->pricer, p->cut.limits, p->shares);
+    evener_status status = shares ? EVENER_OK : evener_guess_speeds(&p->predictor, p->cut.limits, p->shares);
     double estimate = 0, least = INFINITY;
 
-    for (size_t i = 0; i < p->fleet->count && shares; i++)
+    for (size_t i = 0; i < p->cluster->count && shares; i++)
         p->shares[i] = (double)shares[i];
-    for (size_t node = 0; node < p->fleet->node_count; node++)
+    for (size_t node = 0; node < p->cluster->node_count; node++)
         p->areas[node] = sum_for_node(p, node, p->shares);
     for (size_t i = 0; i < EVENER_SCHEMES && !status; i++) {
         if (!is_worth_trying(p, evener_schemes[i]))
             continue;
         if (!shares) {
-            status = evener_share_nodes(&p->pricer, p->cut.limits, p->shares, evener_schemes[i], p->areas, &estimate);
-            if (p->fleet->node_count > EVENER_FEW_NODES && estimate > (1 - TIE) * least)
+            status =
+                evener_share_nodes(&p->predictor, p->cut.limits, p->shares, evener_schemes[i], p->areas, &estimate);
+            if (p->cluster->node_count > EVENER_FEW_NODES && estimate > (1 - TIE) * least)
                 continue;
             least = estimate;
         }
         if (!status && !(status = make_trial(p, evener_schemes[i], error)))
-            keep_within(p, is_hollow(p) ? 0 : allowance(p->trial.bytes, p->best->bytes));
+            keep_within(p, exceeds_buffer_limit(p) ? 0 : allowance(p->trial.bytes, p->best->bytes));
     }
     return status || shares ? status : try_single_nodes(p, error);
 }
@@ -222,21 +223,21 @@ static evener_status choose(planner *p, const int64_t shares[], evener_error *er
 evener_status evener_plan_layout(const evener_request *request, const int64_t limits[], const int64_t shares[],
                                  bool by_cost, evener_layout_plan *plan, evener_error *error)
 {
-    const evener_fleet *fleet = request->fleet;
+    const evener_cluster *cluster = request->cluster;
     evener_pool pool = {0};
-    planner p = {.fleet = fleet,
-                 .shares = evener_take(&pool, fleet->count, double),
-                 .areas = evener_take(&pool, fleet->node_count, double),
-                 .needs = evener_take(&pool, fleet->host_count, double),
+    planner p = {.cluster = cluster,
+                 .shares = evener_take(&pool, cluster->count, double),
+                 .areas = evener_take(&pool, cluster->node_count, double),
+                 .needs = evener_take(&pool, cluster->host_count, double),
                  .best = plan};
-    evener_status status = evener_pricer_open(request, &p.pricer, error);
+    evener_status status = evener_predictor_open(request, &p.predictor, error);
 
     *plan = (evener_layout_plan){0};
-    p.cut = (evener_cut){&p.pricer, p.shares, limits, .by_cost = by_cost};
+    p.cut = (evener_cut){&p.predictor, p.shares, limits, .by_cost = by_cost};
     if (!status && !(status = evener_pool_check(&pool, error)))
         status = choose(&p, shares, error);
     evener_layout_plan_free(&p.trial);
-    evener_pricer_close(&p.pricer);
+    evener_predictor_close(&p.predictor);
     evener_pool_free(&pool);
     return status;
 }

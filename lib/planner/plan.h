@@ -11,7 +11,7 @@ typedef struct {
     evener_node_cost *costs;
     evener_zone *parts; /* for each device */
     double *times;      /* with its node's waits */
-    size_t spared;      /* devices left idle because they save too little */
+    size_t idled;       /* devices left idle because they save too little */
     double time, bytes; /* the longest; all that travel */
 
     /* The host whose memory is fullest, the bytes that it needs, and what part of its memory they are. */

@@ -13,8 +13,8 @@
 /* A name from a data file is loaded only if it is that of a shipped routine. */
 static evener_status find_routine(evener_request *request, const char *library, evener_error *error)
 {
-    const char *name = request->fleet->run_count ? request->fleet->runs->routine : NULL;
-    evener_status status = name ? EVENER_OK : evener_fleet_fact(request->fleet, "routine", &name, error);
+    const char *name = request->cluster->run_count ? request->cluster->runs->routine : NULL;
+    evener_status status = name ? EVENER_OK : evener_cluster_fact(request->cluster, "routine", &name, error);
 
     request->routine_name = name;
     if (!library && name && evener_routine_is_shipped(name))
@@ -30,15 +30,15 @@ static evener_status find_routine(evener_request *request, const char *library, 
 
 /* What the models say of a suboption; NULL if nothing. Devices differ in those such as g, so one that was measured
  * with the value given is enough. */
-static const char *measured_value(const evener_fleet *fleet, const evener_fact *option)
+static const char *measured_value(const evener_cluster *cluster, const evener_fact *option)
 {
     const char *found = NULL;
 
-    for (size_t i = 0; i < fleet->count && !(found && strcmp(found, option->value) == 0); i++) {
+    for (size_t i = 0; i < cluster->count && !(found && strcmp(found, option->value) == 0); i++) {
         const char *value =
-            fleet->devices[i].rank ? evener_facts_get(&fleet->devices[i].rank->options, option->key) : NULL;
+            cluster->devices[i].rank ? evener_facts_get(&cluster->devices[i].rank->options, option->key) : NULL;
         if (!value)
-            value = evener_facts_get(&evener_kind_of(fleet, i)->model.facts, option->key);
+            value = evener_facts_get(&evener_kind_of(cluster, i)->model.facts, option->key);
         found = value ? value : found;
     }
     return found;
@@ -48,7 +48,7 @@ static const char *measured_value(const evener_fleet *fleet, const evener_fact *
 static evener_status take_option(const evener_request *request, evener_fact option, bool has_blocks,
                                  evener_facts *sizes, evener_error *error)
 {
-    const char *measured = measured_value(request->fleet, &option), *key = option.key;
+    const char *measured = measured_value(request->cluster, &option), *key = option.key;
     bool is_side = strcasecmp(key, "N") == 0;
 
     if ((is_side && (has_blocks || !measured)) || (strcmp(key, "k") == 0 && !has_blocks))
@@ -70,7 +70,7 @@ static evener_status take_options(const evener_request *request, const evener_fa
                                   evener_error *error)
 {
     const char *k;
-    evener_status status = evener_fleet_fact(request->fleet, "k", &k, error);
+    evener_status status = evener_cluster_fact(request->cluster, "k", &k, error);
 
     if (!status && k)
         status = evener_facts_set(sizes, error, "k", "%s", k);
@@ -104,30 +104,30 @@ static evener_status find_sizes(evener_request *request, const evener_facts *siz
     return EVENER_OK;
 }
 
-evener_status evener_request_make(const evener_fleet *fleet, const char *library, const evener_facts *options,
+evener_status evener_request_make(const evener_cluster *cluster, const char *library, const evener_facts *options,
                                   int64_t units, evener_request *request, evener_error *error)
 {
     evener_facts sizes = {0};
     const char *type;
     evener_status status;
 
-    *request = (evener_request){.fleet = fleet, .units = units};
+    *request = (evener_request){.cluster = cluster, .units = units};
     if (!(status = find_routine(request, library, error)) && !(status = take_options(request, options, &sizes, error)))
         status = find_sizes(request, &sizes, error);
     evener_facts_free(&sizes);
     request->has_steps = evener_request_predicts(request) && strcmp(request->routine->name, "mxm") == 0;
     request->type = EVENER_D;
-    if (!status && request->has_steps && !(status = evener_fleet_fact(fleet, "type", &type, error)))
-        status = evener_type_of(&fleet->kinds->model.facts, &request->type, error);
+    if (!status && request->has_steps && !(status = evener_cluster_fact(cluster, "type", &type, error)))
+        status = evener_type_of(&cluster->kinds->model.facts, &request->type, error);
     return status;
 }
 
-evener_status evener_request_price(const evener_request *request, size_t kind, int64_t width, int64_t height,
-                                   int64_t depth, double *seconds, evener_error *error)
+evener_status evener_request_time(const evener_request *request, size_t kind, int64_t width, int64_t height,
+                                  int64_t depth, double *seconds, evener_error *error)
 {
-    const evener_kind *device = &request->fleet->kinds[kind];
-    int64_t priced = request->has_steps ? depth : request->side;
-    double part = (double)depth / (double)priced;
+    const evener_kind *device = &request->cluster->kinds[kind];
+    int64_t asked = request->has_steps ? depth : request->side;
+    double part = (double)depth / (double)asked;
 
     if (!evener_request_predicts(request)) {
         *seconds =
@@ -135,7 +135,7 @@ evener_status evener_request_price(const evener_request *request, size_t kind, i
         return EVENER_OK;
     }
     evener_status status =
-        request->routine->predict(&device->model, device->curve, priced, width, height, seconds, error);
+        request->routine->predict(&device->model, device->curve, asked, width, height, seconds, error);
     if (!status && !(*seconds > 0 && isfinite(*seconds)))
         status =
             evener_fail(error, EVENER_BAD_INPUT, "the routine predicts %g s for %" PRId64 " x %" PRId64 " elements",

@@ -1,4 +1,4 @@
-/* What is to be shared between the devices of a fleet. */
+/* What is to be shared between the devices of a cluster. */
 #ifndef EVENER_PLANNER_REQUEST_H
 #define EVENER_PLANNER_REQUEST_H
 
@@ -6,19 +6,19 @@
 #include <evener/routine.h>
 
 #include "partition/zones.h"
-#include "planner/fleet.h"
+#include "planner/cluster.h"
 
 /* So that the elements can be counted as units. */
 #define EVENER_LONGEST_SIDE 30000000
 
 typedef struct {
-    const evener_fleet *fleet;
+    const evener_cluster *cluster;
     const char *routine_name;      /* NULL if the models name none */
     const evener_routine *routine; /* NULL if none was loaded */
     int64_t units;                 /* D */
     int64_t k, side;               /* a block's and the matrix's, in elements; 0 without a layout */
     evener_type type;
-    bool has_steps;              /* the routine is mxm, whose predict also prices a part of the terms */
+    bool has_steps;              /* the routine is mxm, whose predict also takes a part of k */
     const evener_scheme *scheme; /* for the caller to set; NULL for the fastest */
 } evener_request;
 
@@ -29,12 +29,11 @@ static inline bool evener_request_predicts(const evener_request *request)
 
 /* Works the request out from what a user gave: a routine library or NULL, suboptions, and D or 0. Refuses whatever
  * contradicts the models or itself. */
-evener_status evener_request_make(const evener_fleet *fleet, const char *library, const evener_facts *options,
+evener_status evener_request_make(const evener_cluster *cluster, const char *library, const evener_facts *options,
                                   int64_t units, evener_request *request, evener_error *error);
 
-/* The seconds that a kind of device needs for a rectangle of a request with a layout, and `depth` of its `side` terms.
- */
-evener_status evener_request_price(const evener_request *request, size_t kind, int64_t width, int64_t height,
-                                   int64_t depth, double *seconds, evener_error *error);
+/* The seconds that a kind of device needs for a rectangle of a request with a layout, and to this depth along k. */
+evener_status evener_request_time(const evener_request *request, size_t kind, int64_t width, int64_t height,
+                                  int64_t depth, double *seconds, evener_error *error);
 
 #endif

@@ -8,12 +8,12 @@
 #include "partition/level.h"
 #include "planner/cut.h"
 #include "planner/nodes.h"
-#include "planner/pose.h"
+#include "planner/problem.h"
 
 typedef struct {
     const evener_request *request;
     const char *algorithm;
-    evener_posed whole, fine; /* in the request's units, and in elements */
+    evener_built_problem whole, fine; /* in the request's units, and in elements */
     int64_t *shares;
     evener_solution *solution;
 } solver;
@@ -30,37 +30,37 @@ __attribute__((format(printf, 2, 3))) static void add_note(evener_outcome *outco
     va_end(arguments);
 }
 
-static evener_status share(solver *p, evener_posed *posed, evener_error *error)
+static evener_status share(solver *p, evener_built_problem *built, evener_error *error)
 {
-    evener_status status = evener_pose_curves(p->request, posed, error);
+    evener_status status = evener_problem_add_curves(p->request, built, error);
 
-    return status ? status : evener_partition(&posed->problem, p->algorithm, p->shares, &p->solution->outcome, error);
+    return status ? status : evener_partition(&built->problem, p->algorithm, p->shares, &p->solution->outcome, error);
 }
 
-/* Without a routine's prices or a network, the curves say all that there is to know. */
+/* Without a routine's predictions or a network, the curves say all that there is to know. */
 static bool nodes_matter(const evener_request *request)
 {
     bool has_network = false;
 
-    for (size_t node = 0; node < request->fleet->node_count; node++)
-        has_network |= request->fleet->nodes[node].bandwidth > 0;
-    return request->fleet->node_count > 1 && (has_network || evener_request_predicts(request));
+    for (size_t node = 0; node < request->cluster->node_count; node++)
+        has_network |= request->cluster->nodes[node].bandwidth > 0;
+    return request->cluster->node_count > 1 && (has_network || evener_request_predicts(request));
 }
 
 static evener_status check_memory(solver *p, bool searched, evener_error *error)
 {
-    const evener_fleet *fleet = p->request->fleet;
+    const evener_cluster *cluster = p->request->cluster;
     const evener_layout_plan *plan = &p->solution->plan;
-    const evener_fleet_host *host = &fleet->hosts[plan->fullest];
+    const evener_cluster_host *host = &cluster->hosts[plan->fullest];
 
-    if (plan->fullness > 1 && fleet->node_count > 1) {
+    if (plan->fullness > 1 && cluster->node_count > 1) {
         evener_describe(error, "with the buffers for panels, %s would need %s of memory, and it has %s", host->name,
                         evener_bytes_label(plan->needs).text, evener_bytes_label(host->memory).text);
         if (searched)
             return evener_fail(error, EVENER_NO_ROOM, "no layout was found that fits: %s", error->message);
         add_note(&p->solution->outcome, "%s", error->message);
     }
-    for (size_t i = 0; i < fleet->count; i++)
+    for (size_t i = 0; i < cluster->count; i++)
         if (evener_zone_area(&plan->parts[i]) > p->fine.problem.limits[i]) {
             add_note(&p->solution->outcome,
                      "memory is so full that rounding to rectangles takes device %zu past its limit", i);
@@ -69,10 +69,10 @@ static evener_status check_memory(solver *p, bool searched, evener_error *error)
     return EVENER_OK;
 }
 
-static void note_idlers(solver *p, bool searched)
+static void note_idle(solver *p, bool searched)
 {
     const evener_layout_plan *plan = &p->solution->plan;
-    size_t nodes = p->request->fleet->node_count, idle = 0;
+    size_t nodes = p->request->cluster->node_count, idle = 0;
 
     for (size_t node = 0; node < nodes; node++)
         idle += plan->zones[node].count == 0;
@@ -80,10 +80,10 @@ static void note_idlers(solver *p, bool searched)
         add_note(&p->solution->outcome,
                  "nodes that would slow the job, or together save less than %g%%, stay idle: %zu of %zu",
                  100 * EVENER_LEAST_GAIN, idle, nodes);
-    if (plan->spared)
+    if (plan->idled)
         add_note(&p->solution->outcome,
                  "slow devices that together would save less than %g%% and %g ms stay idle: %zu of them",
-                 100 * EVENER_LEAST_FRACTION, 1000 * EVENER_LEAST_SECONDS, plan->spared);
+                 100 * EVENER_LEAST_FRACTION, 1000 * EVENER_LEAST_SECONDS, plan->idled);
 }
 
 /* Sainte-Laguë's rule, which rounds to the nearest whole number where the total allows. */
@@ -101,30 +101,30 @@ static evener_status lay_out(solver *p, evener_error *error)
     bool by_cost = strcasecmp(p->algorithm, evener_optimal.name) == 0, searched = by_cost && nodes_matter(request);
     evener_status status;
 
-    if ((status = evener_pose(request, request->side * request->side, &p->fine, error)) ||
+    if ((status = evener_problem_build(request, request->side * request->side, &p->fine, error)) ||
         (!searched && (status = share(p, by_cost ? &p->fine : &p->whole, error))) ||
         (status =
              evener_plan_layout(request, p->fine.problem.limits, searched ? NULL : p->shares, by_cost, plan, error)) ||
         (status = check_memory(p, searched, error)))
         return status;
-    note_idlers(p, searched);
+    note_idle(p, searched);
     p->solution->outcome.gap = 0;
     p->solution->outcome.time = plan->time;
-    evener_level_pace rounding = {.reach = rounded, .context = plan->parts};
+    evener_time_function rounding = {.reach = rounded, .context = plan->parts};
     return by_cost ? evener_level_fill(&p->whole.problem, rounding, p->shares, error) : EVENER_OK;
 }
 
-static evener_status describe_device(const evener_fleet *fleet, size_t device, evener_rank_part *part,
+static evener_status describe_device(const evener_cluster *cluster, size_t device, evener_rank_part *part,
                                      evener_error *error)
 {
-    const evener_run_rank *rank = fleet->devices[device].rank;
-    const evener_facts *facts = &evener_kind_of(fleet, device)->model.facts;
+    const evener_run_rank *rank = cluster->devices[device].rank;
+    const evener_facts *facts = &evener_kind_of(cluster, device)->model.facts;
     evener_status status = rank ? evener_facts_merge(&part->device, &rank->options, error) : EVENER_OK;
 
     for (const evener_fact *fact = facts->items; fact < facts->items + facts->count && !status; fact++)
         if (strcmp(fact->key, "backend") == 0 || strncmp(fact->key, "rate.", 5) == 0)
             status = evener_facts_set(&part->device, error, fact->key, "%s", fact->value);
-    part->host = strdup(evener_host_of(fleet, device)->name);
+    part->host = strdup(evener_host_of(cluster, device)->name);
     return status || part->host ? status : evener_no_memory(error);
 }
 
@@ -141,7 +141,7 @@ static evener_status fill_part(solver *p, size_t device, evener_rank_part *part,
         memcpy(part->rectangles, plan->parts[device].pieces, sizeof plan->parts->pieces);
         part->count = plan->parts[device].count;
     }
-    return describe_device(p->request->fleet, device, part, error);
+    return describe_device(p->request->cluster, device, part, error);
 }
 
 static evener_status fill_distribution(solver *p, evener_error *error)
@@ -151,14 +151,14 @@ static evener_status fill_distribution(solver *p, evener_error *error)
     evener_distribution *distribution = &p->solution->distribution;
     evener_status status = EVENER_OK;
 
-    if (!(distribution->parts = calloc(request->fleet->count, sizeof *distribution->parts)))
+    if (!(distribution->parts = calloc(request->cluster->count, sizeof *distribution->parts)))
         return evener_no_memory(error);
-    distribution->count = request->fleet->count;
+    distribution->count = request->cluster->count;
     for (size_t i = 0; i < distribution->count && !status; i++)
         status = fill_part(p, i, &distribution->parts[i], error);
     if (!status && request->routine_name)
         status = evener_facts_set(&distribution->facts, error, "routine", "%s", request->routine_name);
-    if (!status && scheme && request->fleet->node_count > 1)
+    if (!status && scheme && request->cluster->node_count > 1)
         status = evener_facts_set(&distribution->facts, error, "layout", "%s", scheme->name);
     return status ? status : evener_facts_set(&distribution->facts, error, "algorithm", "%s", p->algorithm);
 }
@@ -166,8 +166,9 @@ static evener_status fill_distribution(solver *p, evener_error *error)
 evener_status evener_solve(const evener_request *request, const char *algorithm, const int64_t manual[],
                            evener_solution *solution, evener_error *error)
 {
-    solver p = {request, algorithm, .shares = calloc(request->fleet->count, sizeof *p.shares), solution};
-    evener_status status = p.shares ? evener_pose(request, request->units, &p.whole, error) : evener_no_memory(error);
+    solver p = {request, algorithm, .shares = calloc(request->cluster->count, sizeof *p.shares), solution};
+    evener_status status =
+        p.shares ? evener_problem_build(request, request->units, &p.whole, error) : evener_no_memory(error);
 
     *solution = (evener_solution){.distribution = {.units = request->units, .k = request->k, .side = request->side}};
     p.whole.problem.manual = manual;
@@ -175,8 +176,8 @@ evener_status evener_solve(const evener_request *request, const char *algorithm,
         status = request->side ? lay_out(&p, error) : share(&p, &p.whole, error);
     if (!status)
         status = fill_distribution(&p, error);
-    evener_posed_free(&p.whole);
-    evener_posed_free(&p.fine);
+    evener_problem_free(&p.whole);
+    evener_problem_free(&p.fine);
     free(p.shares);
     return status;
 }
@@ -189,17 +190,17 @@ void evener_solution_free(evener_solution *solution)
 
 evener_status evener_solve_alone(const evener_request *request, double times[], evener_error *error)
 {
-    evener_posed posed;
-    evener_status status = evener_pose(request, request->units, &posed, error);
-    const evener_problem *problem = &posed.problem;
+    evener_built_problem built;
+    evener_status status = evener_problem_build(request, request->units, &built, error);
+    const evener_problem *problem = &built.problem;
 
     if (!status)
-        status = evener_pose_curves(request, &posed, error);
+        status = evener_problem_add_curves(request, &built, error);
     for (size_t i = 0; i < problem->devices && !status; i++) {
         bool fits = problem->limits[i] == problem->units &&
                     (!problem->nodes || problem->node_limits[problem->node_of[i]] == problem->units);
         times[i] = fits ? evener_curve_time(problem->curves[i], (double)problem->units) : INFINITY;
     }
-    evener_posed_free(&posed);
+    evener_problem_free(&built);
     return status;
 }

@@ -1,5 +1,5 @@
-/* Where a fleet's devices come from: a builder run, copies of its hosts, or model files. */
-#include "planner/fleet.h"
+/* Where a cluster's devices come from: a builder run, copies of its hosts, or model files. */
+#include "planner/cluster.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -9,17 +9,17 @@
 #include "base/file.h"
 #include "platform/hosts.h"
 
-static const evener_run *latest_run(const evener_fleet *fleet)
+static const evener_run *latest_run(const evener_cluster *cluster)
 {
-    return &fleet->runs[fleet->run_count - 1];
+    return &cluster->runs[cluster->run_count - 1];
 }
 
-static evener_status add_rank(evener_fleet *fleet, size_t host, const evener_run_rank *rank, evener_error *error)
+static evener_status add_rank(evener_cluster *cluster, size_t host, const evener_run_rank *rank, evener_error *error)
 {
     char path[PATH_MAX];
-    evener_status status = evener_path(path, error, "%s/%s", latest_run(fleet)->folder, rank->model);
+    evener_status status = evener_path(path, error, "%s/%s", latest_run(cluster)->folder, rank->model);
 
-    return status ? status : evener_fleet_add_device(fleet, host, path, rank, error);
+    return status ? status : evener_cluster_add_device(cluster, host, path, rank, error);
 }
 
 /* The first rank from `from` on that is on this host; the run's count if there is none. */
@@ -63,13 +63,13 @@ static evener_status find_original(const evener_run *run, const char *name, cons
     return EVENER_OK;
 }
 
-static evener_status add_copy(evener_fleet *fleet, const char *name, const char *original, evener_error *error)
+static evener_status add_copy(evener_cluster *cluster, const char *name, const char *original, evener_error *error)
 {
-    const evener_run *run = latest_run(fleet);
-    evener_status status = evener_fleet_add_host(fleet, name, original, error);
+    const evener_run *run = latest_run(cluster);
+    evener_status status = evener_cluster_add_host(cluster, name, original, error);
 
     for (size_t i = next_on(run, original, 0); i < run->count && !status; i = next_on(run, original, i + 1))
-        status = add_rank(fleet, fleet->host_count - 1, &run->ranks[i], error);
+        status = add_rank(cluster, cluster->host_count - 1, &run->ranks[i], error);
     return status;
 }
 
@@ -114,39 +114,39 @@ static bool takes_part(const evener_hosts *listed, const char *const originals[]
 }
 
 /* In the run's order, in which hosts may take turns. */
-static evener_status add_measured(evener_fleet *fleet, const evener_hosts *listed, const char *const originals[],
+static evener_status add_measured(evener_cluster *cluster, const evener_hosts *listed, const char *const originals[],
                                   evener_error *error)
 {
-    const evener_run *run = latest_run(fleet);
+    const evener_run *run = latest_run(cluster);
     const char *absent = "";
     evener_status status = EVENER_OK;
 
     for (const evener_run_rank *rank = run->ranks; rank < run->ranks + run->count && !status; rank++) {
-        size_t end = fleet->host_count;
-        while (end > 0 && !evener_same_host(fleet->hosts[end - 1].name, rank->host))
+        size_t end = cluster->host_count;
+        while (end > 0 && !evener_same_host(cluster->hosts[end - 1].name, rank->host))
             end--;
         if (end > 0)
-            status = add_rank(fleet, end - 1, rank, error);
+            status = add_rank(cluster, end - 1, rank, error);
         else if (evener_same_host(absent, rank->host) || !takes_part(listed, originals, rank->host))
             absent = rank->host;
-        else if (!(status = evener_fleet_add_host(fleet, rank->host, NULL, error)))
-            status = add_rank(fleet, fleet->host_count - 1, rank, error);
+        else if (!(status = evener_cluster_add_host(cluster, rank->host, NULL, error)))
+            status = add_rank(cluster, cluster->host_count - 1, rank, error);
     }
     return status;
 }
 
-static evener_status add_listed(evener_fleet *fleet, const char *machinefile, const evener_hosts *listed,
+static evener_status add_listed(evener_cluster *cluster, const char *machinefile, const evener_hosts *listed,
                                 const char *like, evener_error *error)
 {
-    const evener_run *run = latest_run(fleet);
+    const evener_run *run = latest_run(cluster);
     const char **originals = calloc(listed->count + 1, sizeof *originals);
     evener_status status = originals ? find_originals(run, listed, like, originals, error) : evener_no_memory(error);
 
     if (!status)
-        status = add_measured(fleet, listed, originals, error);
+        status = add_measured(cluster, listed, originals, error);
     for (size_t i = 0; i < listed->count && !status; i++)
         if (originals[i])
-            status = add_copy(fleet, listed->names[i], originals[i], error);
+            status = add_copy(cluster, listed->names[i], originals[i], error);
         else if (!measured_name(run, listed->names[i]))
             status = evener_fail(error, EVENER_BAD_INPUT,
                                  "%s lists %s, but %s has no model from that host; run builder there, take it out, or "
@@ -156,16 +156,16 @@ static evener_status add_listed(evener_fleet *fleet, const char *machinefile, co
     return status;
 }
 
-evener_status evener_fleet_add_run(evener_fleet *fleet, const char *folder, const char *machinefile, const char *like,
-                                   evener_error *error)
+evener_status evener_cluster_add_run(evener_cluster *cluster, const char *folder, const char *machinefile,
+                                     const char *like, evener_error *error)
 {
     evener_hosts listed = {0};
-    evener_status status = evener_fleet_read_run(fleet, folder, error);
+    evener_status status = evener_cluster_read_run(cluster, folder, error);
 
     if (!status && machinefile)
         status = evener_hosts_read(machinefile, &listed, error);
     if (!status)
-        status = add_listed(fleet, machinefile, &listed, like, error);
+        status = add_listed(cluster, machinefile, &listed, like, error);
     evener_hosts_free(&listed);
     return status;
 }
@@ -177,37 +177,37 @@ static bool is_directory(const char *path)
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-static evener_host_name invent_name(const evener_fleet *fleet)
+static evener_host_name invent_name(const evener_cluster *cluster)
 {
     evener_host_name name;
 
-    snprintf(name.text, sizeof name.text, "node%zu", fleet->host_count);
+    snprintf(name.text, sizeof name.text, "node%zu", cluster->host_count);
     return name;
 }
 
-evener_status evener_fleet_add_copies(evener_fleet *fleet, const char *path, const char *host, size_t copies,
-                                      evener_error *error)
+evener_status evener_cluster_add_copies(evener_cluster *cluster, const char *path, const char *host, size_t copies,
+                                        evener_error *error)
 {
     const char *original = NULL;
     evener_status status = EVENER_OK;
 
-    if ((host || is_directory(path)) && !(status = evener_fleet_read_run(fleet, path, error)))
-        status = find_original(latest_run(fleet), host, &original, error);
+    if ((host || is_directory(path)) && !(status = evener_cluster_read_run(cluster, path, error)))
+        status = find_original(latest_run(cluster), host, &original, error);
     for (size_t i = 0; i < copies && !status; i++)
         if (original)
-            status = add_copy(fleet, invent_name(fleet).text, original, error);
-        else if (!(status = evener_fleet_add_host(fleet, invent_name(fleet).text, path, error)))
-            status = evener_fleet_add_device(fleet, fleet->host_count - 1, path, NULL, error);
+            status = add_copy(cluster, invent_name(cluster).text, original, error);
+        else if (!(status = evener_cluster_add_host(cluster, invent_name(cluster).text, path, error)))
+            status = evener_cluster_add_device(cluster, cluster->host_count - 1, path, NULL, error);
     return status;
 }
 
-static evener_status add_file(evener_fleet *fleet, const char *path, bool apart, evener_error *error)
+static evener_status add_file(evener_cluster *cluster, const char *path, bool apart, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
-    if (apart || fleet->host_count == 0)
-        status = evener_fleet_add_host(fleet, apart ? invent_name(fleet).text : "localhost", NULL, error);
-    return status ? status : evener_fleet_add_device(fleet, fleet->host_count - 1, path, NULL, error);
+    if (apart || cluster->host_count == 0)
+        status = evener_cluster_add_host(cluster, apart ? invent_name(cluster).text : "localhost", NULL, error);
+    return status ? status : evener_cluster_add_device(cluster, cluster->host_count - 1, path, NULL, error);
 }
 
 static int is_file(const struct dirent *entry)
@@ -220,7 +220,7 @@ static int is_model(const struct dirent *entry)
     return is_file(entry) && fnmatch("*.model", entry->d_name, FNM_CASEFOLD) == 0;
 }
 
-static evener_status add_directory(evener_fleet *fleet, const char *folder, bool apart, evener_error *error)
+static evener_status add_directory(evener_cluster *cluster, const char *folder, bool apart, evener_error *error)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_model, alphasort);
@@ -237,19 +237,19 @@ static evener_status add_directory(evener_fleet *fleet, const char *folder, bool
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];
         if (!status && !(status = evener_path(path, error, "%s%s%s", folder, slash, entries[i]->d_name)))
-            status = add_file(fleet, path, apart, error);
+            status = add_file(cluster, path, apart, error);
         free(entries[i]);
     }
     free(entries);
     return status;
 }
 
-evener_status evener_fleet_add_files(evener_fleet *fleet, char *const paths[], size_t count, bool apart,
-                                     evener_error *error)
+evener_status evener_cluster_add_files(evener_cluster *cluster, char *const paths[], size_t count, bool apart,
+                                       evener_error *error)
 {
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; i < count && !status; i++)
-        status = (is_directory(paths[i]) ? add_directory : add_file)(fleet, paths[i], apart, error);
+        status = (is_directory(paths[i]) ? add_directory : add_file)(cluster, paths[i], apart, error);
     return status;
 }

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "partition/algorithm.h"
-#include "planner/play.h"
+#include "planner/simulate.h"
 
 /* Page tables and the libraries' buffers take the rest. */
 #define USABLE_MEMORY 0.97
@@ -18,25 +18,25 @@ typedef struct {
     const evener_request *request;
     double element_bytes;
     evener_region *regions;
-    size_t player_count;
-    evener_player *players;
+    size_t node_count;
+    evener_simulated_node *nodes;
 } network;
 
-/* How many nodes need each row, or column, as a running sum up to each edge of their shadows. */
+/* How many nodes need each row, or column, as a running sum up to each edge of their index sets. */
 typedef struct {
     size_t count;
-    evener_ranked *edges; /* the index is 1 where a shadow starts and 0 where it ends; then the number of shadows */
+    evener_ranked *edges; /* the index is 1 where a range starts and 0 where it ends; then the number of ranges */
     double *sums;
 } demand;
 
 static void sum_demand(const network *net, bool rows, demand *d)
 {
     d->count = 0;
-    for (size_t node = 0; node < net->request->fleet->node_count; node++) {
-        const evener_index_set *shadow = rows ? &net->regions[node].rows : &net->regions[node].columns;
-        for (size_t i = 0; i < shadow->count; i++) {
-            d->edges[d->count++] = (evener_ranked){(double)shadow->ranges[i].first, 1};
-            d->edges[d->count++] = (evener_ranked){(double)evener_range_end(shadow->ranges[i]), 0};
+    for (size_t node = 0; node < net->request->cluster->node_count; node++) {
+        const evener_index_set *set = rows ? &net->regions[node].rows : &net->regions[node].columns;
+        for (size_t i = 0; i < set->count; i++) {
+            d->edges[d->count++] = (evener_ranked){(double)set->ranges[i].first, 1};
+            d->edges[d->count++] = (evener_ranked){(double)evener_range_end(set->ranges[i]), 0};
         }
     }
     evener_rank(d->edges, d->count);
@@ -51,8 +51,13 @@ static double demand_before(const demand *d, int64_t place)
 {
     size_t low = 0;
 
-    for (size_t high = d->count, middle; (middle = (low + high) / 2) > low;)
-        *(d->edges[middle].key <= (double)place ? &low : &high) = middle;
+    for (size_t high = d->count; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        if (d->edges[middle].key <= (double)place)
+            low = middle;
+        else
+            high = middle;
+    }
     return d->sums[low] + (double)d->edges[low].index * ((double)place - d->edges[low].key);
 }
 
@@ -60,7 +65,7 @@ static double demand_before(const demand *d, int64_t place)
 static void count_sent(const network *net, bool rows, demand *d, evener_node_cost costs[])
 {
     sum_demand(net, rows, d);
-    for (size_t node = 0; node < net->request->fleet->node_count; node++)
+    for (size_t node = 0; node < net->request->cluster->node_count; node++)
         for (size_t i = 0; i < net->regions[node].count; i++) {
             evener_block block = net->regions[node].blocks[i];
             evener_range along = rows ? block.rows : block.columns, across = rows ? block.columns : block.rows;
@@ -73,44 +78,44 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
                               evener_error *error)
 {
     const evener_request *request = net->request;
-    const evener_fleet_node *own = &request->fleet->nodes[node];
+    const evener_cluster_node *own = &request->cluster->nodes[node];
     evener_region *region = &net->regions[node];
-    evener_player *player = &net->players[net->player_count++];
-    evener_node memory = {.type = request->type, .region = region, .steps = &player->steps, .workers = own->count};
+    evener_simulated_node *simulated = &net->nodes[net->node_count++];
+    evener_node memory = {.type = request->type, .region = region, .steps = &simulated->steps, .workers = own->count};
     evener_status status = EVENER_OK;
     bool has_gpu = false;
 
-    *player = (evener_player){node, region, own, .cost = cost};
+    *simulated = (evener_simulated_node){node, region, own, .cost = cost};
     for (size_t i = 0; i < own->count; i++) {
-        const evener_kind *kind = evener_kind_of(request->fleet, own->devices[i]);
+        const evener_kind *kind = evener_kind_of(request->cluster, own->devices[i]);
         double threads = 0;
         evener_facts_real(&kind->model.facts, "threads", &threads, error);
         has_gpu |= kind->is_gpu;
-        player->copy_rate += threads * CORE_COPY_RATE;
+        simulated->copy_rate += threads * CORE_COPY_RATE;
     }
-    if (has_gpu || !evener_request_predicts(request) || player->copy_rate == 0)
-        player->copy_rate = INFINITY;
+    if (has_gpu || !evener_request_predicts(request) || simulated->copy_rate == 0)
+        simulated->copy_rate = INFINITY;
     for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count && !status; r++)
         status = evener_region_add(region, (evener_block){{r->y, r->h}, {r->x, r->w}}, error);
     if (status || (status = evener_region_finish(region, error)) ||
-        (status = evener_steps_make(region, request->side, request->type, has_gpu, &player->steps, error)))
+        (status = evener_steps_make(region, request->side, request->type, has_gpu, &simulated->steps, error)))
         return status;
     evener_node_lay_out(&memory);
     cost->memory = memory.bytes / USABLE_MEMORY;
     cost->received = evener_region_needs(region, request->side) * net->element_bytes;
-    cost->steps = player->steps.count;
-    cost->hollow = evener_region_buffer_limit(region, request->type) <
-                   EVENER_NODE_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
+    cost->steps = simulated->steps.count;
+    cost->exceeds_buffer_limit = evener_region_buffer_limit(region, request->type) <
+                                 EVENER_NODE_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
     return EVENER_OK;
 }
 
 evener_status evener_traffic_cost(const evener_request *request, const evener_zone zones[], evener_step_timer timer,
                                   evener_node_cost costs[], evener_error *error)
 {
-    size_t count = request->fleet->node_count, edges = 2 * count * sizeof zones->pieces / sizeof *zones->pieces;
+    size_t count = request->cluster->node_count, edges = 2 * count * sizeof zones->pieces / sizeof *zones->pieces;
     evener_pool pool = {0};
     network net = {request, (double)evener_element_bytes(request->type), evener_take(&pool, count, evener_region),
-                   .players = evener_take(&pool, count, evener_player)};
+                   .nodes = evener_take(&pool, count, evener_simulated_node)};
     demand d = {.edges = evener_take(&pool, edges, evener_ranked), .sums = evener_take(&pool, edges, double)};
     evener_status status = evener_pool_check(&pool, error);
 
@@ -120,26 +125,28 @@ evener_status evener_traffic_cost(const evener_request *request, const evener_zo
     if (!status) {
         count_sent(&net, true, &d, costs);
         count_sent(&net, false, &d, costs);
-        evener_play(net.players, net.player_count, net.element_bytes, timer);
+        evener_simulate_steps(net.nodes, net.node_count, net.element_bytes, timer);
     }
-    for (size_t i = 0; i < net.player_count; i++)
-        evener_steps_free(&net.players[i].steps);
+    for (size_t i = 0; i < net.node_count; i++)
+        evener_steps_free(&net.nodes[i].steps);
     for (size_t node = 0; node < count && net.regions; node++)
         evener_region_free(&net.regions[node]);
     evener_pool_free(&pool);
     return status;
 }
 
-double evener_fullest_host(const evener_fleet *fleet, const evener_node_cost costs[], double needs[], size_t *host)
+double evener_fullest_host(const evener_cluster *cluster, const evener_node_cost costs[], double needs[], size_t *host)
 {
     double fullest = 0;
 
-    memset(needs, 0, fleet->host_count * sizeof *needs);
-    for (size_t node = 0; node < fleet->node_count; node++)
-        needs[fleet->nodes[node].host] += costs[node].memory;
+    memset(needs, 0, cluster->host_count * sizeof *needs);
+    for (size_t node = 0; node < cluster->node_count; node++)
+        needs[cluster->nodes[node].host] += costs[node].memory;
     *host = 0;
-    for (size_t i = 0; i < fleet->host_count; i++)
-        if (fleet->hosts[i].memory > 0 && needs[i] / fleet->hosts[i].memory > fullest)
-            fullest = needs[ *host = i] / fleet->hosts[i].memory;
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (cluster->hosts[i].memory > 0 && needs[i] / cluster->hosts[i].memory > fullest) {
+            *host = i;
+            fullest = needs[i] / cluster->hosts[i].memory;
+        }
     return fullest;
 }

@@ -3,13 +3,13 @@
 #define EVENER_PLANNER_TRAFFIC_H
 
 #include "partition/zones.h"
-#include "planner/pricer.h"
+#include "planner/predictor.h"
 
 typedef struct {
     double compute, time;          /* seconds without and with the waits for the network */
     double sent, received, memory; /* bytes */
     size_t steps;
-    bool hollow; /* its frame's holes take it past its allowance of memory */
+    bool exceeds_buffer_limit; /* its frame's holes take it past its allowance of memory */
 } evener_node_cost;
 
 typedef struct {
@@ -19,11 +19,11 @@ typedef struct {
     double link_part; /* of each link's bandwidth that is counted on */
 } evener_step_timer;
 
-/* Has a zone and a cost for each node of the request's fleet. A link of unknown bandwidth takes no time. */
+/* Has a zone and a cost for each node of the request's cluster. A link of unknown bandwidth takes no time. */
 evener_status evener_traffic_cost(const evener_request *request, const evener_zone zones[], evener_step_timer timer,
                                   evener_node_cost costs[], evener_error *error);
 
 /* Adds up each host's bytes in `needs`. Returns the largest part of a host's memory that they fill, and that host. */
-double evener_fullest_host(const evener_fleet *fleet, const evener_node_cost costs[], double needs[], size_t *host);
+double evener_fullest_host(const evener_cluster *cluster, const evener_node_cost costs[], double needs[], size_t *host);
 
 #endif

@@ -57,11 +57,11 @@ evener_status evener_binding_wish_of(int threads, bool feeds_gpu, evener_binding
     return status;
 }
 
-static evener_status bind_to(const evener_machine *machine, hwloc_const_bitmap_t cpus, const char *slot,
+static evener_status bind_to(const evener_machine *machine, hwloc_const_bitmap_t cpus, const char *core_list,
                              evener_error *error)
 {
     if (hwloc_set_cpubind(machine->topology, cpus, HWLOC_CPUBIND_PROCESS) != 0)
-        return evener_fail(error, EVENER_SYSTEM, "cannot bind to cores %s: %s", slot, strerror(errno));
+        return evener_fail(error, EVENER_SYSTEM, "cannot bind to cores %s: %s", core_list, strerror(errno));
     return EVENER_OK;
 }
 
@@ -76,13 +76,13 @@ evener_status evener_bind(const evener_binding_wish wishes[], size_t count, size
         status =
             cpus ? evener_binding_plan(&machine, wishes, count, me, binding, cpus, error) : evener_no_memory(error);
     if (!status)
-        status = bind_to(&machine, cpus, binding->slot, error);
+        status = bind_to(&machine, cpus, binding->core_list, error);
     hwloc_bitmap_free(cpus);
     evener_machine_close(&machine);
     return status;
 }
 
-evener_status evener_bind_slot(const char *slot, evener_error *error)
+evener_status evener_bind_core_list(const char *core_list, evener_error *error)
 {
     evener_machine machine;
     evener_cores cores;
@@ -90,7 +90,7 @@ evener_status evener_bind_slot(const char *slot, evener_error *error)
     hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
 
     if (!status)
-        status = cpus ? evener_machine_slot(&machine, slot, &cores, error) : evener_no_memory(error);
+        status = cpus ? evener_machine_core_list(&machine, core_list, &cores, error) : evener_no_memory(error);
     /* Of a core that the job has only some hardware threads of, the others are another job's. */
     for (int core = 0; core < machine.cores && !status; core++) {
         hwloc_const_bitmap_t own = evener_machine_core(&machine, core)->cpuset;
@@ -98,7 +98,7 @@ evener_status evener_bind_slot(const char *slot, evener_error *error)
             hwloc_bitmap_or(machine.allowed, machine.allowed, own);
     }
     if (!status && !(status = evener_machine_cpus(&machine, &cores, cpus, error)))
-        status = bind_to(&machine, cpus, slot, error);
+        status = bind_to(&machine, cpus, core_list, error);
     hwloc_bitmap_free(cpus);
     evener_machine_close(&machine);
     return status;

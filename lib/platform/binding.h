@@ -18,10 +18,10 @@ typedef struct {
 } evener_binding_wish;
 
 typedef struct {
-    int threads;                   /* the cores of the slot, within the CPU quota, unless a number was asked for */
-    char slot[EVENER_LIST_LENGTH]; /* as a rankfile names it */
-    char processor[128];           /* the CPU's name */
-    bool crowded;                  /* it has fewer cores to itself than threads */
+    int threads;                        /* one for each core, within the CPU quota, unless a number was asked for */
+    char core_list[EVENER_LIST_LENGTH]; /* as a rankfile names it */
+    char processor[128];                /* the CPU's name */
+    bool crowded;                       /* it has fewer cores to itself than threads */
 } evener_binding;
 
 /* The mpirun or daemon of Open MPI that started this process, perhaps through scripts; 0 if there is none. */
@@ -34,8 +34,8 @@ evener_status evener_binding_wish_of(int threads, bool feeds_gpu, evener_binding
 evener_status evener_bind(const evener_binding_wish wishes[], size_t count, size_t me, evener_binding *binding,
                           evener_error *error);
 
-/* Binds this process to a rankfile's slot, which may lie outside its present binding. */
-evener_status evener_bind_slot(const char *slot, evener_error *error);
+/* Binds this process to a rankfile's core list, which may lie outside its present binding. */
+evener_status evener_bind_core_list(const char *core_list, evener_error *error);
 
 /* The plan alone: narrows the machine's allowed CPUs to the allocation, and sets `cpus` to those of the rank `me`. */
 evener_status evener_binding_plan(evener_machine *machine, const evener_binding_wish wishes[], size_t count, size_t me,

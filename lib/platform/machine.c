@@ -123,11 +123,12 @@ evener_status evener_machine_keep_to(evener_machine *machine, const evener_cores
     return status;
 }
 
-static evener_status add_slot(const evener_machine *machine, const char *slot, evener_cores *cores, evener_error *error)
+static evener_status add_slot(const evener_machine *machine, const char *core_list, evener_cores *cores,
+                              evener_error *error)
 {
     char *end;
-    unsigned long socket = strtoul(slot, &end, 10);
-    const char *list = *end == ':' ? end + 1 : slot;
+    unsigned long socket = strtoul(core_list, &end, 10);
+    const char *list = *end == ':' ? end + 1 : core_list;
     hwloc_obj_t within = *end == ':' ? hwloc_get_obj_by_type(machine->topology, HWLOC_OBJ_PACKAGE, (unsigned)socket)
                                      : hwloc_get_root_obj(machine->topology);
     bool all = strcmp(list, "*") == 0;
@@ -141,14 +142,14 @@ static evener_status add_slot(const evener_machine *machine, const char *slot, e
             missing -= listed.has[place++];
         }
     if (!status && (!within || missing))
-        return evener_fail(error, EVENER_BAD_INPUT, "slot=%s names cores that this host does not have", slot);
+        return evener_fail(error, EVENER_BAD_INPUT, "slot=%s names cores that this host does not have", core_list);
     return status;
 }
 
-evener_status evener_machine_slot(const evener_machine *machine, const char *slot, evener_cores *cores,
-                                  evener_error *error)
+evener_status evener_machine_core_list(const evener_machine *machine, const char *core_list, evener_cores *cores,
+                                       evener_error *error)
 {
-    char *copy = strdup(slot), *rest = copy;
+    char *copy = strdup(core_list), *rest = copy;
     evener_status status = copy ? EVENER_OK : evener_no_memory(error);
 
     *cores = (evener_cores){0};

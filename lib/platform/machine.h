@@ -42,9 +42,9 @@ evener_status evener_machine_cpus(const evener_machine *machine, const evener_co
 /* Narrows the allowed CPUs to those of the cores that a user chose, and refuses a core that has none. */
 evener_status evener_machine_keep_to(evener_machine *machine, const evener_cores *wanted, evener_error *error);
 
-/* The cores of a rankfile's slot: CORES, SOCKET:CORES or SOCKET:*, with ; between several. */
-evener_status evener_machine_slot(const evener_machine *machine, const char *slot, evener_cores *cores,
-                                  evener_error *error);
+/* A core list, as after slot= in a rankfile: CORES, SOCKET:CORES or SOCKET:*, with ; between several. */
+evener_status evener_machine_core_list(const evener_machine *machine, const char *core_list, evener_cores *cores,
+                                       evener_error *error);
 
 int evener_cores_count(const evener_cores *cores);
 /* Such as "0-3,8". */

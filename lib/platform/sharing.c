@@ -36,7 +36,7 @@ static evener_status find_allocation(evener_machine *machine, const evener_bindi
     return EVENER_OK;
 }
 
-/* Takes the launcher's bindings as the slots. *usable says whether they are disjoint and large enough. */
+/* Takes the launcher's bindings as they are. *usable says whether they are disjoint and large enough. */
 static evener_status adopt(sharing *plan, hwloc_bitmap_t scratch, bool *usable, evener_error *error)
 {
     evener_cores taken = {0};
@@ -96,15 +96,15 @@ static int tightest_node(const sharing *plan, const evener_cores *idle, int need
 /* When the idle cores run out, all count as idle again. */
 static void give(sharing *plan, size_t rank, int need, const evener_cores *all, evener_cores *idle)
 {
-    evener_cores *slot = &plan->slots[rank];
+    evener_cores *core_list = &plan->slots[rank];
 
-    *slot = (evener_cores){0};
+    *core_list = (evener_cores){0};
     while (need > 0) {
         int node = tightest_node(plan, idle, need);
         for (int core = 0; core < plan->machine->cores && need > 0; core++)
-            if (idle->has[core] && !slot->has[core] && (node < 0 || plan->numa[core] == node)) {
+            if (idle->has[core] && !core_list->has[core] && (node < 0 || plan->numa[core] == node)) {
                 idle->has[core] = false;
-                slot->has[core] = true;
+                core_list->has[core] = true;
                 plan->users[core]++;
                 need--;
             }
@@ -130,7 +130,7 @@ static void share_out(sharing *plan, int needs[])
                 give(plan, rank, need, &all, &idle);
 }
 
-/* The CPU quota limits the default only if the slots together exceed it. */
+/* The CPU quota limits the default only if the ranks' cores together exceed it. */
 static int threads_of(const sharing *plan, size_t me, bool over_quota)
 {
     int cores = evener_cores_count(&plan->slots[me]);
@@ -159,7 +159,7 @@ static evener_status describe(const sharing *plan, size_t me, evener_binding *bi
     binding->threads = threads_of(plan, me, over_quota);
     binding->crowded = own < binding->threads || all_threads(plan, over_quota) > plan->machine->quota;
     snprintf(binding->processor, sizeof binding->processor, "%s", evener_machine_processor(plan->machine));
-    return evener_cores_text(&plan->slots[me], binding->slot, error);
+    return evener_cores_text(&plan->slots[me], binding->core_list, error);
 }
 
 evener_status evener_binding_plan(evener_machine *machine, const evener_binding_wish wishes[], size_t count, size_t me,

@@ -177,21 +177,21 @@ static void noise_moves_little(void **state)
 
 static void a_small_move_forgets_nothing(void **state)
 {
-    evener_track track = {0};
+    evener_history history = {0};
 
     (void)state;
     for (int i = 0; i < 20; i++)
-        evener_track_watch(&track, 1000, (double[]){1, 0.92, 1.08}[i % 3]);
-    evener_track_watch(&track, 1100, 1.1 * 1.12);
-    assert_true(fabs(track.marks[track.count - 1].time - 1.1) < 1e-9);
+        evener_history_watch(&history, 1000, (double[]){1, 0.92, 1.08}[i % 3]);
+    evener_history_watch(&history, 1100, 1.1 * 1.12);
+    assert_true(fabs(history.marks[history.count - 1].time - 1.1) < 1e-9);
 
     /* A time that noise does not explain is believed, once it has come twice. */
     evener_error error;
-    assert_ok(evener_track_fit(&track, &error));
+    assert_ok(evener_history_fit(&history, &error));
     for (int i = 0; i < 2; i++)
-        evener_track_watch(&track, 1200, 3);
-    assert_true(track.marks[track.count - 1].time == 3);
-    evener_curve_free(track.curve);
+        evener_history_watch(&history, 1200, 3);
+    assert_true(history.marks[history.count - 1].time == 3);
+    evener_curve_free(history.curve);
 }
 
 static void a_spike_moves_nothing(void **state)

@@ -33,17 +33,17 @@ static bool overlap(evener_rectangle a, evener_rectangle b)
 }
 
 /* Checks that the rectangles tile the square, and returns the longest time. A limit of 0 stands for none. */
-static double lay_out(platform *p, size_t devices, int64_t side, bool priced)
+static double lay_out(platform *p, size_t devices, int64_t side, bool by_cost)
 {
-    evener_layout layout = {side, side, devices, p->shares, p->limits, priced ? cost : NULL, p, 0, 0};
-    size_t spared;
+    evener_layout layout = {side, side, devices, p->shares, p->limits, by_cost ? cost : NULL, p, 0, 0};
+    size_t idled;
     int64_t area = 0;
     double longest = 0;
 
     for (size_t i = 0; i < devices; i++) {
         p->limits[i] = p->limits[i] ? p->limits[i] : side * side;
     }
-    assert_ok(evener_lay_out(&layout, p->rectangles, &spared, &error));
+    assert_ok(evener_lay_out(&layout, p->rectangles, &idled, &error));
     for (size_t i = 0; i < devices; i++) {
         evener_rectangle r = p->rectangles[i];
         assert_true(r.x >= 0 && r.y >= 0 && r.w >= 0 && r.h >= 0 && r.x + r.w <= side && r.y + r.h <= side);
@@ -156,9 +156,9 @@ static void no_layout_is_worse_than_one_device_alone(void **state)
             p.shares[i] = 1e6 / p.element[i];
             alone = fmin(alone, cost(&p, i, side, side));
         }
-        double unpriced = lay_out(&p, devices, side, false), priced = lay_out(&p, devices, side, true);
-        if (priced > alone || priced > 1.0021 * unpriced)
-            fail_msg("seed %u: %g, against %g alone and %g without the cost", seed, priced, alone, unpriced);
+        double by_area = lay_out(&p, devices, side, false), by_cost = lay_out(&p, devices, side, true);
+        if (by_cost > alone || by_cost > 1.0021 * by_area)
+            fail_msg("seed %u: %g, against %g alone and %g without the cost", seed, by_cost, alone, by_area);
     }
 }
 

@@ -162,13 +162,13 @@ static void blocks_tile_c_in_proportion_to_speed(void **state)
 {
     enum { NODES = 5, SUM = NODES * (NODES + 1) / 2 };
     static const int64_t shapes[][2] = {{3000, 2000}, {3, 1000000}, {1000000, 1}};
-    evener_quote quotes[NODES];
+    evener_node_times quotes[NODES];
     evener_block blocks[NODES];
     evener_error error;
 
     (void)state;
     for (int node = 0; node < NODES; node++)
-        for (int i = 0; i < EVENER_QUOTE_SIZES; i++)
+        for (int i = 0; i < EVENER_PREDICTED_SIZES; i++)
             quotes[node].points[i] = (evener_point){.d = 1 << 2 * i, .time = (1 << 2 * i) / (node + 1.0)};
     for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
         const evener_block whole = {{0, shapes[s][0]}, {0, shapes[s][1]}};

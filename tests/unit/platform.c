@@ -5,7 +5,7 @@
 #include "platform/binding.h"
 #include "platform/cgroup.h"
 #include "platform/hosts.h"
-#include "platform/slots.h"
+#include "platform/rank_cores.h"
 #include "scratch.h"
 
 enum { MOST_RANKS = 24 };
@@ -63,7 +63,7 @@ static void expect_plan(evener_machine machine, const evener_binding_wish wishes
 
     for (size_t me = 0; me < count; me++) {
         outcome got = plan(&machine, wishes, count, me);
-        evener_describe(&text, "%s%s%s/%s/%d%s", text.message, me ? " " : "", got.binding.slot, got.cpus,
+        evener_describe(&text, "%s%s%s/%s/%d%s", text.message, me ? " " : "", got.binding.core_list, got.cpus,
                         got.binding.threads, got.binding.crowded ? "!" : "");
     }
     evener_machine_close(&machine);
@@ -211,13 +211,13 @@ static void expect_layout(evener_machine machine, size_t gpus, bool cpu_ranks, i
 {
     static const char *const buses[] = {"", "", ""};
     static evener_cores slots[MOST_RANKS];
-    size_t count = evener_slots_choose(&machine, &(evener_slots_wish){gpus, buses, cpu_ranks, threads}, slots);
+    size_t count = evener_rank_cores_choose(&machine, &(evener_ranks_wanted){gpus, buses, cpu_ranks, threads}, slots);
     evener_error text = {""};
 
     for (size_t i = 0; i < count; i++) {
-        char slot[EVENER_LIST_LENGTH];
-        assert_ok(evener_cores_text(&slots[i], slot, &error));
-        evener_describe(&text, "%s%s%s", text.message, i ? " " : "", slot);
+        char core_list[EVENER_LIST_LENGTH];
+        assert_ok(evener_cores_text(&slots[i], core_list, &error));
+        evener_describe(&text, "%s%s%s", text.message, i ? " " : "", core_list);
     }
     evener_machine_close(&machine);
     assert_string_equal(text.message, expected);
@@ -263,7 +263,8 @@ static void a_gpu_is_fed_from_its_own_socket(void **state)
 
     assert_ok(evener_machine_adopt(&machine, topology, &error));
     assert_int_equal(
-        evener_slots_choose(&machine, &(evener_slots_wish){1, (const char *[]){"0000:3B:00.0"}, true, 0}, slots), 3);
+        evener_rank_cores_choose(&machine, &(evener_ranks_wanted){1, (const char *[]){"0000:3B:00.0"}, true, 0}, slots),
+        3);
     assert_true(slots[0].has[3]);
     evener_machine_close(&machine);
 }

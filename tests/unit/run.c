@@ -16,7 +16,7 @@ static void assert_is_stored_run(const evener_run *run)
     assert_string_equal(run->routine, "mxm");
     assert_int_equal(run->count, 2);
     assert_string_equal(run->ranks[1].host, "node07");
-    assert_string_equal(run->ranks[1].slot, "0:1-15");
+    assert_string_equal(run->ranks[1].core_list, "0:1-15");
     assert_string_equal(run->ranks[1].model, "1-cpu.model");
     assert_int_equal(run->ranks[1].host_memory, (int64_t)128 << 30);
     assert_string_equal(evener_facts_get(&run->ranks[1].options, "threads"), "15");

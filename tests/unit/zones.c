@@ -100,16 +100,16 @@ static void check_traffic(const evener_zone zones[], const evener_node_cost cost
 
 static void traffic_is_what_the_multiply_sends(void **state)
 {
-    evener_fleet_node nodes[MOST_NODES];
+    evener_cluster_node nodes[MOST_NODES];
 
     (void)state;
     for (size_t i = 0; i < MOST_NODES; i++)
-        nodes[i] = (evener_fleet_node){.bandwidth = 1e6};
+        nodes[i] = (evener_cluster_node){.bandwidth = 1e6};
     for (unsigned short seed = 1; seed <= 300; seed++) {
         unsigned short generator[3] = {0, seed, 0};
         platform p = random_platform(seed / EVENER_SCHEMES % FAMILIES, generator);
-        evener_fleet fleet = {.node_count = p.count, .nodes = nodes};
-        evener_request request = {&fleet, .side = (int64_t)pow(1e5, erand48(generator)), .type = EVENER_D};
+        evener_cluster cluster = {.node_count = p.count, .nodes = nodes};
+        evener_request request = {&cluster, .side = (int64_t)pow(1e5, erand48(generator)), .type = EVENER_D};
         evener_zone zones[MOST_NODES];
         evener_node_cost costs[MOST_NODES];
         assert_ok(

@@ -12,20 +12,20 @@
 #define TRIAL "[i, I, f, f, I, i, i, f, f]"
 
 /* Host names are left out: a job that is resubmitted gets other nodes of the same kind. */
-static json_t *signature(const builder_census *census)
+static json_t *signature(const builder_inventory *inventory)
 {
     json_t *object = json_object();
     char key[256];
 
-    json_object_set_new(object, "the number of ranks", json_sprintf("%zu", census->run.count));
-    for (int class_id = 0; class_id < census->classes; class_id++) {
-        const evener_facts *facts = &census->facts[class_id];
+    json_object_set_new(object, "the number of ranks", json_sprintf("%zu", inventory->run.count));
+    for (int class_id = 0; class_id < inventory->classes; class_id++) {
+        const evener_facts *facts = &inventory->facts[class_id];
         for (size_t i = 0; i < facts->count; i++) {
             snprintf(key, sizeof key, "'%s' of class %d", facts->items[i].key, class_id);
             json_object_set_new(object, key, json_string(facts->items[i].value));
         }
         snprintf(key, sizeof key, "the number of ranks in class %d", class_id);
-        json_object_set_new(object, key, json_sprintf("%d", census->members[class_id]));
+        json_object_set_new(object, key, json_sprintf("%d", inventory->members[class_id]));
     }
     return object;
 }
@@ -91,11 +91,11 @@ static evener_status choose_folder(const builder_settings *settings, evener_run 
     return status;
 }
 
-evener_status journal_open(const builder_settings *settings, builder_census *census, builder_journal *journal,
+evener_status journal_open(const builder_settings *settings, builder_inventory *inventory, builder_journal *journal,
                            evener_error *error)
 {
-    const char *folder = census->run.folder;
-    evener_status status = choose_folder(settings, &census->run, journal, error);
+    const char *folder = inventory->run.folder;
+    evener_status status = choose_folder(settings, &inventory->run, journal, error);
 
     if (status || (status = evener_path(journal->path, error, "%s/" NAME, folder)))
         return status;
@@ -106,7 +106,7 @@ evener_status journal_open(const builder_settings *settings, builder_census *cen
         return evener_fail(error, EVENER_BAD_INPUT, "another builder is still working in %s", folder);
     }
 
-    json_t *then = next_value(journal->stream), *now = signature(census);
+    json_t *then = next_value(journal->stream), *now = signature(inventory);
     status = then ? check_unchanged(then, now, folder, error) : append(journal, json_incref(now), error);
     json_decref(then);
     json_decref(now);
@@ -116,27 +116,27 @@ evener_status journal_open(const builder_settings *settings, builder_census *cen
 static bool read_trial(json_t *value, int classes, int *class_id, evener_trial *trial)
 {
     json_int_t d, repetitions;
-    int purpose, bar;
+    int purpose, skip;
 
     if (json_unpack(value, TRIAL, class_id, &d, &trial->point.time, &trial->point.interval, &repetitions, &purpose,
-                    &bar, &trial->prepare, &trial->execute) != 0)
+                    &skip, &trial->prepare, &trial->execute) != 0)
         return false;
     trial->point.d = d;
     trial->point.repetitions = repetitions;
     trial->purpose = (evener_purpose)purpose;
-    trial->bar = (evener_bar)bar;
-    return *class_id >= 0 && *class_id < classes && d > 0 && bar >= 0 && bar <= EVENER_BAR_SLOW &&
-           (bar || trial->point.time > 0);
+    trial->skip = (evener_skip_reason)skip;
+    return *class_id >= 0 && *class_id < classes && d > 0 && skip >= 0 && skip <= EVENER_SKIP_SLOW &&
+           (skip || trial->point.time > 0);
 }
 
-void journal_replay(builder_journal *journal, evener_survey surveys[], int classes)
+void journal_replay(builder_journal *journal, evener_series all_series[], int classes)
 {
     rewind(journal->stream);
     for (json_t *value; (value = next_value(journal->stream)); json_decref(value)) {
         evener_trial trial;
         int class_id;
-        if (read_trial(value, classes, &class_id, &trial) && trial.point.d <= surveys[class_id].request.most) {
-            evener_survey_record(&surveys[class_id], &trial);
+        if (read_trial(value, classes, &class_id, &trial) && trial.point.d <= all_series[class_id].request.most) {
+            evener_series_record(&all_series[class_id], &trial);
             journal->trials++;
         }
     }
@@ -148,10 +148,10 @@ evener_status journal_add(builder_journal *journal, int class_id, const evener_t
 {
     const evener_point *point = &trial->point;
 
-    journal->trials += !trial->bar;
+    journal->trials += !trial->skip;
     return append(journal,
                   json_pack(TRIAL, class_id, (json_int_t)point->d, point->time, point->interval,
-                            (json_int_t)point->repetitions, (int)trial->purpose, (int)trial->bar, trial->prepare,
+                            (json_int_t)point->repetitions, (int)trial->purpose, (int)trial->skip, trial->prepare,
                             trial->execute),
                   error);
 }

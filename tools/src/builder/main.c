@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "builder/memory.h"
 #include "builder/report.h"
-#include "builder/room.h"
 #include "common/mpi_program.h"
 #include "common/program.h"
 
@@ -18,20 +18,20 @@ typedef struct {
     builder_settings settings;
     evener_job job;
     builder_member member;
-    builder_census census;
-    builder_ledger ledger;
+    builder_inventory inventory;
+    builder_progress progress;
     builder_team team;
-    evener_survey survey; /* kept up to date on leaders only */
+    evener_series series; /* kept up to date on leaders only */
     double start, deadline;
 } builder;
 
-typedef bool chooser(const evener_survey *survey, double seconds, evener_trial *next);
+typedef bool chooser(const evener_series *series, double seconds, evener_trial *next);
 
 static void record(builder *self, const evener_trial *trial, const evener_error *refusal)
 {
-    evener_survey_record(&self->survey, trial);
-    ledger_post(&self->ledger, trial);
-    report_trial(self->census.mine, evener_now() - self->start, trial, refusal);
+    evener_series_record(&self->series, trial);
+    progress_send(&self->progress, trial);
+    report_trial(self->inventory.mine, evener_now() - self->start, trial, refusal);
 }
 
 /* The leader's choice; a size of 0 ends the stage. */
@@ -41,24 +41,24 @@ static evener_trial choose(builder *self, chooser *next, double stage_end)
     evener_trial trial;
 
     while (!team_should_stop(&self->team) &&
-           next(&self->survey, fmin(stage_end - evener_now(), CAUTION * (self->deadline - evener_now())), &trial)) {
-        if (longest == 0 || self->survey.count < 2 ||
-            evener_survey_predict(&self->survey, trial.point.d).execute < 4 * longest)
+           next(&self->series, fmin(stage_end - evener_now(), CAUTION * (self->deadline - evener_now())), &trial)) {
+        if (longest == 0 || self->series.count < 2 ||
+            evener_series_predict(&self->series, trial.point.d).execute < 4 * longest)
             return trial;
-        trial.bar = EVENER_BAR_SLOW;
+        trial.skip = EVENER_SKIP_SLOW;
         record(self, &trial, NULL);
     }
     return (evener_trial){0};
 }
 
 /* What to execute while waiting: a real load, but none that the others would have to wait for in their turn. */
-static int64_t filler(const evener_survey *survey)
+static int64_t filler(const evener_series *series)
 {
     size_t at = 0;
 
-    while (at + 1 < survey->count && survey->trials[at + 1].execute <= BRIEF_EXECUTE)
+    while (at + 1 < series->count && series->trials[at + 1].execute <= BRIEF_EXECUTE)
         at++;
-    return survey->trials[at].point.d;
+    return series->trials[at].point.d;
 }
 
 static evener_status run_stage(builder *self, chooser *next, double stage_end, evener_error *error)
@@ -72,37 +72,38 @@ static evener_status run_stage(builder *self, chooser *next, double stage_end, e
         if (!trial.point.d)
             break;
         status = team_measure(team, self->deadline, &trial, error);
-        if (!status && trial.bar && trial.point.d == self->survey.request.least)
+        if (!status && trial.skip && trial.point.d == self->series.request.least)
             status = evener_fail(error, EVENER_NO_ROOM, "%s; that is the smallest size", error->message);
         /* A failure elsewhere may have cut the repetitions short, and --resume must not inherit such a point. */
         if (!status && !team->rank && !team_should_stop(team))
             record(self, &trial, error);
     }
     if (!team->rank)
-        ledger_post_end(&self->ledger, status || team_should_stop(team));
-    int64_t d = filler(&self->survey);
+        progress_send_end(&self->progress, status || team_should_stop(team));
+    int64_t d = filler(&self->series);
     MPI_Bcast(&d, 1, MPI_INT64_T, 0, team->comm);
-    return ledger_end_stage(&self->ledger, team_rest(team, status, d, error), error);
+    return progress_end_stage(&self->progress, team_rest(team, status, d, error), error);
 }
 
 /* Every class first grows its sizes. Only then are the speeds known that say where each one's share can land. */
 static evener_status measure(builder *self, evener_error *error)
 {
     const builder_method *method = &self->settings.method;
-    evener_survey *led = self->team.rank ? NULL : &self->survey;
+    evener_series *led = self->team.rank ? NULL : &self->series;
 
-    self->survey.request = method->request;
+    self->series.request = method->request;
     /* One execute warms up, and a team waits about one more for its last rank. */
-    self->survey.executes = method->precision.fewest + 1 + (self->team.size > 1);
-    evener_status status = room_find(&self->job, self->team.comm, &self->census, &self->member, &self->survey, error);
-    if (status || (status = ledger_open(&self->ledger, led, error)))
+    self->series.executes = method->precision.fewest + 1 + (self->team.size > 1);
+    evener_status status =
+        memory_find_ceiling(&self->job, self->team.comm, &self->inventory, &self->member, &self->series, error);
+    if (status || (status = progress_open(&self->progress, led, error)))
         return status;
 
     double growth_end = evener_now() + GROWTH_PART * (self->deadline - evener_now());
-    if (!method->request.exact && ((status = run_stage(self, evener_survey_grow, growth_end, error)) ||
-                                   (status = ledger_plan_shares(&self->ledger, led, error))))
+    if (!method->request.exact && ((status = run_stage(self, evener_series_grow, growth_end, error)) ||
+                                   (status = progress_plan_shares(&self->progress, led, error))))
         return status;
-    return run_stage(self, evener_survey_next, self->deadline, error);
+    return run_stage(self, evener_series_next, self->deadline, error);
 }
 
 static evener_status set_up(builder *self, evener_error *error)
@@ -110,25 +111,25 @@ static evener_status set_up(builder *self, evener_error *error)
     evener_job *job = &self->job;
     evener_status status = member_open(job, &self->settings, &self->member, error);
 
-    if (status || (status = census_take(job, &self->settings, &self->member, &self->census, error)))
+    if (status || (status = inventory_take(job, &self->settings, &self->member, &self->inventory, error)))
         return status;
-    if (!job->rank && !(status = journal_open(&self->settings, &self->census, &self->ledger.journal, error)))
-        report_classes(&self->census);
+    if (!job->rank && !(status = journal_open(&self->settings, &self->inventory, &self->progress.journal, error)))
+        report_classes(&self->inventory);
     if ((status = evener_agree(job->all, status, error)) ||
-        (status = census_add_links(job, &self->settings, &self->census, error)))
+        (status = inventory_add_links(job, &self->settings, &self->inventory, error)))
         return status;
     if (!job->rank)
-        report_links(&self->census.run);
+        report_links(&self->inventory.run);
     if ((status = member_calibrate(job, &self->member, error)))
         return status;
-    return census_add_rates(job, &self->member, &self->census, error);
+    return inventory_add_rates(job, &self->member, &self->inventory, error);
 }
 
 static evener_status build(builder *self, evener_error *error)
 {
     self->deadline = self->start + self->settings.method.time_limit;
-    self->ledger = (builder_ledger){.job = &self->job, .census = &self->census};
-    self->team = (builder_team){.method = &self->settings.method, .member = &self->member, .ledger = &self->ledger};
+    self->progress = (builder_progress){.job = &self->job, .inventory = &self->inventory};
+    self->team = (builder_team){.method = &self->settings.method, .member = &self->member, .progress = &self->progress};
 
     evener_status status = set_up(self, error);
     if (!status) {
@@ -138,11 +139,11 @@ static evener_status build(builder *self, evener_error *error)
     }
     if (!self->job.rank) {
         if (!status)
-            status = report_finish(&self->census, self->ledger.surveys, self->settings.method.json, error);
-        journal_close(&self->ledger.journal, &self->census.run, !status);
+            status = report_finish(&self->inventory, self->progress.all_series, self->settings.method.json, error);
+        journal_close(&self->progress.journal, &self->inventory.run, !status);
     }
-    free(self->ledger.surveys);
-    census_free(&self->census);
+    free(self->progress.all_series);
+    inventory_free(&self->inventory);
     member_close(&self->member);
     return status;
 }

@@ -11,23 +11,23 @@ static const char *const purposes[] = {
     [EVENER_FOR_BEND] = ", at a bend", [EVENER_FOR_DOUBT] = ", once more",
 };
 
-static const char *const bars[] = {
-    [EVENER_BAR_HOST_MEMORY] = "too big for this class's part of the node's free memory",
-    [EVENER_BAR_DEVICE_LIMIT] = "above the device's limit",
-    [EVENER_BAR_REFUSED] = "the routine has no room",
-    [EVENER_BAR_SLOW] = "slower than -z or -Z allows",
+static const char *const skip_reasons[] = {
+    [EVENER_SKIP_HOST_MEMORY] = "too big for this class's part of the node's free memory",
+    [EVENER_SKIP_DEVICE_LIMIT] = "above the device's limit",
+    [EVENER_SKIP_REFUSED] = "the routine has no room",
+    [EVENER_SKIP_SLOW] = "slower than -z or -Z allows",
 };
 
-void report_classes(const builder_census *census)
+void report_classes(const builder_inventory *inventory)
 {
-    for (int class_id = 0; class_id < census->classes; class_id++) {
-        const evener_facts *facts = &census->facts[class_id];
-        program_say("class %d: %d x %s (%s)", class_id, census->members[class_id], evener_facts_get(facts, "device"),
+    for (int class_id = 0; class_id < inventory->classes; class_id++) {
+        const evener_facts *facts = &inventory->facts[class_id];
+        program_say("class %d: %d x %s (%s)", class_id, inventory->members[class_id], evener_facts_get(facts, "device"),
                     evener_facts_get(facts, "suboptions"));
         if (evener_facts_get(facts, "crowded"))
             program_say("warning: class %d, from rank %d, is crowded: a rank has fewer cores of its own than threads, "
                         "and its model will say so",
-                        class_id, census->leaders[class_id]);
+                        class_id, inventory->leaders[class_id]);
     }
 }
 
@@ -49,9 +49,9 @@ void report_trial(int class_id, double elapsed, const evener_trial *trial, const
 {
     const evener_point *point = &trial->point;
 
-    if (trial->bar)
+    if (trial->skip)
         program_say("%5.1f s  class %d  d = %-6" PRId64 " given up: %s", elapsed, class_id, point->d,
-                    trial->bar == EVENER_BAR_REFUSED ? refusal->message : bars[trial->bar]);
+                    trial->skip == EVENER_SKIP_REFUSED ? refusal->message : skip_reasons[trial->skip]);
     else
         program_say("%5.1f s  class %d  d = %-6" PRId64 " %.3e s +- %.1f%% from %" PRId64 " runs%s", elapsed, class_id,
                     point->d, point->time, 100 * point->interval / point->time, point->repetitions,
@@ -59,14 +59,14 @@ void report_trial(int class_id, double elapsed, const evener_trial *trial, const
 }
 
 /* Adds to the fact left-out the sizes from `low` to `high` that were asked for and not measured. */
-static evener_status note_missing(const evener_survey *survey, int64_t low, int64_t high, const char *why,
+static evener_status note_missing(const evener_series *series, int64_t low, int64_t high, const char *why,
                                   evener_facts *facts, evener_error *error)
 {
     int64_t sizes[EVENER_MOST_ASKED];
     size_t missing = 0;
 
-    for (size_t i = 0, count = evener_survey_asked(survey, sizes); i < count; i++)
-        if (sizes[i] >= low && sizes[i] <= high && !evener_survey_has(survey, sizes[i]))
+    for (size_t i = 0, count = evener_series_asked(series, sizes); i < count; i++)
+        if (sizes[i] >= low && sizes[i] <= high && !evener_series_has(series, sizes[i]))
             sizes[missing++] = sizes[i];
     if (!missing)
         return EVENER_OK;
@@ -81,37 +81,38 @@ static evener_status note_missing(const evener_survey *survey, int64_t low, int6
                             why);
 }
 
-static evener_status note_limits(const evener_survey *survey, evener_facts *facts, evener_error *error)
+static evener_status note_limits(const evener_series *series, evener_facts *facts, evener_error *error)
 {
     int64_t sizes[EVENER_MOST_ASKED];
-    evener_status status = note_missing(survey, 1, survey->ceiling, "no time within --time-limit", facts, error);
+    evener_status status = note_missing(series, 1, series->ceiling, "no time within --time-limit", facts, error);
 
     if (!status)
-        status = note_missing(survey, survey->ceiling + 1, INT64_MAX, bars[survey->bar], facts, error);
-    if (!status && survey->bar == EVENER_BAR_REFUSED)
-        status = evener_facts_set(facts, error, "limit", "%" PRId64, survey->trials[survey->count - 1].point.d);
-    if (survey->request.growing && evener_survey_asked(survey, sizes) == EVENER_MOST_ASKED)
+        status = note_missing(series, series->ceiling + 1, INT64_MAX, skip_reasons[series->skip], facts, error);
+    if (!status && series->skip == EVENER_SKIP_REFUSED)
+        status = evener_facts_set(facts, error, "limit", "%" PRId64, series->trials[series->count - 1].point.d);
+    if (series->request.growing && evener_series_asked(series, sizes) == EVENER_MOST_ASKED)
         program_say("warning: method 1 stops after %d sizes, here at %" PRId64 "; raise -c or lower -g",
                     EVENER_MOST_ASKED, sizes[EVENER_MOST_ASKED - 1]);
     return status;
 }
 
-static const char *model_file(const builder_census *census, int class_id)
+static const char *model_file(const builder_inventory *inventory, int class_id)
 {
-    return census->run.ranks[census->leaders[class_id]].model;
+    return inventory->run.ranks[inventory->leaders[class_id]].model;
 }
 
-static evener_status write_model(builder_census *census, int class_id, const evener_survey *survey, evener_error *error)
+static evener_status write_model(builder_inventory *inventory, int class_id, const evener_series *series,
+                                 evener_error *error)
 {
-    evener_facts *facts = &census->facts[class_id];
+    evener_facts *facts = &inventory->facts[class_id];
     evener_model model = {0};
     char path[PATH_MAX];
-    evener_status status = note_limits(survey, facts, error);
+    evener_status status = note_limits(series, facts, error);
 
-    if (!status && !(status = evener_facts_set(facts, error, "ranks", "%d", census->members[class_id])) &&
+    if (!status && !(status = evener_facts_set(facts, error, "ranks", "%d", inventory->members[class_id])) &&
         !(status = evener_facts_merge(&model.facts, facts, error)) &&
-        !(status = evener_survey_model(survey, &model, error)) &&
-        !(status = evener_path(path, error, "%s/%s", census->run.folder, model_file(census, class_id))))
+        !(status = evener_series_model(series, &model, error)) &&
+        !(status = evener_path(path, error, "%s/%s", inventory->run.folder, model_file(inventory, class_id))))
         status = evener_model_write(path, &model, error);
     evener_model_free(&model);
     if (evener_facts_get(facts, "left-out"))
@@ -119,44 +120,45 @@ static evener_status write_model(builder_census *census, int class_id, const eve
     return status;
 }
 
-static void print_table(const builder_census *census, const evener_survey surveys[])
+static void print_table(const builder_inventory *inventory, const evener_series all_series[])
 {
     printf("%5s %6s %8s %9s %11s  %s\n", "ranks", "points", "from", "to", "time at top", "model");
-    for (int class_id = 0; class_id < census->classes; class_id++) {
-        const evener_survey *survey = &surveys[class_id];
-        const evener_point *top = &survey->trials[survey->count - 1].point;
-        printf("%5d %6zu %8" PRId64 " %9" PRId64 " %9.3g s  %s/%s\n", census->members[class_id], survey->count,
-               survey->trials[0].point.d, top->d, top->time, census->run.folder, model_file(census, class_id));
+    for (int class_id = 0; class_id < inventory->classes; class_id++) {
+        const evener_series *series = &all_series[class_id];
+        const evener_point *top = &series->trials[series->count - 1].point;
+        printf("%5d %6zu %8" PRId64 " %9" PRId64 " %9.3g s  %s/%s\n", inventory->members[class_id], series->count,
+               series->trials[0].point.d, top->d, top->time, inventory->run.folder, model_file(inventory, class_id));
     }
 }
 
-static json_t *result_json(const builder_census *census, const evener_survey surveys[])
+static json_t *result_json(const builder_inventory *inventory, const evener_series all_series[])
 {
     json_t *models = json_array();
 
-    for (int class_id = 0; class_id < census->classes; class_id++) {
-        const evener_facts *facts = &census->facts[class_id];
+    for (int class_id = 0; class_id < inventory->classes; class_id++) {
+        const evener_facts *facts = &inventory->facts[class_id];
         json_t *sizes = json_array();
-        for (size_t i = 0; i < surveys[class_id].count; i++)
-            sizes = program_append(sizes, json_integer(surveys[class_id].trials[i].point.d));
-        models = program_append(models,
-                                json_pack("{s:s, s:s, s:i, s:o, s:s?}", "file", model_file(census, class_id), "device",
-                                          evener_facts_get(facts, "device"), "ranks", census->members[class_id],
-                                          "sizes", sizes, "left_out", evener_facts_get(facts, "left-out")));
+        for (size_t i = 0; i < all_series[class_id].count; i++)
+            sizes = program_append(sizes, json_integer(all_series[class_id].trials[i].point.d));
+        models = program_append(models, json_pack("{s:s, s:s, s:i, s:o, s:s?}", "file", model_file(inventory, class_id),
+                                                  "device", evener_facts_get(facts, "device"), "ranks",
+                                                  inventory->members[class_id], "sizes", sizes, "left_out",
+                                                  evener_facts_get(facts, "left-out")));
     }
-    return json_pack("{s:s, s:o}", "folder", census->run.folder, "models", models);
+    return json_pack("{s:s, s:o}", "folder", inventory->run.folder, "models", models);
 }
 
-evener_status report_finish(builder_census *census, const evener_survey surveys[], bool json, evener_error *error)
+evener_status report_finish(builder_inventory *inventory, const evener_series all_series[], bool json,
+                            evener_error *error)
 {
     evener_status status = EVENER_OK;
 
-    for (int class_id = 0; class_id < census->classes && !status; class_id++)
-        status = write_model(census, class_id, &surveys[class_id], error);
-    if (status || (status = evener_run_finish(&census->run, error)))
+    for (int class_id = 0; class_id < inventory->classes && !status; class_id++)
+        status = write_model(inventory, class_id, &all_series[class_id], error);
+    if (status || (status = evener_run_finish(&inventory->run, error)))
         return status;
     if (json)
-        return program_print_json(result_json(census, surveys), error);
-    print_table(census, surveys);
+        return program_print_json(result_json(inventory, all_series), error);
+    print_table(inventory, all_series);
     return EVENER_OK;
 }

@@ -3,7 +3,7 @@
 #define EVENER_BUILDER_SETTINGS_H
 
 #include "measure/samples.h"
-#include "measure/survey.h"
+#include "measure/series.h"
 #include "mpi/job.h"
 
 /* Plain data. All ranks follow rank 0's, apart from request.least and request.most. */

@@ -27,16 +27,16 @@ static unsigned patience(const builder_method *method)
 
 evener_status team_open(builder_team *team, evener_error *error)
 {
-    const evener_job *job = team->ledger->job;
-    const builder_census *census = team->ledger->census;
-    MPI_Aint bytes = (MPI_Aint)(sizeof(node_signals) + (size_t)census->classes * sizeof(atomic_int));
+    const evener_job *job = team->progress->job;
+    const builder_inventory *inventory = team->progress->inventory;
+    MPI_Aint bytes = (MPI_Aint)(sizeof(node_signals) + (size_t)inventory->classes * sizeof(atomic_int));
     MPI_Comm mates;
     int unit;
 
-    MPI_Comm_split(job->all, census->mine, job->rank, &team->comm);
+    MPI_Comm_split(job->all, inventory->mine, job->rank, &team->comm);
     MPI_Comm_rank(team->comm, &team->rank);
     MPI_Comm_size(team->comm, &team->size);
-    MPI_Comm_split(job->node, census->mine, job->rank, &mates);
+    MPI_Comm_split(job->node, inventory->mine, job->rank, &mates);
     MPI_Comm_size(mates, &team->on_node);
     MPI_Comm_free(&mates);
 
@@ -72,7 +72,7 @@ void team_close(builder_team *team)
 
 static evener_status prepare(builder_team *team, int64_t d, evener_error *error)
 {
-    const evener_job *job = team->ledger->job;
+    const evener_job *job = team->progress->job;
 
     release(team);
     snprintf(hang_message, sizeof hang_message,
@@ -85,7 +85,7 @@ static evener_status prepare(builder_team *team, int64_t d, evener_error *error)
 
 static evener_status sample(builder_team *team, double *seconds, evener_error *error)
 {
-    ledger_poll(team->ledger);
+    progress_poll(team->progress);
     if (team->method->longest > 0)
         alarm(patience(team->method));
     evener_status status = evener_work_time(team->member->routine, &team->work, seconds, error);
@@ -105,7 +105,7 @@ static bool too_slow(const builder_team *team, double seconds)
 
 bool team_should_stop(const builder_team *team)
 {
-    return team->signals->failed || team->ledger->halted;
+    return team->signals->failed || team->progress->halted;
 }
 
 static evener_status keep_busy(builder_team *team, const atomic_int *arrivals, int all, evener_status status,
@@ -118,7 +118,7 @@ static evener_status keep_busy(builder_team *team, const atomic_int *arrivals, i
         if (team->d && !team->signals->failed) {
             status = sample(team, &seconds, error);
         } else {
-            ledger_poll(team->ledger);
+            progress_poll(team->progress);
             evener_sleep(1e-3);
         }
     }
@@ -157,8 +157,8 @@ static int judge(builder_team *team, int goal, double seconds, evener_trial *tri
             team->pool[count++] = team->pool[i];
     trial->point = evener_estimate(team->d, team->pool, count, precision->confidence);
     trial->execute = trial->point.time * (double)team->work.steps;
-    trial->bar = too_slow(team, trial->point.time) ? EVENER_BAR_SLOW : EVENER_NO_BAR;
-    if (trial->bar || count < all || evener_enough(precision, trial->point, goal, seconds))
+    trial->skip = too_slow(team, trial->point.time) ? EVENER_SKIP_SLOW : EVENER_NOT_SKIPPED;
+    if (trial->skip || count < all || evener_enough(precision, trial->point, goal, seconds))
         return 0;
 
     int64_t in_time = (int64_t)fmin((precision->seconds - seconds) / trial->execute, goal);
@@ -167,7 +167,7 @@ static int judge(builder_team *team, int goal, double seconds, evener_trial *tri
 
 static evener_status repeat(builder_team *team, double deadline, evener_trial *trial, evener_error *error)
 {
-    atomic_int *arrivals = &team->signals->batches[team->ledger->census->mine];
+    atomic_int *arrivals = &team->signals->batches[team->progress->inventory->mine];
     double latest = 0;
     evener_status status = sample(team, &latest, error);
     double start = evener_now();
@@ -187,9 +187,9 @@ static evener_status repeat(builder_team *team, double deadline, evener_trial *t
         MPI_Bcast(&goal, 1, MPI_INT, 0, team->comm);
     }
     MPI_Bcast(trial, sizeof *trial, MPI_BYTE, 0, team->comm);
-    if (trial->bar)
+    if (trial->skip)
         evener_describe(error, "rank %d on %s: d = %" PRId64 " takes %.3g s, which is slower than -z or -Z allows",
-                        team->ledger->job->rank, team->ledger->job->host, team->d, trial->execute);
+                        team->progress->job->rank, team->progress->job->host, team->d, trial->execute);
     return EVENER_OK;
 }
 
@@ -202,13 +202,13 @@ evener_status team_measure(builder_team *team, double deadline, evener_trial *tr
     if (status != EVENER_NO_ROOM)
         return status ? status : repeat(team, deadline, trial, error);
     release(team);
-    trial->bar = EVENER_BAR_REFUSED;
+    trial->skip = EVENER_SKIP_REFUSED;
     return EVENER_OK;
 }
 
 evener_status team_rest(builder_team *team, evener_status status, int64_t d, evener_error *error)
 {
-    int all = ++team->stages * team->ledger->job->node_size;
+    int all = ++team->stages * team->progress->job->node_size;
 
     if (++team->signals->stages < all && !status && d && (!team->d || team->d > d))
         status = prepare(team, d, error);

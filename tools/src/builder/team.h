@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "builder/ledger.h"
+#include "builder/progress.h"
 
 /* In memory that a node's ranks share. An MPI barrier advances only between executes, and would take several. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const builder_method *method;
     const builder_member *member;
-    builder_ledger *ledger;
+    builder_progress *progress;
 
     MPI_Comm comm;
     int rank, size, on_node;
@@ -34,7 +34,7 @@ evener_status team_open(builder_team *team, evener_error *error);
 void team_close(builder_team *team);
 
 /* Collective over the team, with an agreed status. Measures the size in `trial`, and fills in the rest. Repetition
- * stops at the deadline. If the trial gets a bar, `error` says why. */
+ * stops at the deadline. If the trial is skipped, `error` says why. */
 evener_status team_measure(builder_team *team, double deadline, evener_trial *trial, evener_error *error);
 
 /* For leaders: whether measuring is known to have failed anywhere. */

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "common/program.h"
-#include "evener/lend.h"
+#include "evener/reuse.h"
 #include "evener/review.h"
 #include "evener/scratch.h"
 #include "launcher/child.h"
@@ -91,7 +91,7 @@ evener_status cache_store(const cache_entry *entry, const evener_run *run, char 
 
     for (size_t i = 0; i < run->count && !status; i++) {
         const evener_run_rank *rank = &run->ranks[i];
-        status = lend_rank(run, i, 0, &(lend_place){rank->host, rank->slot, rank->host_memory}, &copy, error);
+        status = reuse_rank(run, i, 0, &(reuse_place){rank->host, rank->core_list, rank->host_memory}, &copy, error);
     }
     if (!status && !(status = evener_run_finish(&copy, error))) {
         memcpy(folder, copy.folder, sizeof copy.folder);

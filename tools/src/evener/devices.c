@@ -1,8 +1,8 @@
 /* evener devices: what the hosts have, and how a job would use them. */
 #include "base/number.h"
 #include "common/program.h"
-#include "evener/cluster.h"
 #include "evener/commands.h"
+#include "evener/job_hosts.h"
 
 enum { JSON = 256 };
 
@@ -36,11 +36,11 @@ static void print_table(const node *here, size_t first)
            "name; library; kernel");
     for (size_t i = 0; i < here->count; i++) {
         const node_rank *rank = &here->ranks[i];
-        const surveyed_device *device = &rank->device;
+        const discovered_device *device = &rank->device;
         evener_label kind = {"CPU"};
         if (device->gpu >= 0)
             snprintf(kind.text, sizeof kind.text, "GPU %d", device->gpu);
-        printf("%-4zu  %-6s  %-8s  %-4d  %-11s  %-9s  %s; %s%s%s\n", first + i, kind.text, rank->slot, rank->numa,
+        printf("%-4zu  %-6s  %-8s  %-4d  %-11s  %-9s  %s; %s%s%s\n", first + i, kind.text, rank->core_list, rank->numa,
                device->gpu < 0 ? "-" : evener_bytes_label((double)device->info.memory).text, device->backend,
                node_device_name(here, rank), device->info.library, *device->info.kernel ? "; " : "",
                device->info.kernel);
@@ -50,13 +50,13 @@ static void print_table(const node *here, size_t first)
 static json_t *rank_json(const node *here, size_t i, size_t number)
 {
     const node_rank *rank = &here->ranks[i];
-    const surveyed_device *device = &rank->device;
+    const discovered_device *device = &rank->device;
     bool gpu = device->gpu >= 0;
 
     return json_pack("{s:I, s:s, s:o*, s:s*, s:s*, s:o*, s:s, s:i, s:i, s:s, s:s, s:s}", "rank", (json_int_t)number,
                      "device", node_device_name(here, rank), "gpu", gpu ? json_integer(device->gpu) : NULL, "bus",
                      *device->info.bus ? device->info.bus : NULL, "id", gpu ? device->info.id : NULL, "free_memory",
-                     gpu ? json_integer(device->info.memory) : NULL, "cores", rank->slot, "threads", rank->threads,
+                     gpu ? json_integer(device->info.memory) : NULL, "cores", rank->core_list, "threads", rank->threads,
                      "numa", rank->numa, "backend", device->backend, "library", device->info.library, "kernel",
                      device->info.kernel);
 }
@@ -73,7 +73,7 @@ static json_t *node_json(const node *here, size_t first)
                      (json_int_t)here->memory.total, "free_memory", (json_int_t)here->memory.available, "ranks", ranks);
 }
 
-static evener_status show(const cluster *hosts, bool json, evener_error *error)
+static evener_status show(const job_hosts *hosts, bool json, evener_error *error)
 {
     json_t *list = json ? json_array() : NULL;
 
@@ -94,15 +94,15 @@ int devices_main(int argc, char **argv)
         .children = choices_parser,
         .doc = "Shows each host's cores and GPUs, and the rank, library and kernel that each would get."};
     arguments given = {0};
-    cluster hosts;
+    job_hosts hosts;
     evener_error error;
 
     program_parse("evener devices", &argp, 0, argc, argv, &given);
 
-    evener_status status = cluster_open(&given.chosen, ".", &hosts, &error);
+    evener_status status = job_hosts_open(&given.chosen, ".", &hosts, &error);
     if (!status)
         status = show(&hosts, given.json, &error);
-    cluster_close(&hosts);
+    job_hosts_close(&hosts);
     choices_free(&given.chosen);
     return program_finish(status, &error);
 }

@@ -49,7 +49,7 @@ int init_main(int argc, char **argv)
                                      .doc = "Writes rankfile, machinefile and appfile_fpm for the ranks that `evener "
                                             "devices' shows. A file that you wrote or edited is kept."};
     arguments given = {.library = "mxm", .folder = "."};
-    cluster hosts = {0};
+    job_hosts hosts = {0};
     evener_conf conf = {0};
     setup job = {0};
     bool own_rankfile;
@@ -58,16 +58,16 @@ int init_main(int argc, char **argv)
     program_parse("evener init", &argp, 0, argc, argv, &given);
 
     evener_status status = given.conf ? evener_conf_read(given.conf, &conf, &error)
-                                      : cluster_open(&given.chosen, given.folder, &hosts, &error);
+                                      : job_hosts_open(&given.chosen, given.folder, &hosts, &error);
     if (!status)
         status = given.conf ? setup_from_conf(&conf, &given.chosen, given.library, given.largest, &job, &error)
                             : setup_make(&hosts, &given.chosen, given.library, given.largest, &job, &error);
     if (!status && !(status = setup_write(&job, given.folder, &own_rankfile, &error)))
         program_say("%zu rank%s; next, in %s: evener launch%s -app appfile_fpm", job.count, job.count == 1 ? "" : "s",
-                    given.folder, job.ranks[0].slot ? " -rf rankfile" : "");
+                    given.folder, job.ranks[0].core_list ? " -rf rankfile" : "");
     setup_free(&job);
     evener_conf_free(&conf);
-    cluster_close(&hosts);
+    job_hosts_close(&hosts);
     choices_free(&given.chosen);
     return program_finish(status, &error);
 }

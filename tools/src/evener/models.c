@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "common/program.h"
 #include "evener/cache.h"
-#include "evener/lend.h"
+#include "evener/reuse.h"
 #include "evener/review.h"
 #include "evener/scratch.h"
 
@@ -23,7 +23,7 @@ static evener_status measure(const workplace *place, const evener_launch_rank ra
         evener_words command = {0};
         evener_words_append(&command, &ranks[i].command);
         evener_words_add(&command, "--time-limit=%g", seconds);
-        status = launch_job_add(&job, ranks[i].host, ranks[i].slot, &command, error);
+        status = launch_job_add(&job, ranks[i].host, ranks[i].core_list, &command, error);
     }
     if (!status)
         status = step_build(place, &job, scratch, quiet, measured, error);
@@ -71,14 +71,14 @@ static evener_status take_cached(const workplace *place, const node *host, const
     return status;
 }
 
-static evener_status lend_kind(const kind kinds[], size_t number, const node *host, evener_run *run,
-                               evener_words *origins, evener_error *error)
+static evener_status reuse_kind(const kind kinds[], size_t number, const node *host, evener_run *run,
+                                evener_words *origins, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; i < host->count && !status; i++) {
-        status = lend_rank(&kinds[number].models, i, number,
-                           &(lend_place){host->host.text, host->ranks[i].slot, host->memory.total}, run, error);
+        status = reuse_rank(&kinds[number].models, i, number,
+                            &(reuse_place){host->host.text, host->ranks[i].core_list, host->memory.total}, run, error);
         evener_words_add(origins, "%s", kinds[number].cached);
     }
     return status || !origins->incomplete ? status : evener_no_memory(error);
@@ -103,13 +103,14 @@ static evener_status add_kind(workplace *place, const node *host, const evener_l
             program_say("warning: the models cannot be cached: %s", trouble.message);
     }
     if (!status)
-        status = lend_kind(kinds, number, host, run, &place->origins, error);
+        status = reuse_kind(kinds, number, host, run, &place->origins, error);
     cache_close(&entry);
     return status;
 }
 
-static evener_status gather_cached(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
-                                   const char *scratch, evener_run *run, evener_error *error)
+static evener_status gather_cached(workplace *place, const job_hosts *hosts, const setup *job,
+                                   const model_source *source, const char *scratch, evener_run *run,
+                                   evener_error *error)
 {
     kind *kinds = calloc(hosts->count, sizeof *kinds);
     const evener_launch_rank *ranks = job->ranks;
@@ -125,7 +126,7 @@ static evener_status gather_cached(workplace *place, const cluster *hosts, const
             kinds[count++].key = key;
             status = add_kind(place, host, ranks, source, scratch, kinds, number, run, error);
         } else
-            status = lend_kind(kinds, number, host, run, &place->origins, error);
+            status = reuse_kind(kinds, number, host, run, &place->origins, error);
     }
     for (size_t i = 0; i < count; i++)
         evener_run_free(&kinds[i].models);
@@ -151,7 +152,7 @@ static evener_status measure_network(const workplace *place, const char *builder
         if (starts_host(run, i)) {
             evener_words command = {0};
             evener_words_extend(&command, words);
-            status = launch_job_add(&job, run->ranks[i].host, run->ranks[i].slot, &command, error);
+            status = launch_job_add(&job, run->ranks[i].host, run->ranks[i].core_list, &command, error);
         }
     if (!status && job.apps.count > 1) {
         program_say("measuring the network between %zu hosts", job.apps.count);
@@ -167,7 +168,7 @@ static evener_status measure_network(const workplace *place, const char *builder
     return status;
 }
 
-evener_status models_gather(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
+evener_status models_gather(workplace *place, const job_hosts *hosts, const setup *job, const model_source *source,
                             evener_error *error)
 {
     char scratch[PATH_MAX];
@@ -177,7 +178,7 @@ evener_status models_gather(workplace *place, const cluster *hosts, const setup 
     if (status)
         return status;
     if (!(status = evener_run_begin(place->folder, &run, error))) {
-        if (!(status = source->folder ? lend_to_hosts(source->folder, hosts, &run, error)
+        if (!(status = source->folder ? reuse_on_hosts(source->folder, hosts, &run, error)
                                       : gather_cached(place, hosts, job, source, scratch, &run, error)) &&
             !(status = measure_network(place, job->ranks->command.items[0], scratch, &run, error)))
             status = evener_run_finish(&run, error);

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Leaves the run and its origins in the workplace. The network is measured each time: hosts that are alike need not
  * have like links. */
-evener_status models_gather(workplace *place, const cluster *hosts, const setup *job, const model_source *source,
+evener_status models_gather(workplace *place, const job_hosts *hosts, const setup *job, const model_source *source,
                             evener_error *error);
 
 #endif

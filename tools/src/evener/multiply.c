@@ -8,8 +8,8 @@
 
 #include "base/plugin.h"
 #include "common/program.h"
-#include "evener/cluster.h"
 #include "evener/commands.h"
+#include "evener/job_hosts.h"
 #include "launcher/ancestry.h"
 
 static evener_status multiply_here(multiply_task *task, evener_error *error)
@@ -89,7 +89,7 @@ static void add_request(const multiply_arguments *given, evener_words *command)
         evener_words_add(command, "%s%s", strchr("-:", *given->factors[i]) ? "./" : "", given->factors[i]);
 }
 
-static evener_status launch(const multiply_arguments *given, cluster *hosts, evener_error *error)
+static evener_status launch(const multiply_arguments *given, job_hosts *hosts, evener_error *error)
 {
     char program[PATH_MAX], folder[PATH_MAX];
     launch_job job = {.unbound = true};
@@ -117,15 +117,15 @@ static evener_status launch(const multiply_arguments *given, cluster *hosts, eve
 /* A trial draft refuses a bad output before anything is launched, and shows the folder that the hosts must share. */
 static evener_status multiply_there(multiply_task *task, evener_error *error)
 {
-    cluster hosts;
+    job_hosts hosts;
     evener_status status = evener_result_open(&task->result, task->given.output, false, &task->c, error);
 
     if (status)
         return status;
     evener_result_discard(&task->result);
-    if (!(status = cluster_open(&task->given.chosen, dirname(task->result.output.path), &hosts, error)))
+    if (!(status = job_hosts_open(&task->given.chosen, dirname(task->result.output.path), &hosts, error)))
         status = launch(&task->given, &hosts, error);
-    cluster_close(&hosts);
+    job_hosts_close(&hosts);
     return status;
 }
 

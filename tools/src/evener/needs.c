@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "common/program.h"
-#include "evener/lend.h"
+#include "evener/reuse.h"
 #include "planner/solve.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
@@ -37,21 +37,21 @@ static void enclose(usage *used, const evener_zone *zone)
     }
 }
 
-static evener_status use_of(const evener_fleet *fleet, const evener_zone parts[], size_t host, usage *used,
+static evener_status use_of(const evener_cluster *cluster, const evener_zone parts[], size_t host, usage *used,
                             plan_needs *plan, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
     *used = (usage){.left = INT64_MAX, .top = INT64_MAX};
-    for (size_t i = 0; i < fleet->count && !status; i++) {
-        const evener_kind *kind = evener_kind_of(fleet, i);
+    for (size_t i = 0; i < cluster->count && !status; i++) {
+        const evener_kind *kind = evener_kind_of(cluster, i);
         int64_t threads = 1;
-        if (evener_host_of(fleet, i) != &fleet->hosts[host] || !parts[i].count)
+        if (evener_host_of(cluster, i) != &cluster->hosts[host] || !parts[i].count)
             continue;
         if (kind->is_gpu)
             snprintf(plan->backend, sizeof plan->backend, "%s", evener_facts_get(&kind->model.facts, "backend"));
         else
-            status = evener_facts_integer(&fleet->devices[i].rank->options, "threads", 1, EVENER_MOST_CORES, &threads,
+            status = evener_facts_integer(&cluster->devices[i].rank->options, "threads", 1, EVENER_MOST_CORES, &threads,
                                           error);
         used->cores += threads;
         used->gpus += kind->is_gpu;
@@ -78,9 +78,9 @@ static evener_status add_up(const evener_request *request, const evener_layout_p
 {
     evener_status status = EVENER_OK;
 
-    for (size_t host = 0; host < request->fleet->host_count && !status; host++) {
+    for (size_t host = 0; host < request->cluster->host_count && !status; host++) {
         usage used;
-        if (!(status = use_of(request->fleet, layout->parts, host, &used, plan, error)) && used.cores)
+        if (!(status = use_of(request->cluster, layout->parts, host, &used, plan, error)) && used.cores)
             add_host(&used, evener_element_bytes(request->type), plan);
     }
 
@@ -91,23 +91,23 @@ static evener_status add_up(const evener_request *request, const evener_layout_p
 
 evener_status needs_find(const char *folder, int64_t n, int64_t repeat, plan_needs *plan, evener_error *error)
 {
-    evener_fleet fleet = {0};
+    evener_cluster cluster = {0};
     evener_facts size = {0};
     evener_request request;
     evener_solution solution = {0};
-    evener_status status = lend_open(folder, &fleet, error);
+    evener_status status = reuse_open(folder, &cluster, error);
 
     *plan = (plan_needs){0};
-    if (!status && !realpath(fleet.runs->folder, plan->models))
-        status = evener_file_error(error, fleet.runs->folder);
+    if (!status && !realpath(cluster.runs->folder, plan->models))
+        status = evener_file_error(error, cluster.runs->folder);
     if (!status && !(status = evener_facts_set(&size, error, "n", "%" PRId64, n)) &&
-        !(status = evener_request_make(&fleet, NULL, &size, 0, &request, error)) &&
+        !(status = evener_request_make(&cluster, NULL, &size, 0, &request, error)) &&
         !(status = evener_solve(&request, "optimal", NULL, &solution, error)))
         status = add_up(&request, &solution.plan, repeat, plan, error);
     if (!status && *solution.outcome.note)
         program_say("%s", solution.outcome.note);
     evener_solution_free(&solution);
     evener_facts_free(&size);
-    evener_fleet_free(&fleet);
+    evener_cluster_free(&cluster);
     return status;
 }

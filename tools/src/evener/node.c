@@ -4,19 +4,20 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "platform/slots.h"
+#include "platform/rank_cores.h"
 
 /* Grid Engine's 0,0:0,1 is a rankfile's 0:0;0:1. */
 static evener_status keep_to_pairs(evener_machine *machine, const char *pairs, evener_error *error)
 {
-    char *slot = strdup(pairs);
+    char *core_list = strdup(pairs);
     evener_cores cores;
 
-    for (char *c = slot; c && *c; c++)
+    for (char *c = core_list; c && *c; c++)
         *c = (char)(*c == ':' ? ';' : *c == ',' ? ':' : *c);
 
-    evener_status status = slot ? evener_machine_slot(machine, slot, &cores, error) : evener_no_memory(error);
-    free(slot);
+    evener_status status =
+        core_list ? evener_machine_core_list(machine, core_list, &cores, error) : evener_no_memory(error);
+    free(core_list);
     if (status || (status = evener_machine_keep_to(machine, &cores, error)))
         return evener_fail(error, status, "Grid Engine's binding %s does not suit this host's cores", pairs);
     return EVENER_OK;
@@ -43,8 +44,8 @@ static evener_status narrow(const choices *chosen, const evener_grant *grant, ev
     return evener_cores_text(&usable, here->usable, error);
 }
 
-static evener_status take_slots(const evener_machine *machine, const survey *devices, const evener_cores slots[],
-                                node *here, evener_error *error)
+static evener_status take_slots(const evener_machine *machine, const discovered_devices *devices,
+                                const evener_cores slots[], node *here, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
@@ -57,18 +58,18 @@ static evener_status take_slots(const evener_machine *machine, const survey *dev
         rank->threads = evener_cores_count(&slots[i]);
         rank->numa = evener_machine_numa(machine, first);
         if (here->loose)
-            memcpy(rank->slot, here->usable, sizeof rank->slot);
+            memcpy(rank->core_list, here->usable, sizeof rank->core_list);
         else
-            status = evener_cores_text(&slots[i], rank->slot, error);
+            status = evener_cores_text(&slots[i], rank->core_list, error);
     }
     return status;
 }
 
-static evener_status lay_out(const evener_machine *machine, const survey *devices, int threads, node *here,
+static evener_status lay_out(const evener_machine *machine, const discovered_devices *devices, int threads, node *here,
                              evener_error *error)
 {
     const char *buses[MOST_GPUS];
-    const evener_slots_wish wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
+    const evener_ranks_wanted wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
     size_t most = wish.gpus + (size_t)machine->cores;
     evener_cores *slots = calloc(most, sizeof *slots);
     evener_status status;
@@ -76,7 +77,7 @@ static evener_status lay_out(const evener_machine *machine, const survey *device
     for (size_t gpu = 0; gpu < wish.gpus; gpu++)
         buses[gpu] = devices->gpus[gpu].info.bus;
     if (slots && (here->ranks = calloc(most, sizeof *here->ranks))) {
-        here->count = evener_slots_choose(machine, &wish, slots);
+        here->count = evener_rank_cores_choose(machine, &wish, slots);
         status = take_slots(machine, devices, slots, here, error);
     } else
         status = evener_no_memory(error);
@@ -84,17 +85,17 @@ static evener_status lay_out(const evener_machine *machine, const survey *device
     return status;
 }
 
-static evener_status find_ranks(const choices *chosen, const job_terms *terms, const evener_machine *machine,
+static evener_status find_ranks(const choices *chosen, const job_context *context, const evener_machine *machine,
                                 node *here, evener_error *error)
 {
     int asked = chosen->threads ? chosen->threads : here->granted;
-    survey devices;
+    discovered_devices devices;
 
     if (asked > here->granted)
         return evener_fail(error, EVENER_BAD_INPUT, "--threads is %d, but the job may use only %d cores", asked,
                            here->granted);
 
-    evener_status status = survey_take(chosen, terms, asked, &devices, error);
+    evener_status status = discover_devices(chosen, context, asked, &devices, error);
     if (status)
         return status;
     here->withheld_gpus = devices.withheld_gpus;
@@ -104,14 +105,14 @@ static evener_status find_ranks(const choices *chosen, const job_terms *terms, c
     return lay_out(machine, &devices, threads < asked ? threads : chosen->threads, here, error);
 }
 
-evener_status node_find(const choices *chosen, const job_terms *terms, node *here, evener_error *error)
+evener_status node_find(const choices *chosen, const job_context *context, node *here, evener_error *error)
 {
     evener_machine machine;
     evener_status status = evener_machine_open(&machine, true, error);
 
     *here = (node){.memory = evener_host_memory(), .cores_only_feed = chosen->cores.kind == CHOSE_NONE};
-    if (!status && !(status = narrow(chosen, &terms->grant, &machine, here, error)))
-        status = find_ranks(chosen, terms, &machine, here, error);
+    if (!status && !(status = narrow(chosen, &context->grant, &machine, here, error)))
+        status = find_ranks(chosen, context, &machine, here, error);
     evener_machine_close(&machine);
     return status;
 }

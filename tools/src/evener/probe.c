@@ -20,23 +20,24 @@ typedef struct {
 
 typedef struct {
     choices chosen;
-    job_terms terms;
+    job_context context;
     const char *folder;
 } arguments;
 
-evener_status probe_command(const choices *chosen, const job_terms *terms, evener_words *command, evener_error *error)
+evener_status probe_command(const choices *chosen, const job_context *context, evener_words *command,
+                            evener_error *error)
 {
     char program[PATH_MAX];
     evener_status status = evener_program_path("tools", "evener", program, error);
 
     if (status)
         return status;
-    evener_words_extend(command, (char *[]){program, "probe", terms->several ? "--several" : NULL, NULL});
-    evener_words_add(command, "--scheduler=%d", terms->scheduler);
-    if (!terms->grant.whole)
-        evener_words_add(command, "--slots=%d", terms->grant.slots);
-    if (terms->grant.cores)
-        evener_words_add(command, "--pairs=%s", terms->grant.cores);
+    evener_words_extend(command, (char *[]){program, "probe", context->several ? "--several" : NULL, NULL});
+    evener_words_add(command, "--scheduler=%d", context->scheduler);
+    if (!context->grant.whole)
+        evener_words_add(command, "--slots=%d", context->grant.slots);
+    if (context->grant.cores)
+        evener_words_add(command, "--pairs=%s", context->grant.cores);
     evener_words_extend(command, chosen->words.items);
     return EVENER_OK;
 }
@@ -74,14 +75,14 @@ static error_t parse(int key, char *text, struct argp_state *state)
     else if (key == ARGP_KEY_ARG)
         given->folder = text;
     else if (key == SCHEDULER)
-        given->terms.scheduler = (evener_scheduler)program_integer(state, "--scheduler", text, 0, EVENER_PBS);
+        given->context.scheduler = (evener_scheduler)program_integer(state, "--scheduler", text, 0, EVENER_PBS);
     else if (key == SEVERAL)
-        given->terms.several = true;
+        given->context.several = true;
     else if (key == SLOTS) {
-        given->terms.grant.slots = (int)program_integer(state, "--slots", text, 1, INT_MAX);
-        given->terms.grant.whole = false;
+        given->context.grant.slots = (int)program_integer(state, "--slots", text, 1, INT_MAX);
+        given->context.grant.whole = false;
     } else if (key == PAIRS)
-        given->terms.grant.cores = text;
+        given->context.grant.cores = text;
     else if (key == ARGP_KEY_NO_ARGS)
         argp_error(state, "name a folder to answer in");
     else
@@ -105,7 +106,7 @@ static evener_status reply(const arguments *given, evener_error *error)
 
     if (status || (status = evener_output_open(&output, path, error)))
         return status;
-    mine.status = node_find(&given->chosen, &given->terms, &mine.found, &mine.error);
+    mine.status = node_find(&given->chosen, &given->context, &mine.found, &mine.error);
     fwrite(&mine, sizeof mine, 1, output.stream);
     if (!mine.status)
         fwrite(mine.found.ranks, sizeof *mine.found.ranks, mine.found.count, output.stream);
@@ -125,7 +126,7 @@ int probe_main(int argc, char **argv)
                                      .args_doc = "FOLDER",
                                      .children = choices_parser,
                                      .doc = "Describes this host to the `evener' that launched it."};
-    arguments given = {.terms.grant.whole = true};
+    arguments given = {.context.grant.whole = true};
     evener_error error;
 
     program_parse("evener probe", &argp, 0, argc, argv, &given);

@@ -5,7 +5,8 @@
 #include "evener/node.h"
 
 /* The folder to answer in is still to be appended. */
-evener_status probe_command(const choices *chosen, const job_terms *terms, evener_words *command, evener_error *error);
+evener_status probe_command(const choices *chosen, const job_context *context, evener_words *command,
+                            evener_error *error);
 /* Fails as node_find did there, or because there is no answer. Free found->ranks even then. */
 evener_status probe_answer(const char *folder, size_t rank, node *found, evener_error *error);
 

@@ -11,7 +11,7 @@
 enum { SLOT = 256, FOLDER, SET, HOME, HOME_GPUS };
 
 typedef struct {
-    const char *slot, *folder, *home, *home_gpus;
+    const char *core_list, *folder, *home, *home_gpus;
     char **command;
 } arguments;
 
@@ -20,7 +20,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     arguments *given = state->input;
 
     if (key == SLOT)
-        given->slot = text;
+        given->core_list = text;
     else if (key == FOLDER)
         given->folder = text;
     else if (key == SET)
@@ -58,7 +58,7 @@ int rank_main(int argc, char **argv)
     if (given.home && given.home_gpus && evener_same_host(given.home, "localhost"))
         setenv("CUDA_VISIBLE_DEVICES", given.home_gpus, 0);
 
-    evener_status status = given.slot ? evener_bind_slot(given.slot, &error) : EVENER_OK;
+    evener_status status = given.core_list ? evener_bind_core_list(given.core_list, &error) : EVENER_OK;
     if (!status && given.folder && chdir(given.folder) != 0)
         status = evener_file_error(&error, given.folder);
     if (!status) {

@@ -10,10 +10,10 @@
 #include "base/number.h"
 #include "base/words.h"
 #include "common/program.h"
+#include "evener/benchmark.h"
 #include "evener/commands.h"
 #include "evener/models.h"
 #include "evener/scratch.h"
-#include "evener/study.h"
 
 enum { KEEP = 256, REMEASURE, TIME_LIMIT, MODELS, STATIC, REPEAT, SEED, NO_CHECK, TRACE, JSON, CSV };
 
@@ -35,20 +35,20 @@ static const struct argp_option options[] = {
 
 typedef struct {
     choices chosen;
-    study plan;
+    benchmark plan;
     const char *keep, *trace;
     model_source source;
-    bool is_static, is_study;
+    bool is_static, is_benchmark;
     evener_words passed_on; /* for mxm_col */
 } arguments;
 
-static void add_to_study(struct argp_state *state, int key, char *list, study *plan)
+static void add_to_benchmark(struct argp_state *state, int key, char *list, benchmark *plan)
 {
     for (const char *item; (item = strsep(&list, ","));) {
         evener_error error;
         item += strspn(item, " ");
-        if ((key == 'n' ? plan->size_count : plan->algorithm_count) == STUDY_MOST)
-            argp_error(state, "-%c takes at most %d values", key, STUDY_MOST);
+        if ((key == 'n' ? plan->size_count : plan->algorithm_count) == BENCHMARK_MOST)
+            argp_error(state, "-%c takes at most %d values", key, BENCHMARK_MOST);
         else if (key == 'n')
             plan->sizes[plan->size_count++] = program_integer(state, "-n", item, 1, INT_MAX);
         else {
@@ -68,7 +68,7 @@ static bool shapes_ranks(const choices *chosen)
 
 static void finish_parsing(struct argp_state *state, arguments *given)
 {
-    study *plan = &given->plan;
+    benchmark *plan = &given->plan;
     char path[PATH_MAX];
 
     if (!plan->size_count)
@@ -76,16 +76,16 @@ static void finish_parsing(struct argp_state *state, arguments *given)
     if (given->source.folder && (given->source.again || shapes_ranks(&given->chosen)))
         argp_error(state, "--models fixes the ranks and their suboptions, so it does not go with --remeasure, "
                           "--threads or a suboption other than the GPUs' back end");
-    given->is_study = plan->size_count > 1 || plan->algorithm_count > 1 || plan->format == STUDY_CSV;
+    given->is_benchmark = plan->size_count > 1 || plan->algorithm_count > 1 || plan->format == BENCHMARK_CSV;
     if (given->trace && (plan->size_count > 1 || plan->algorithm_count > 1))
         argp_error(state, "--trace takes one size and one algorithm");
     if (given->trace) {
         choices_absolute(state, given->trace, path);
         evener_words_add(&given->passed_on, "--trace=%s", path);
     }
-    if (given->is_static || given->is_study || plan->algorithm_count)
+    if (given->is_static || given->is_benchmark || plan->algorithm_count)
         evener_words_add(&given->passed_on, "--static");
-    if (given->is_study || plan->format == STUDY_JSON)
+    if (given->is_benchmark || plan->format == BENCHMARK_JSON)
         evener_words_add(&given->passed_on, "--json");
     if (!plan->algorithm_count)
         plan->algorithms[plan->algorithm_count++] = "optimal";
@@ -103,7 +103,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case 'n':
     case 'a':
-        add_to_study(state, key, text, &given->plan);
+        add_to_benchmark(state, key, text, &given->plan);
         break;
     case KEEP:
         given->keep = text;
@@ -136,9 +136,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case JSON:
     case CSV:
-        if (given->plan.format == (key == CSV ? STUDY_JSON : STUDY_CSV))
+        if (given->plan.format == (key == CSV ? BENCHMARK_JSON : BENCHMARK_CSV))
             argp_error(state, "choose one of --json and --csv");
-        given->plan.format = key == CSV ? STUDY_CSV : STUDY_JSON;
+        given->plan.format = key == CSV ? BENCHMARK_CSV : BENCHMARK_JSON;
         break;
     case ARGP_KEY_END:
         finish_parsing(state, given);
@@ -149,7 +149,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static evener_status check_memory(const study *plan, const cluster *hosts, const setup *job, evener_error *error)
+static evener_status check_memory(const benchmark *plan, const job_hosts *hosts, const setup *job, evener_error *error)
 {
     double total = 0, available = 0;
 
@@ -167,7 +167,7 @@ static evener_status check_memory(const study *plan, const cluster *hosts, const
     return EVENER_OK;
 }
 
-static evener_status run_in(const char *folder, const arguments *given, cluster *hosts, const setup *job,
+static evener_status run_in(const char *folder, const arguments *given, job_hosts *hosts, const setup *job,
                             evener_error *error)
 {
     workplace place = {.folder = folder, .launch = &hosts->launch};
@@ -179,15 +179,15 @@ static evener_status run_in(const char *folder, const arguments *given, cluster 
     if (own_rankfile)
         return evener_fail(error, EVENER_BAD_INPUT, "%s/rankfile is for other ranks; --keep another folder", folder);
     status = models_gather(&place, hosts, job, &given->source, error);
-    if (!status && given->is_study)
-        status = study_run(&given->plan, &place, given->passed_on.items, error);
+    if (!status && given->is_benchmark)
+        status = benchmark_run(&given->plan, &place, given->passed_on.items, error);
     else if (!status && !(status = step_partition(&place, given->plan.sizes[0], given->plan.algorithms[0], error)))
         status = step_multiply(&place, given->passed_on.items, NULL, error);
     evener_words_free(&place.origins);
     return status;
 }
 
-static evener_status run_in_kept(const arguments *given, cluster *hosts, const setup *job, evener_error *error)
+static evener_status run_in_kept(const arguments *given, job_hosts *hosts, const setup *job, evener_error *error)
 {
     char folder[PATH_MAX], path[PATH_MAX];
     evener_status status = evener_make_folders(given->keep, error);
@@ -208,7 +208,7 @@ static evener_status run_in_kept(const arguments *given, cluster *hosts, const s
     return status;
 }
 
-static evener_status run_in_scratch(const arguments *given, cluster *hosts, const setup *job, evener_error *error)
+static evener_status run_in_scratch(const arguments *given, job_hosts *hosts, const setup *job, evener_error *error)
 {
     char folder[PATH_MAX];
     evener_status status = scratch_make(hosts->remote ? "." : NULL, folder, error);
@@ -232,13 +232,13 @@ int run_main(int argc, char **argv)
                "\vSeveral sizes or algorithms are each run statically, and give a row with the mean time and its 95% "
                "interval:\n  evener run -n 4096,8192 -a even,constant,optimal --repeat 5 --csv"};
     arguments given = {.source.seconds = 25};
-    cluster hosts;
+    job_hosts hosts;
     setup job = {0};
     evener_error error;
 
     program_parse("evener run", &argp, 0, argc, argv, &given);
 
-    evener_status status = cluster_open(&given.chosen, given.keep ? given.keep : ".", &hosts, &error);
+    evener_status status = job_hosts_open(&given.chosen, given.keep ? given.keep : ".", &hosts, &error);
     if (!status && !(status = setup_make(&hosts, &given.chosen, "mxm", 0, &job, &error)) &&
         (given.source.folder || !(status = check_memory(&given.plan, &hosts, &job, &error)))) {
         child_catch_signals();
@@ -246,7 +246,7 @@ int run_main(int argc, char **argv)
         child_raise_signal();
     }
     setup_free(&job);
-    cluster_close(&hosts);
+    job_hosts_close(&hosts);
     choices_free(&given.chosen);
     evener_words_free(&given.passed_on);
     return program_finish(status, &error);

@@ -72,7 +72,7 @@ static evener_status add_sizes(const recipe *all, const evener_facts *options, i
     return status;
 }
 
-static evener_status add_rank(const recipe *all, const char *host, const char *slot, const evener_facts *own,
+static evener_status add_rank(const recipe *all, const char *host, const char *core_list, const evener_facts *own,
                               int64_t memory, setup *job, evener_error *error)
 {
     evener_facts options = {0};
@@ -80,7 +80,7 @@ static evener_status add_rank(const recipe *all, const char *host, const char *s
     evener_status status = rank_options(all, own, &options, error);
     char *text = evener_options_text(&options);
 
-    *rank = (evener_launch_rank){.host = host, .slot = slot};
+    *rank = (evener_launch_rank){.host = host, .core_list = core_list};
     /* A launcher cannot pass on an empty list of suboptions. */
     evener_words_extend(&rank->command, (char *[]){(char *)all->builder, "-l", (char *)all->library,
                                                    options.count ? "-o" : NULL, text, NULL});
@@ -114,14 +114,14 @@ static evener_status add_node(const recipe *all, const node *host, setup *job, e
         if (rank->device.gpu >= 0)
             status = evener_facts_set(&own, error, "g", "%d", rank->device.gpu);
         if (!status && !(status = evener_facts_set(&own, error, "threads", "%d", rank->threads)))
-            status = add_rank(all, host->host.text, rank->slot, &own, host->memory.total, job, error);
+            status = add_rank(all, host->host.text, rank->core_list, &own, host->memory.total, job, error);
         evener_facts_free(&own);
     }
     return status;
 }
 
-evener_status setup_make(const cluster *hosts, const choices *chosen, const char *library, int64_t largest, setup *job,
-                         evener_error *error)
+evener_status setup_make(const job_hosts *hosts, const choices *chosen, const char *library, int64_t largest,
+                         setup *job, evener_error *error)
 {
     recipe all = {.chosen = chosen, .largest = largest};
     size_t ranks = 0;
@@ -143,7 +143,7 @@ evener_status setup_from_conf(const evener_conf *conf, const choices *chosen, co
     evener_status status = begin(library, conf->count, &all, job, error);
 
     for (const evener_conf_rank *rank = conf->ranks; rank < conf->ranks + conf->count && !status; rank++)
-        if ((status = add_rank(&all, rank->host, rank->slot, &rank->options, memory, job, error)))
+        if ((status = add_rank(&all, rank->host, rank->core_list, &rank->options, memory, job, error)))
             evener_describe(error, "rank %zu on %s: %s", job->count - 1, rank->host, error->message);
     return status;
 }
@@ -159,7 +159,7 @@ evener_status setup_write(const setup *job, const char *folder, bool *own_rankfi
 {
     static const char *const names[] = {
         [EVENER_APPFILE] = "appfile_fpm", [EVENER_MACHINEFILE] = "machinefile", [EVENER_RANKFILE] = "rankfile"};
-    const evener_launch_file last = job->ranks[0].slot ? EVENER_RANKFILE : EVENER_MACHINEFILE;
+    const evener_launch_file last = job->ranks[0].core_list ? EVENER_RANKFILE : EVENER_MACHINEFILE;
     evener_status status = evener_make_folders(folder, error);
 
     for (evener_launch_file kind = EVENER_APPFILE; kind <= last && !status; kind++) {

@@ -6,14 +6,15 @@
 #include "launcher/spelling.h"
 
 /* Hydra and srun have no rankfile, and spell Open MPI's options otherwise or not at all. */
-static evener_status add_rank(const spelling *s, const evener_seat *seat, evener_words *words, evener_error *error)
+static evener_status add_rank(const spelling *s, const evener_listed_rank *entry, evener_words *words,
+                              evener_error *error)
 {
     evener_words more = {0};
-    char **option = seat->app->words.items, **end = option + seat->app->program;
+    char **option = entry->app->words.items, **end = option + entry->app->program;
     evener_status status = EVENER_OK;
 
-    if (seat->slot)
-        evener_words_add(&more, "--slot=%s", seat->slot);
+    if (entry->core_list)
+        evener_words_add(&more, "--slot=%s", entry->core_list);
     for (; option < end && !status; option += 2)
         if (evener_option_is(*option, "wdir", "wd"))
             evener_words_add(&more, "--folder=%s", option[1]);
@@ -24,7 +25,7 @@ static evener_status add_rank(const spelling *s, const evener_seat *seat, evener
                                  "the appfile's %s is for Open MPI's mpirun; Hydra and srun get only -np, -host, -x "
                                  "and -wdir",
                                  *option);
-    spell_program(s, seat->app, &more, words);
+    spell_program(s, entry->app, &more, words);
     evener_words_free(&more);
     return status || !words->incomplete ? status : evener_no_memory(error);
 }
@@ -35,8 +36,8 @@ static evener_status list_hosts(const spelling *s, bool counted, launch_command 
 {
     evener_status status = spell_file(command, file, error);
 
-    for (size_t rank = 0; rank < s->roster.count && !status; rank++)
-        if (dprintf(*file, "%s%s\n", s->roster.seats[rank].host, counted ? ":1" : "") < 0)
+    for (size_t rank = 0; rank < s->rank_list.count && !status; rank++)
+        if (dprintf(*file, "%s%s\n", s->rank_list.ranks[rank].host, counted ? ":1" : "") < 0)
             status = evener_file_error(error, "cannot list the hosts");
     return status;
 }
@@ -47,28 +48,28 @@ evener_status spell_hydra(const spelling *s, launch_command *command, evener_err
     evener_status status = EVENER_OK;
     int file;
 
-    if (s->roster.seats[0].host && !(status = list_hosts(s, true, command, &file, error))) {
+    if (s->rank_list.ranks[0].host && !(status = list_hosts(s, true, command, &file, error))) {
         evener_words_add(words, "-f");
         evener_words_add(words, "/proc/self/fd/%d", file);
     }
     evener_words_extend(words, s->job->options);
-    for (size_t rank = 0; rank < s->roster.count && !status; rank++) {
+    for (size_t rank = 0; rank < s->rank_list.count && !status; rank++) {
         evener_words_extend(words, (char *[]){":", "-n", "1", NULL} + !rank);
-        status = add_rank(s, &s->roster.seats[rank], words, error);
+        status = add_rank(s, &s->rank_list.ranks[rank], words, error);
     }
     return status;
 }
 
 evener_status spell_multi_prog(const spelling *s, char **text, evener_error *error)
 {
-    evener_words *commands = calloc(s->roster.count, sizeof *commands);
+    evener_words *commands = calloc(s->rank_list.count, sizeof *commands);
     evener_status status = commands ? EVENER_OK : evener_no_memory(error);
 
-    for (size_t rank = 0; rank < s->roster.count && !status; rank++)
-        status = add_rank(s, &s->roster.seats[rank], &commands[rank], error);
+    for (size_t rank = 0; rank < s->rank_list.count && !status; rank++)
+        status = add_rank(s, &s->rank_list.ranks[rank], &commands[rank], error);
     if (!status)
-        status = evener_multi_prog(commands, s->roster.count, text, error);
-    for (size_t rank = 0; commands && rank < s->roster.count; rank++)
+        status = evener_multi_prog(commands, s->rank_list.count, text, error);
+    for (size_t rank = 0; commands && rank < s->rank_list.count; rank++)
         evener_words_free(&commands[rank]);
     free(commands);
     return status;
@@ -92,10 +93,10 @@ evener_status spell_srun(const spelling *s, const char *protocol, launch_command
 
     evener_words_extend(&command->unset, shape);
     evener_words_add(words, "--mpi=%s", protocol);
-    evener_words_add(words, "--ntasks=%zu", s->roster.count);
+    evener_words_add(words, "--ntasks=%zu", s->rank_list.count);
     evener_words_extend(words, (char *[]){"--overlap", "--overcommit", "--cpu-bind=none", "--kill-on-bad-exit=1",
                                           "--export=ALL", NULL});
-    if (!status && s->roster.seats[0].host && !(status = list_hosts(s, false, command, &file, error))) {
+    if (!status && s->rank_list.ranks[0].host && !(status = list_hosts(s, false, command, &file, error))) {
         evener_words_add(words, "--distribution=arbitrary");
         evener_words_add(words, "--nodelist=/proc/self/fd/%d", file);
     }

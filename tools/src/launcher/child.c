@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "common/program.h"
-#include "launcher/lookout.h"
+#include "launcher/watchdog.h"
 
 static const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 static volatile sig_atomic_t running, running_local, caught;
@@ -107,7 +107,7 @@ _Noreturn static void become(char *const words[], const child_process *child, in
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    lookout_post(child->patience);
+    watchdog_start(child->patience);
     /* mpirun would swallow our standard input, which may be the rest of a script. */
     if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && (!folder || chdir(folder) == 0) &&
         dup2(output, STDOUT_FILENO) >= 0)

@@ -20,7 +20,7 @@ typedef struct {
     const char *name;   /* for messages */
     const char *folder; /* where it runs; NULL for here */
     char *const *unset; /* variables that it does not inherit, as for child_unset */
-    long patience;      /* as for lookout_post */
+    long patience;      /* as for watchdog_start */
     bool is_local;      /* all its work is done by its descendants, so Ctrl-Z need not rely on it to pass signals on */
     enum {
         CHILD_RESULTS,

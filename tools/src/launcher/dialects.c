@@ -32,7 +32,7 @@ void spell_program(const spelling *s, const evener_app *app, const evener_words 
     evener_words_extend(words, s->arguments);
 }
 
-/* Open MPI reads a job's places by itself, and in more forms than a roster does. */
+/* Open MPI reads a job's places by itself, and in more forms than a rank_list does. */
 static bool may_leave_host(const launch_job *job)
 {
     bool leaves = evener_allocation_is_described();
@@ -44,13 +44,13 @@ static bool may_leave_host(const launch_job *job)
     return leaves;
 }
 
-static evener_status seat_ranks(spelling *s, bool in_allocation, evener_error *error)
+static evener_status list_ranks(spelling *s, bool in_allocation, evener_error *error)
 {
     evener_hosts hosts;
     evener_status status = evener_allocation_read(&hosts, error);
 
     if (!status)
-        status = evener_roster_make(&s->job->apps, &s->job->places, &hosts, in_allocation, &s->roster, error);
+        status = evener_rank_list_make(&s->job->apps, &s->job->places, &hosts, in_allocation, &s->rank_list, error);
     evener_hosts_free(&hosts);
     return status;
 }
@@ -87,9 +87,9 @@ evener_status dialect_spell(const launcher *how, const launch_job *job, launch_c
         evener_words_add(&command->unset, GPUS_VARIABLE);
     if (!status && (how->kind == OPEN_MPI_4 || how->kind == OPEN_MPI_5))
         return spell_open_mpi(&s, how->kind == OPEN_MPI_5, command, error);
-    if (!status && !(status = seat_ranks(&s, how->kind == SRUN, error)))
+    if (!status && !(status = list_ranks(&s, how->kind == SRUN, error)))
         status = how->kind == SRUN ? spell_srun(&s, how->protocol, command, error) : spell_hydra(&s, command, error);
-    evener_roster_free(&s.roster);
+    evener_rank_list_free(&s.rank_list);
     return status;
 }
 
@@ -99,9 +99,9 @@ evener_status dialect_multi_prog(const launch_job *job, char **text, size_t *cou
     evener_status status = evener_program_path("tools", "evener", s.evener, error);
 
     *text = NULL;
-    if (!status && !(status = seat_ranks(&s, false, error)))
+    if (!status && !(status = list_ranks(&s, false, error)))
         status = spell_multi_prog(&s, text, error);
-    *count = s.roster.count;
-    evener_roster_free(&s.roster);
+    *count = s.rank_list.count;
+    evener_rank_list_free(&s.rank_list);
     return status;
 }

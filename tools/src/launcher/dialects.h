@@ -7,7 +7,7 @@
 typedef struct {
     evener_words words, unset; /* the latter names variables that the launcher must not see */
     int files[2], file_count;  /* descriptors that the launcher reads; they are no files on any disk */
-    long patience;             /* as for lookout_post */
+    long patience;             /* as for watchdog_start */
     bool is_local;             /* as for a child_process */
 } launch_command;
 

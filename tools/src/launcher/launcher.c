@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "launcher/dialects.h"
-#include "launcher/lookout.h"
+#include "launcher/watchdog.h"
 #include "platform/allocation.h"
 
 #ifdef OPEN_MPI
@@ -22,7 +22,7 @@ evener_status launch_job_read(const char *appfile, const char *rankfile, launch_
     return status || !rankfile ? status : evener_rankfile_read(rankfile, &job->places, error);
 }
 
-evener_status launch_job_add(launch_job *job, const char *host, const char *slot, evener_words *command,
+evener_status launch_job_add(launch_job *job, const char *host, const char *core_list, evener_words *command,
                              evener_error *error)
 {
     evener_words line = {0};
@@ -32,7 +32,8 @@ evener_status launch_job_add(launch_job *job, const char *host, const char *slot
     evener_words_free(command);
 
     evener_status status = evener_appfile_add(&job->apps, &line, error);
-    return status || !slot ? status : evener_rankfile_add(&job->places, (int64_t)job->places.count, host, slot, error);
+    return status || !core_list ? status
+                                : evener_rankfile_add(&job->places, (int64_t)job->places.count, host, core_list, error);
 }
 
 void launch_job_free(launch_job *job)
@@ -97,7 +98,7 @@ static evener_status execute(const launch_command *command, child_process *child
         return child_run(command->words.items, child, error);
     }
     child_unset(command->unset.items);
-    lookout_post(command->patience);
+    watchdog_start(command->patience);
     execvp(command->words.items[0], command->words.items);
     return evener_file_error(error, command->words.items[0]);
 }

@@ -22,8 +22,8 @@ typedef struct {
 
 /* `rankfile` may be NULL. Free the job even after a failure. */
 evener_status launch_job_read(const char *appfile, const char *rankfile, launch_job *job, evener_error *error);
-/* Adds a rank, which takes over the command. Either all ranks have a slot, or it is NULL for all. */
-evener_status launch_job_add(launch_job *job, const char *host, const char *slot, evener_words *command,
+/* Adds a rank, which takes over the command. Either all ranks have a core list, or it is NULL for all. */
+evener_status launch_job_add(launch_job *job, const char *host, const char *core_list, evener_words *command,
                              evener_error *error);
 void launch_job_free(launch_job *job);
 

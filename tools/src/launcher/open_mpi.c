@@ -17,8 +17,8 @@ static evener_status place_for_open_mpi(const launch_job *job, bool five, launch
 
     for (size_t i = 0; i < job->places.count && !status; i++) {
         const evener_placement *rank = &job->places.ranks[i];
-        if (dprintf(file, "rank %" PRId64 "=%s slot=%s\n", rank->rank, evener_rankfile_host(rank->host), rank->slot) <
-            0)
+        if (dprintf(file, "rank %" PRId64 "=%s slot=%s\n", rank->rank, evener_rankfile_host(rank->host),
+                    rank->core_list) < 0)
             status = evener_file_error(error, "cannot copy the rankfile");
     }
     if (!five)

@@ -4,15 +4,15 @@
 
 #include <limits.h>
 
-#include "launch/roster.h"
+#include "launch/rank_list.h"
 #include "launcher/dialects.h"
 
 #define GPUS_VARIABLE "CUDA_VISIBLE_DEVICES"
 
 typedef struct {
     const launch_job *job;
-    char **arguments;     /* the job's, unless the launcher appends them */
-    evener_roster roster; /* not for Open MPI */
+    char **arguments;           /* the job's, unless the launcher appends them */
+    evener_rank_list rank_list; /* not for Open MPI */
     char evener[PATH_MAX];
     const char *own_gpus; /* this host's CUDA_VISIBLE_DEVICES, if it has to be kept from the other hosts */
 } spelling;

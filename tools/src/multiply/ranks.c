@@ -15,7 +15,7 @@ typedef struct {
     multiply_task task;
     evener_job job;
     char draft[PATH_MAX];
-    evener_quote *quotes;
+    evener_node_times *quotes;
     evener_block *blocks;
     multiply_part *parts;
 } rank;
@@ -109,7 +109,7 @@ static evener_status open_engine(rank *me, evener_error *error)
     if (!(me->quotes = calloc(size, sizeof *me->quotes)) || !(me->blocks = calloc(size, sizeof *me->blocks)) ||
         !(me->parts = calloc(size, sizeof *me->parts)))
         return evener_no_memory(error);
-    return evener_quote_of(me->task.engine, &whole, &me->quotes[me->job.rank], error);
+    return evener_node_times_predict(me->task.engine, &whole, &me->quotes[me->job.rank], error);
 }
 
 static evener_status share_out(rank *me, evener_error *error)

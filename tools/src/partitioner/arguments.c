@@ -16,8 +16,7 @@ enum { MOST_COPIES = 10000 };
 static const struct argp_option options[] = {
     {"units", 'D', "UNITS", 0, "The units of work to share; for a matrix N x N, and then not needed", 0},
     {"options", 'o', "SUBOPTIONS", 0, "N=BLOCKS or n=ELEMENTS, the side of a matrix to lay out in rectangles", 0},
-    {"library", 'l', "FILE", 0, "The routine library, which prices rectangles (default: mxm or jacobi, as measured)",
-     0},
+    {"library", 'l', "FILE", 0, "The routine library, which predicts times (default: mxm or jacobi, as measured)", 0},
     {"folder", 'f', "DIR", 0, "A builder run, or a folder whose latest run to use (default: here)", 0},
     {"machinefile", 'm', "FILE", 0, "Use only the hosts that FILE lists", 0},
     {"like", LIKE, "HOST", 0,

@@ -6,29 +6,29 @@
 #include "base/file.h"
 #include "common/program.h"
 
-static evener_status write_launch_files(const evener_fleet *fleet, const char *output, evener_error *error)
+static evener_status write_launch_files(const evener_cluster *cluster, const char *output, evener_error *error)
 {
-    evener_launch_rank *ranks = calloc(fleet->count, sizeof *ranks);
+    evener_launch_rank *ranks = calloc(cluster->count, sizeof *ranks);
     char appfile[PATH_MAX];
     bool has_commands = true;
 
     if (!ranks)
         return evener_no_memory(error);
-    for (size_t i = 0; i < fleet->count; i++) {
-        const evener_run_rank *rank = fleet->devices[i].rank;
-        ranks[i] = (evener_launch_rank){.host = evener_host_of(fleet, i)->name, .slot = rank->slot};
+    for (size_t i = 0; i < cluster->count; i++) {
+        const evener_run_rank *rank = cluster->devices[i].rank;
+        ranks[i] = (evener_launch_rank){.host = evener_host_of(cluster, i)->name, .core_list = rank->core_list};
         has_commands = has_commands && rank->command.count > 0;
         evener_words_append(&ranks[i].command, &rank->command);
         if (output)
             evener_words_extend(&ranks[i].command, (char *[]){"-p", (char *)output, NULL});
     }
 
-    evener_status status = evener_path(appfile, error, "appfile_%s", fleet->runs->routine);
+    evener_status status = evener_path(appfile, error, "appfile_%s", cluster->runs->routine);
     if (!status)
-        status = program_write_launch_file(EVENER_RANKFILE, "rankfile", ranks, fleet->count, &(bool){false}, error);
+        status = program_write_launch_file(EVENER_RANKFILE, "rankfile", ranks, cluster->count, &(bool){false}, error);
     if (!status && has_commands)
-        status = program_write_launch_file(EVENER_APPFILE, appfile, ranks, fleet->count, &(bool){false}, error);
-    for (size_t i = 0; i < fleet->count; i++)
+        status = program_write_launch_file(EVENER_APPFILE, appfile, ranks, cluster->count, &(bool){false}, error);
+    for (size_t i = 0; i < cluster->count; i++)
         evener_words_free(&ranks[i].command);
     free(ranks);
     return status;
@@ -51,11 +51,11 @@ static evener_status spare_others(const char *path, evener_error *error)
 
 evener_status write_files(const arguments *given, const result *found, evener_error *error)
 {
-    bool is_run = found->fleet->run_count > 0 && !found->is_imagined;
+    bool is_run = found->cluster->run_count > 0 && !found->is_imagined;
     evener_status status = given->output ? spare_others(given->output, error) : EVENER_OK;
 
     if (!status && (is_run || given->output))
         status = evener_distribution_write(given->output ? given->output : EVENER_DISTRIBUTION_FILE,
                                            &found->solution.distribution, error);
-    return status || !is_run ? status : write_launch_files(found->fleet, given->output, error);
+    return status || !is_run ? status : write_launch_files(found->cluster, given->output, error);
 }

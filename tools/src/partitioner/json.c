@@ -31,30 +31,30 @@ static json_t *zone_json(const evener_zone *zone)
 static json_t *part_json(const result *found, size_t device)
 {
     const evener_rank_part *part = &found->solution.distribution.parts[device];
-    const evener_kind *kind = evener_kind_of(found->fleet, device);
+    const evener_kind *kind = evener_kind_of(found->cluster, device);
 
     return json_pack("{sI sf sf so ss* so* so so*}", "d", (json_int_t)part->d, "time", part->time, "share",
                      device_share(found, device), "device", text_json(evener_kind_name(kind)), "host",
-                     found->fleet->run_count ? part->host : NULL, "node",
-                     has_nodes(found) ? json_integer((json_int_t)found->fleet->devices[device].node) : NULL, "model",
+                     found->cluster->run_count ? part->host : NULL, "node",
+                     has_nodes(found) ? json_integer((json_int_t)found->cluster->devices[device].node) : NULL, "model",
                      text_json(kind->path), "rectangles",
                      found->solution.distribution.side ? zone_json(&found->solution.plan.parts[device]) : NULL);
 }
 
 static json_t *node_json(const result *found, size_t node)
 {
-    const evener_fleet_host *host = &found->fleet->hosts[found->fleet->nodes[node].host];
+    const evener_cluster_host *host = &found->cluster->hosts[found->cluster->nodes[node].host];
     const evener_node_cost *cost = &found->solution.plan.costs[node];
 
     return json_pack("{ss so* sf sf sf sf sf sf sf so}", "host", host->name, "like",
                      host->like ? text_json(host->like) : NULL, "share", node_share(found, node), "compute",
-                     cost->compute, "time", cost->time, "bandwidth", found->fleet->nodes[node].bandwidth,
+                     cost->compute, "time", cost->time, "bandwidth", found->cluster->nodes[node].bandwidth,
                      "bytes_received", cost->received, "bytes_sent", cost->sent, "memory", ceil(cost->memory),
                      "rectangles", zone_json(&found->solution.plan.zones[node]));
 }
 
-/* `key` says what the rival's name is the name of. */
-static json_t *rival_json(const result *found, const char *key, const rival *shown)
+/* `key` says what the alternative's name is the name of. */
+static json_t *alternative_json(const result *found, const char *key, const alternative *shown)
 {
     const evener_outcome *outcome = &shown->outcome;
     bool has_gap = !found->solution.distribution.side && strcasecmp(shown->name, "optimal") == 0;
@@ -69,11 +69,11 @@ static json_t *comparison_json(const result *found)
 {
     json_t *algorithms = json_array(), *layouts = found->layout_count ? json_array() : NULL, *alone = json_array();
 
-    for (size_t i = 0; i < found->rival_count; i++)
-        algorithms = program_append(algorithms, rival_json(found, "algorithm", &found->rivals[i]));
+    for (size_t i = 0; i < found->alternative_count; i++)
+        algorithms = program_append(algorithms, alternative_json(found, "algorithm", &found->alternatives[i]));
     for (size_t i = 0; i < found->layout_count; i++)
-        layouts = program_append(layouts, rival_json(found, "layout", &found->layouts[i]));
-    for (size_t i = 0; i < found->fleet->count; i++)
+        layouts = program_append(layouts, alternative_json(found, "layout", &found->layouts[i]));
+    for (size_t i = 0; i < found->cluster->count; i++)
         alone = program_append(alone, time_json(found->alone[i]));
     return json_pack("{so so* so}", "algorithms", algorithms, "layouts", layouts, "alone", alone);
 }
@@ -92,7 +92,7 @@ evener_status print_json(const result *found, evener_error *error)
 {
     const evener_solution *solution = &found->solution;
     json_t *object =
-        rival_json(found, "algorithm", &(rival){found->algorithm, solution->outcome, solution->plan.bytes});
+        alternative_json(found, "algorithm", &(alternative){found->algorithm, solution->outcome, solution->plan.bytes});
     int failed = json_object_set_new(object, "D", json_integer(solution->distribution.units));
 
     if (solution->distribution.side)
@@ -100,8 +100,8 @@ evener_status print_json(const result *found, evener_error *error)
                   json_object_set_new(object, "n", json_integer(solution->distribution.side));
     if (has_nodes(found))
         failed |= json_object_set_new(object, "layout", json_string(solution->plan.scheme->name)) |
-                  add_list(object, "nodes", found, node_json, found->fleet->node_count);
-    failed |= add_list(object, "parts", found, part_json, found->fleet->count);
+                  add_list(object, "nodes", found, node_json, found->cluster->node_count);
+    failed |= add_list(object, "parts", found, part_json, found->cluster->count);
     if (found->cpus_only.name)
         failed |= json_object_set_new(object, "cpus_only", time_json(found->cpus_only.outcome.time));
     if (found->alone)

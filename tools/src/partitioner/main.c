@@ -6,26 +6,26 @@
 
 #include "common/program.h"
 
-static evener_status load(const arguments *given, evener_fleet *fleet, evener_error *error)
+static evener_status load(const arguments *given, evener_cluster *cluster, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
-    fleet->fit = given->fit;
+    cluster->fit = given->fit;
     for (const imagined *group = given->groups; group && group < given->groups + given->group_count && !status; group++)
-        status = evener_fleet_add_copies(fleet, group->path, group->host, group->count, error);
+        status = evener_cluster_add_copies(cluster, group->path, group->host, group->count, error);
     if (given->file_count)
-        status = evener_fleet_add_files(fleet, given->files, given->file_count, given->scheme || given->bandwidth > 0,
-                                        error);
+        status = evener_cluster_add_files(cluster, given->files, given->file_count,
+                                          given->scheme || given->bandwidth > 0, error);
     else if (!given->group_count)
-        status =
-            evener_fleet_add_run(fleet, given->folder ? given->folder : ".", given->machinefile, given->like, error);
-    for (size_t node = 0; node < fleet->node_count && given->bandwidth > 0; node++)
-        fleet->nodes[node].bandwidth = given->bandwidth;
+        status = evener_cluster_add_run(cluster, given->folder ? given->folder : ".", given->machinefile, given->like,
+                                        error);
+    for (size_t node = 0; node < cluster->node_count && given->bandwidth > 0; node++)
+        cluster->nodes[node].bandwidth = given->bandwidth;
     return status;
 }
 
-static evener_status try_rival(const evener_request *request, const char *algorithm, const int64_t shares[],
-                               rival *tried, evener_error *error)
+static evener_status try_alternative(const evener_request *request, const char *algorithm, const int64_t shares[],
+                                     alternative *tried, evener_error *error)
 {
     evener_solution solution;
     evener_status status = evener_solve(request, algorithm, shares, &solution, error);
@@ -40,12 +40,14 @@ static evener_status try_rival(const evener_request *request, const char *algori
     return EVENER_OK;
 }
 
-static evener_status add_rival(const evener_request *request, const char *algorithm, result *found, evener_error *error)
+static evener_status add_alternative(const evener_request *request, const char *algorithm, result *found,
+                                     evener_error *error)
 {
-    rival *added = &found->rivals[found->rival_count++];
+    alternative *added = &found->alternatives[found->alternative_count++];
 
-    *added = (rival){algorithm, found->solution.outcome, found->solution.plan.bytes};
-    return strcasecmp(algorithm, found->algorithm) == 0 ? EVENER_OK : try_rival(request, algorithm, NULL, added, error);
+    *added = (alternative){algorithm, found->solution.outcome, found->solution.plan.bytes};
+    return strcasecmp(algorithm, found->algorithm) == 0 ? EVENER_OK
+                                                        : try_alternative(request, algorithm, NULL, added, error);
 }
 
 static evener_status compare(const arguments *given, evener_request request, result *found, evener_error *error)
@@ -55,62 +57,66 @@ static evener_status compare(const arguments *given, evener_request request, res
 
     for (size_t i = 0; (name = evener_algorithm_name(i)) && !status; i++) {
         if (strcmp(name, "manual") != 0 || given->shares)
-            status = add_rival(&request, name, found, error);
+            status = add_alternative(&request, name, found, error);
         if (strcmp(name, "constant") == 0 && !status)
-            status = add_rival(&request, strchr(given->algorithm, ':') ? given->algorithm : "constant:1", found, error);
+            status = add_alternative(&request, strchr(given->algorithm, ':') ? given->algorithm : "constant:1", found,
+                                     error);
     }
     for (; has_nodes(found) && found->layout_count < EVENER_SCHEMES && !status; found->layout_count++) {
         request.scheme = evener_schemes[found->layout_count];
         found->layouts[found->layout_count].name = request.scheme->name;
-        status = try_rival(&request, given->algorithm, given->shares, &found->layouts[found->layout_count], error);
+        status =
+            try_alternative(&request, given->algorithm, given->shares, &found->layouts[found->layout_count], error);
     }
-    if (!status && !(found->alone = calloc(found->fleet->count, sizeof *found->alone)))
+    if (!status && !(found->alone = calloc(found->cluster->count, sizeof *found->alone)))
         return evener_no_memory(error);
     return status ? status : evener_solve_alone(&request, found->alone, error);
 }
 
 static evener_status try_cpus_only(const arguments *given, evener_request request, result *found, evener_error *error)
 {
-    evener_fleet fleet = {.without_gpus = true};
-    evener_status status = load(given, &fleet, error);
+    evener_cluster cluster = {.without_gpus = true};
+    evener_status status = load(given, &cluster, error);
 
-    request.fleet = &fleet;
-    if (!status && fleet.count > 0 && fleet.count < found->fleet->count) {
+    request.cluster = &cluster;
+    if (!status && cluster.count > 0 && cluster.count < found->cluster->count) {
         found->cpus_only.name = "CPUs only";
-        status = try_rival(&request, given->shares ? "optimal" : given->algorithm, NULL, &found->cpus_only, error);
+        status =
+            try_alternative(&request, given->shares ? "optimal" : given->algorithm, NULL, &found->cpus_only, error);
     }
-    evener_fleet_free(&fleet);
+    evener_cluster_free(&cluster);
     return status;
 }
 
 static void say_assumptions(const arguments *given, const result *found)
 {
-    const evener_fleet *fleet = found->fleet;
+    const evener_cluster *cluster = found->cluster;
     bool unmeasured = false;
 
-    for (const evener_fleet_host *host = fleet->hosts; host < fleet->hosts + fleet->host_count; host++)
+    for (const evener_cluster_host *host = cluster->hosts; host < cluster->hosts + cluster->host_count; host++)
         if (host->like && given->like)
             program_say("%s is taken to have the cores, GPUs and memory of %s", host->name, host->like);
-    for (size_t node = 0; node < fleet->node_count && has_nodes(found); node++)
-        unmeasured |= fleet->nodes[node].bandwidth == 0;
+    for (size_t node = 0; node < cluster->node_count && has_nodes(found); node++)
+        unmeasured |= cluster->nodes[node].bandwidth == 0;
     if (unmeasured)
         program_say("links that were not measured are taken to cost no time; --bandwidth gives their speed");
     if (found->solution.outcome.note[0])
         program_say("%s", found->solution.outcome.note);
-    if (fleet->run_count && !found->solution.distribution.side && evener_facts_get(&fleet->kinds[0].model.facts, "k"))
+    if (cluster->run_count && !found->solution.distribution.side &&
+        evener_facts_get(&cluster->kinds[0].model.facts, "k"))
         program_say("without -o N=BLOCKS there are no rectangles, and the times are those of one step");
 }
 
 static evener_status partition(const arguments *given, result *found, evener_error *error)
 {
-    const evener_fleet *fleet = found->fleet;
+    const evener_cluster *cluster = found->cluster;
     evener_request request;
     evener_status status;
 
-    if (given->shares && given->share_count != fleet->count)
+    if (given->shares && given->share_count != cluster->count)
         return evener_fail(error, EVENER_BAD_INPUT, "--shares has %zu numbers, and there are %zu devices",
-                           given->share_count, fleet->count);
-    if ((status = evener_request_make(fleet, given->library, &given->options, given->units, &request, error)))
+                           given->share_count, cluster->count);
+    if ((status = evener_request_make(cluster, given->library, &given->options, given->units, &request, error)))
         return status;
     if (!request.side && (given->scheme || given->bandwidth > 0))
         return evener_fail(error, EVENER_BAD_INPUT, "--layout and --bandwidth are for a matrix; give -o N=BLOCKS");
@@ -132,16 +138,16 @@ static evener_status partition(const arguments *given, result *found, evener_err
 int main(int argc, char **argv)
 {
     arguments given = parse_arguments(argc, argv);
-    evener_fleet fleet = {0};
-    result found = {.fleet = &fleet, .algorithm = given.algorithm, .is_imagined = given.group_count > 0};
+    evener_cluster cluster = {0};
+    result found = {.cluster = &cluster, .algorithm = given.algorithm, .is_imagined = given.group_count > 0};
     evener_error error;
-    evener_status status = load(&given, &fleet, &error);
+    evener_status status = load(&given, &cluster, &error);
 
     if (!status)
         status = partition(&given, &found, &error);
     free(found.alone);
     evener_solution_free(&found.solution);
-    evener_fleet_free(&fleet);
+    evener_cluster_free(&cluster);
     evener_facts_free(&given.options);
     free(given.shares);
     free(given.groups);

@@ -32,19 +32,19 @@ typedef struct {
     const char *name;       /* of an algorithm or a layout */
     evener_outcome outcome; /* the time is infinite, and the note says why, if the job does not fit */
     double bytes;
-} rival;
+} alternative;
 
-enum { MOST_RIVALS = 16 };
+enum { MOST_ALTERNATIVES = 16 };
 
 typedef struct {
-    const evener_fleet *fleet;
+    const evener_cluster *cluster;
     const char *algorithm;
     evener_solution solution;
     bool is_imagined;
-    rival cpus_only; /* for imagined nodes with both GPUs and CPUs; else without a name */
+    alternative cpus_only; /* for imagined nodes with both GPUs and CPUs; else without a name */
     /* For --compare. */
-    size_t rival_count, layout_count;
-    rival rivals[MOST_RIVALS], layouts[EVENER_SCHEMES];
+    size_t alternative_count, layout_count;
+    alternative alternatives[MOST_ALTERNATIVES], layouts[EVENER_SCHEMES];
     double *alone; /* each device's time by itself */
 } result;
 

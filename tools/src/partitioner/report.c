@@ -25,7 +25,7 @@ double node_share(const result *found, size_t node)
 
 bool has_nodes(const result *found)
 {
-    return found->solution.distribution.side && found->fleet->node_count > 1;
+    return found->solution.distribution.side && found->cluster->node_count > 1;
 }
 
 typedef struct {
@@ -40,11 +40,11 @@ static label label_of(const result *found, size_t device)
     const char *backend = evener_facts_get(&part->device, "backend");
     label name;
 
-    if (!found->fleet->devices[device].rank)
-        snprintf(name.text, sizeof name.text, "%s", evener_kind_of(found->fleet, device)->path);
+    if (!found->cluster->devices[device].rank)
+        snprintf(name.text, sizeof name.text, "%s", evener_kind_of(found->cluster, device)->path);
     else
         snprintf(name.text, sizeof name.text, "%s: %s (%s%s%s=%s)", part->host,
-                 evener_kind_name(evener_kind_of(found->fleet, device)), backend ? backend : "", backend ? ", " : "",
+                 evener_kind_name(evener_kind_of(found->cluster, device)), backend ? backend : "", backend ? ", " : "",
                  gpu ? "g" : "threads",
                  gpu       ? gpu
                  : threads ? threads
@@ -54,8 +54,8 @@ static label label_of(const result *found, size_t device)
 
 static label node_label(const result *found, size_t node)
 {
-    const evener_fleet_node *own = &found->fleet->nodes[node];
-    const evener_fleet_host *host = &found->fleet->hosts[own->host];
+    const evener_cluster_node *own = &found->cluster->nodes[node];
+    const evener_cluster_host *host = &found->cluster->hosts[own->host];
     char number[32] = "";
     label name;
 
@@ -87,7 +87,7 @@ static void print_ranks(const result *found, int width)
 {
     printf("rank  %-*s %12s %8s %12s%s\n", width, "device", "d", "share", "time (s)",
            found->solution.distribution.side ? "  rectangle" : "");
-    for (size_t i = 0; i < found->fleet->count; i++) {
+    for (size_t i = 0; i < found->cluster->count; i++) {
         const evener_rank_part *part = &found->solution.distribution.parts[i];
         printf("%4zu  %-*s %12" PRId64 " %7.2f%% %12.6g", i, width, label_of(found, i).text, part->d,
                100 * device_share(found, i), part->time);
@@ -98,14 +98,14 @@ static void print_ranks(const result *found, int width)
 static void print_nodes(const result *found)
 {
     const evener_layout_plan *plan = &found->solution.plan;
-    int width = widest(found, node_label, found->fleet->node_count);
+    int width = widest(found, node_label, found->cluster->node_count);
 
     printf("node  %-*s %5s %8s %12s %12s %11s %11s %11s  region\n", width, "host", "ranks", "share", "compute (s)",
            "time (s)", "receives", "sends", "memory");
-    for (size_t i = 0; i < found->fleet->node_count; i++) {
+    for (size_t i = 0; i < found->cluster->node_count; i++) {
         const evener_node_cost *cost = &plan->costs[i];
         printf("%4zu  %-*s %5zu %7.2f%% %12.6g %12.6g %11s %11s %11s", i, width, node_label(found, i).text,
-               found->fleet->nodes[i].count, 100 * node_share(found, i), cost->compute, cost->time,
+               found->cluster->nodes[i].count, 100 * node_share(found, i), cost->compute, cost->time,
                evener_bytes_label(cost->received).text, evener_bytes_label(cost->sent).text,
                evener_bytes_label(cost->memory).text);
         end_row(plan->zones[i].pieces, plan->zones[i].count, cost->time);
@@ -113,7 +113,7 @@ static void print_nodes(const result *found)
     printf("Layout: %s, with %s to send\n", plan->scheme->name, evener_bytes_label(plan->bytes).text);
 }
 
-static void print_rival(const result *found, const char *prefix, const rival *other, int width)
+static void print_alternative(const result *found, const char *prefix, const alternative *other, int width)
 {
     printf("%s%-*s ", prefix, width + 12 - (int)strlen(prefix), other->name);
     if (isfinite(other->outcome.time))
@@ -128,12 +128,12 @@ static void print_comparison(const result *found, int width)
     printf("\n%-*s %12s %9s%s\n", width + 12, "compared with", "time (s)", "ratio",
            has_nodes(found) ? "     to send" : "");
     if (found->cpus_only.name)
-        print_rival(found, "", &found->cpus_only, width);
-    for (size_t i = 0; i < found->rival_count; i++)
-        print_rival(found, "", &found->rivals[i], width);
+        print_alternative(found, "", &found->cpus_only, width);
+    for (size_t i = 0; i < found->alternative_count; i++)
+        print_alternative(found, "", &found->alternatives[i], width);
     for (size_t i = 0; i < found->layout_count; i++)
-        print_rival(found, "layout ", &found->layouts[i], width);
-    for (size_t i = 0; i < found->fleet->count && found->alone; i++) {
+        print_alternative(found, "layout ", &found->layouts[i], width);
+    for (size_t i = 0; i < found->cluster->count && found->alone; i++) {
         printf("%4zu  %-*s alone ", i, width, label_of(found, i).text);
         if (isinf(found->alone[i]))
             puts("does not fit");
@@ -145,7 +145,7 @@ static void print_comparison(const result *found, int width)
 void print_table(const result *found)
 {
     const evener_outcome *outcome = &found->solution.outcome;
-    int width = widest(found, label_of, found->fleet->count);
+    int width = widest(found, label_of, found->cluster->count);
     bool shows_ranks = !(found->is_imagined && has_nodes(found));
 
     if (shows_ranks)
@@ -158,8 +158,8 @@ void print_table(const result *found)
     printf("Predicted time: %.6g s, by %s", outcome->time, found->algorithm);
     if (outcome->gap > 0)
         printf(", at most %.3g%% above the least possible", 100 * outcome->gap);
-    if (found->fleet->run_count && !found->is_imagined)
-        printf(", from %s", found->fleet->runs->folder);
+    if (found->cluster->run_count && !found->is_imagined)
+        printf(", from %s", found->cluster->runs->folder);
     putchar('\n');
     if (found->alone || found->cpus_only.name)
         print_comparison(found, found->alone ? width : 4);

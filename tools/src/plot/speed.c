@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "partition/distribution.h"
-#include "planner/fleet.h"
+#include "planner/cluster.h"
 #include "platform/hosts.h"
 #include "plot/plot.h"
 
@@ -12,7 +12,7 @@ enum { LEFT = 84, RIGHT = 640, HEIGHT = 400, SEGMENTS = 16 };
 #define WIDE_RANGE 30 /* an axis that spans this factor is logarithmic */
 
 typedef struct {
-    evener_fleet fleet;
+    evener_cluster cluster;
     evener_distribution shares; /* without parts if none was given */
     size_t *kind_of;            /* for each part */
     double unit_flops;          /* 0 unless every model gives the same */
@@ -52,7 +52,7 @@ static void choose_axes(chart *in)
 
     in->x = (svg_axis){.low = DBL_MAX, .start = LEFT, .end = RIGHT};
     in->y = (svg_axis){.low = DBL_MAX, .start = SVG_TOP + HEIGHT, .end = SVG_TOP};
-    for (const evener_kind *kind = in->fleet.kinds; kind < in->fleet.kinds + in->fleet.kind_count; kind++) {
+    for (const evener_kind *kind = in->cluster.kinds; kind < in->cluster.kinds + in->cluster.kind_count; kind++) {
         double peak = DBL_MIN;
         for (const evener_point *point = kind->model.points; point < kind->model.points + kind->model.count; point++) {
             double value = speed(in, (double)point->d, point->time);
@@ -141,29 +141,29 @@ static void draw(FILE *out, chart *in, const char *title)
              in->unit_flops > 0 ? "GFLOP/s" : "units per second");
     fputs("</g>\n", out);
 
-    for (size_t i = in->fleet.kind_count; i-- > 0;)
-        draw_model(out, in, &in->fleet.kinds[i]);
+    for (size_t i = in->cluster.kind_count; i-- > 0;)
+        draw_model(out, in, &in->cluster.kinds[i]);
     for (size_t i = 0; i < in->shares.count; i++)
-        draw_share(out, in, &in->fleet.kinds[in->kind_of[i]], &in->shares.parts[i]);
+        draw_share(out, in, &in->cluster.kinds[in->kind_of[i]], &in->shares.parts[i]);
     plot_legend_draw(out, &in->legend, RIGHT + SVG_MARGIN, (double)in->shares.units);
     svg_end(out);
 }
 
 /* A folder is a builder run or holds one; failing that, it stands for its model files. */
-static evener_status read_models(const plot_request *request, evener_fleet *fleet, evener_error *error)
+static evener_status read_models(const plot_request *request, evener_cluster *cluster, evener_error *error)
 {
     evener_run run = {0};
     bool is_run = !request->count || (request->count == 1 && !evener_run_read(request->files[0], &run, error));
 
     evener_run_free(&run);
-    return is_run ? evener_fleet_add_run(fleet, request->count ? request->files[0] : ".", NULL, NULL, error)
-                  : evener_fleet_add_files(fleet, request->files, request->count, false, error);
+    return is_run ? evener_cluster_add_run(cluster, request->count ? request->files[0] : ".", NULL, NULL, error)
+                  : evener_cluster_add_files(cluster, request->files, request->count, false, error);
 }
 
 /* The parts are the devices in order, less those on hosts that the partitioner was told to leave out. */
 static evener_status read_shares(const char *path, chart *in, evener_error *error)
 {
-    const evener_fleet *fleet = &in->fleet;
+    const evener_cluster *cluster = &in->cluster;
     evener_status status = evener_distribution_read(path, &in->shares, error);
     size_t matched = 0;
 
@@ -171,24 +171,24 @@ static evener_status read_shares(const char *path, chart *in, evener_error *erro
         return status;
     if (!(in->kind_of = calloc(in->shares.count, sizeof *in->kind_of)))
         return evener_no_memory(error);
-    for (size_t i = 0; i < fleet->count && matched < in->shares.count; i++)
-        if (in->shares.count == fleet->count ||
-            (fleet->run_count && evener_same_host(evener_host_of(fleet, i)->name, in->shares.parts[matched].host)))
-            in->kind_of[matched++] = fleet->devices[i].kind;
+    for (size_t i = 0; i < cluster->count && matched < in->shares.count; i++)
+        if (in->shares.count == cluster->count ||
+            (cluster->run_count && evener_same_host(evener_host_of(cluster, i)->name, in->shares.parts[matched].host)))
+            in->kind_of[matched++] = cluster->devices[i].kind;
     if (matched < in->shares.count)
         return evener_fail(error, EVENER_BAD_INPUT,
                            "%s has %zu ranks, which do not match the %zu devices of these models", path,
-                           in->shares.count, fleet->count);
+                           in->shares.count, cluster->count);
     return EVENER_OK;
 }
 
 static evener_status read_flops(chart *in, evener_error *error)
 {
-    for (const evener_kind *kind = in->fleet.kinds; kind < in->fleet.kinds + in->fleet.kind_count; kind++) {
+    for (const evener_kind *kind = in->cluster.kinds; kind < in->cluster.kinds + in->cluster.kind_count; kind++) {
         double flops = 0;
         if (evener_facts_real(&kind->model.facts, "unit-flops", &flops, error))
             return evener_fail(error, EVENER_BAD_INPUT, "%s: %s", kind->path, error->message);
-        in->unit_flops = kind == in->fleet.kinds || flops == in->unit_flops ? flops : 0;
+        in->unit_flops = kind == in->cluster.kinds || flops == in->unit_flops ? flops : 0;
     }
     return EVENER_OK;
 }
@@ -198,10 +198,10 @@ evener_status plot_speed(const plot_request *request, FILE *out, evener_error *e
     chart in = {0};
     evener_status status;
 
-    if (!(status = read_models(request, &in.fleet, error)) && !(status = read_flops(&in, error)) &&
+    if (!(status = read_models(request, &in.cluster, error)) && !(status = read_flops(&in, error)) &&
         !(request->distribution && (status = read_shares(request->distribution, &in, error))))
         draw(out, &in, request->title ? request->title : "Speed against size");
-    evener_fleet_free(&in.fleet);
+    evener_cluster_free(&in.cluster);
     evener_distribution_free(&in.shares);
     free(in.kind_of);
     return status;

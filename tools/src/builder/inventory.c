@@ -1,0 +1,231 @@
+#include "builder/inventory.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <gsl/gsl_statistics_double.h>
+
+#include "builder/gather.h"
+#include "mpi/network.h"
+#include "platform/hosts.h"
+#include "platform/memory.h"
+
+enum { FACTS, PLACE, OPTIONS, COMMAND, KINDS };
+
+static bool same_fact(const evener_facts *a, const evener_facts *b, const char *key)
+{
+    const char *first = evener_facts_get(a, key), *second = evener_facts_get(b, key);
+
+    return first && second ? strcmp(first, second) == 0 : first == second;
+}
+
+static bool same_facts(const evener_facts *a, const evener_facts *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (!same_fact(a, b, a->items[i].key))
+            return false;
+    return a->count == b->count;
+}
+
+static evener_status check_units(const evener_facts facts[], const evener_facts places[], int rank, evener_error *error)
+{
+    static const char *const keys[] = {"routine", "k"};
+
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const char *own = evener_facts_get(&facts[rank], keys[i]), *first = evener_facts_get(&facts[0], keys[i]);
+        if (!same_fact(&facts[rank], &facts[0], keys[i]))
+            return evener_fail(
+                error, EVENER_BAD_INPUT, "rank %d on %s: %s is %s, but %s on rank 0; all ranks need the same", rank,
+                evener_facts_get(&places[rank], "host"), keys[i], own ? own : "not set", first ? first : "not set");
+    }
+    return EVENER_OK;
+}
+
+/* Such as 1-nvidia-h100.model. */
+static char *model_name(int class_id, const char *device)
+{
+    char name[64];
+    int length = snprintf(name, sizeof name, "%d-", class_id);
+
+    for (; *device && length < 48; device++)
+        if (isalnum((unsigned char)*device))
+            name[length++] = (char)tolower((unsigned char)*device);
+        else if (name[length - 1] != '-')
+            name[length++] = '-';
+    length -= name[length - 1] == '-';
+    snprintf(name + length, sizeof name - (size_t)length, ".model");
+    return strdup(name);
+}
+
+static void move(evener_facts *to, evener_facts *from)
+{
+    *to = *from;
+    *from = (evener_facts){0};
+}
+
+static evener_status enrol(evener_facts *const all[KINDS], int rank, builder_inventory *inventory, evener_error *error)
+{
+    evener_run_rank *entry = &inventory->run.ranks[rank];
+    const evener_facts *place = &all[PLACE][rank];
+    int class_id = 0;
+
+    while (class_id < inventory->classes && !same_facts(&all[FACTS][rank], &inventory->facts[class_id]))
+        class_id++;
+    if (class_id == inventory->classes) {
+        inventory->leaders[inventory->classes++] = rank;
+        move(&inventory->facts[class_id], &all[FACTS][rank]);
+    }
+    inventory->class_of[rank] = class_id;
+    inventory->members[class_id]++;
+
+    move(&entry->options, &all[OPTIONS][rank]);
+    evener_words_add_values(&entry->command, &all[COMMAND][rank]);
+    entry->host = strdup(evener_facts_get(place, "host"));
+    entry->core_list = strdup(evener_facts_get(place, "slot"));
+    entry->model = model_name(class_id, evener_facts_get(&inventory->facts[class_id], "device"));
+    if (!entry->host || !entry->core_list || !entry->model || entry->command.incomplete)
+        return evener_no_memory(error);
+    return evener_facts_integer(place, "memory", 0, INT64_MAX, &entry->host_memory, error);
+}
+
+/* The other ranks on the node of the class's leader. */
+static evener_status set_neighbours(builder_inventory *inventory, int class_id, evener_error *error)
+{
+    const evener_run *run = &inventory->run;
+    evener_facts *facts = &inventory->facts[class_id];
+    size_t leader = (size_t)inventory->leaders[class_id];
+    int *counts = calloc((size_t)inventory->classes, sizeof *counts);
+    evener_status status = counts ? evener_facts_set(facts, error, "neighbours", "none") : evener_no_memory(error);
+
+    for (size_t rank = 0; rank < run->count && !status; rank++)
+        counts[inventory->class_of[rank]] +=
+            rank != leader && evener_same_host(run->ranks[rank].host, run->ranks[leader].host);
+    for (int other = 0, listed = 0; other < inventory->classes && !status; other++) {
+        if (!counts[other])
+            continue;
+        status = evener_facts_set(facts, error, "neighbours", "%s%s%d x %s (threads=%s)",
+                                  listed ? evener_facts_get(facts, "neighbours") : "", listed ? "; " : "",
+                                  counts[other], evener_facts_get(&inventory->facts[other], "device"),
+                                  evener_facts_get(&inventory->facts[other], "threads"));
+        listed++;
+    }
+    free(counts);
+    return status;
+}
+
+static evener_status classify(evener_facts *const all[KINDS], int ranks, builder_inventory *inventory,
+                              evener_error *error)
+{
+    evener_status status = EVENER_OK;
+
+    inventory->run.routine = strdup(evener_facts_get(&all[FACTS][0], "routine"));
+    inventory->run.ranks = calloc((size_t)ranks, sizeof *inventory->run.ranks);
+    inventory->class_of = evener_take(&inventory->pool, (size_t)ranks, int);
+    inventory->leaders = evener_take(&inventory->pool, (size_t)ranks, int);
+    inventory->members = evener_take(&inventory->pool, (size_t)ranks, int);
+    inventory->facts = evener_take(&inventory->pool, (size_t)ranks, evener_facts);
+    if (!inventory->run.routine || !inventory->run.ranks || inventory->pool.incomplete)
+        return evener_no_memory(error);
+
+    inventory->run.count = (size_t)ranks;
+    for (int rank = 1; rank < ranks && !status; rank++)
+        status = check_units(all[FACTS], all[PLACE], rank, error);
+    for (int rank = 0; rank < ranks && !status; rank++)
+        status = enrol(all, rank, inventory, error);
+    for (int class_id = 0; class_id < inventory->classes && !status; class_id++)
+        status = set_neighbours(inventory, class_id, error);
+    return status;
+}
+
+static evener_status locate(const evener_job *job, evener_facts *place, evener_error *error)
+{
+    evener_status status = evener_facts_set(place, error, "host", "%s", job->host);
+
+    if (status || (status = evener_facts_set(place, error, "slot", "%s", job->binding.core_list)))
+        return status;
+    return evener_facts_set(place, error, "memory", "%" PRId64, evener_host_memory().total);
+}
+
+evener_status inventory_take(const evener_job *job, const builder_settings *settings, const builder_member *member,
+                             builder_inventory *inventory, evener_error *error)
+{
+    evener_facts place = {0}, *all[KINDS] = {0};
+    const evener_facts *mine[KINDS] = {&member->facts, &place, &settings->options, &member->command};
+    evener_status status = evener_agree(job->all, locate(job, &place, error), error);
+
+    for (int kind = 0; kind < KINDS && !status; kind++)
+        status = gather_facts(job, mine[kind], &all[kind], error);
+    if (!status)
+        status = evener_agree(job->all, job->rank ? EVENER_OK : classify(all, job->size, inventory, error), error);
+    if (!status) {
+        MPI_Bcast(&inventory->classes, 1, MPI_INT, 0, job->all);
+        MPI_Scatter(inventory->class_of, 1, MPI_INT, &inventory->mine, 1, MPI_INT, 0, job->all);
+    }
+    for (int kind = 0; kind < KINDS; kind++)
+        gather_free(job, all[kind]);
+    evener_facts_free(&place);
+    return status;
+}
+
+evener_status inventory_add_links(const evener_job *job, const builder_settings *settings, builder_inventory *inventory,
+                                  evener_error *error)
+{
+    evener_link mine, *links = job->rank ? NULL : calloc((size_t)job->size, sizeof *links);
+    int64_t group = 0;
+    evener_status status = job->rank || links
+                               ? evener_facts_integer(&settings->options, "node", 0, INT_MAX, &group, error)
+                               : evener_no_memory(error);
+
+    if (!(status = evener_agree(job->all, status, error)) &&
+        !(status = evener_network_measure(job, (int)group, &mine, error)))
+        MPI_Gather(&mine, sizeof mine, MPI_BYTE, links, sizeof mine, MPI_BYTE, 0, job->all);
+    for (size_t rank = 0; links && rank < inventory->run.count; rank++) {
+        inventory->run.ranks[rank].bandwidth = links[rank].bandwidth;
+        inventory->run.ranks[rank].latency = links[rank].latency;
+    }
+    free(links);
+    return status;
+}
+
+static evener_status set_medians(builder_inventory *inventory, int class_id, const evener_facts rates[],
+                                 evener_error *error)
+{
+    const evener_facts *names = &rates[inventory->leaders[class_id]];
+    double *values = calloc((size_t)inventory->members[class_id], sizeof *values);
+    evener_status status = values ? EVENER_OK : evener_no_memory(error);
+
+    for (size_t i = 0; i < names->count && !status; i++) {
+        const char *key = names->items[i].key;
+        size_t count = 0;
+        for (size_t rank = 0; rank < inventory->run.count && !status; rank++)
+            if (inventory->class_of[rank] == class_id && evener_facts_get(&rates[rank], key))
+                status = evener_facts_real(&rates[rank], key, &values[count++], error);
+        if (!status)
+            status =
+                evener_facts_set(&inventory->facts[class_id], error, key, "%.9g", gsl_stats_median(values, 1, count));
+    }
+    free(values);
+    return status;
+}
+
+evener_status inventory_add_rates(const evener_job *job, const builder_member *member, builder_inventory *inventory,
+                                  evener_error *error)
+{
+    evener_facts *rates;
+    evener_status status = gather_facts(job, &member->rates, &rates, error);
+
+    for (int class_id = 0; rates && class_id < inventory->classes && !status; class_id++)
+        status = set_medians(inventory, class_id, rates, error);
+    gather_free(job, rates);
+    return evener_agree(job->all, status, error);
+}
+
+void inventory_free(builder_inventory *inventory)
+{
+    for (int class_id = 0; inventory->facts && class_id < inventory->classes; class_id++)
+        evener_facts_free(&inventory->facts[class_id]);
+    evener_pool_free(&inventory->pool);
+    evener_run_free(&inventory->run);
+}

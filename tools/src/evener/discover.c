@@ -1,0 +1,108 @@
+#include "evener/discover.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "device/device.h"
+
+typedef struct {
+    discovered_devices found;
+    evener_status status;
+    evener_error error;
+} reply;
+
+/* `key` is g or threads. */
+static evener_status describe_device(const evener_facts *suboptions, const char *key, int value,
+                                     discovered_device *seen, evener_error *error)
+{
+    evener_facts options = {0};
+    evener_device device = {0};
+    evener_status status;
+
+    if (!(status = evener_facts_merge(&options, suboptions, error)) &&
+        !(status = evener_facts_set(&options, error, key, "%d", value)) &&
+        !(status = evener_device_open(&options, "cpu", &device, error))) {
+        *seen = (discovered_device){.gpu = evener_device_is_gpu(&device) ? value : -1, .info = device.info};
+        snprintf(seen->backend, sizeof seen->backend, "%s", device.backend_name);
+    }
+    evener_device_close(&device);
+    evener_facts_free(&options);
+    return status;
+}
+
+static evener_status discover_gpus(const choices *chosen, const job_context *context, discovered_devices *found,
+                                   evener_error *error)
+{
+    const char *named = evener_facts_get(&chosen->gpu, "backend"), *backend = named ? named : "cuda";
+    const bool listed = chosen->gpus.kind == CHOSE_LIST;
+    int visible = evener_gpu_count(backend, &found->unusable);
+
+    if (!visible && (context->several || (*found->unusable.message && !listed)))
+        return EVENER_OK;
+    /* Slurm sets the variable wherever it grants a GPU. The others do only if the site has arranged it. */
+    if (visible && context->scheduler && chosen->gpus.kind == CHOSE_NOTHING && !getenv("CUDA_VISIBLE_DEVICES")) {
+        found->withheld_gpus = visible;
+        return context->scheduler == EVENER_SLURM
+                   ? EVENER_OK
+                   : evener_fail(error, EVENER_BAD_INPUT,
+                                 "%d GPUs are visible, and CUDA_VISIBLE_DEVICES does not say which are this job's; "
+                                 "give --gpus LIST, --gpus all or --gpus none",
+                                 visible);
+    }
+    /* Opening a GPU that is not there gives the back end's own account of why. */
+    for (int gpu = 0; gpu < EVENER_MOST_CORES; gpu++) {
+        if (!(listed ? chosen->gpus.list.has[gpu] : gpu < visible || (named && !context->scheduler && gpu == 0)))
+            continue;
+        if (found->gpu_count == MOST_GPUS)
+            return evener_fail(error, EVENER_BAD_INPUT, "choose at most %d GPUs with --gpus", MOST_GPUS);
+        evener_status status = describe_device(&chosen->gpu, "g", gpu, &found->gpus[found->gpu_count], error);
+        evener_error *unusable = &found->unusable;
+        if (!status)
+            found->gpu_count++;
+        else if (status == EVENER_BAD_INPUT || listed || !visible)
+            return evener_fail(error, status, "GPU %d: %s (--gpus chooses the GPUs to use)", gpu, error->message);
+        else
+            evener_describe(unusable, "%s%sGPU %d: %s", unusable->message, *unusable->message ? "; " : "", gpu,
+                            error->message);
+    }
+    return EVENER_OK;
+}
+
+static evener_status discover(const choices *chosen, const job_context *context, int threads, discovered_devices *found,
+                              evener_error *error)
+{
+    evener_status status = chosen->gpus.kind == CHOSE_NONE ? EVENER_OK : discover_gpus(chosen, context, found, error);
+
+    if (status || chosen->cores.kind == CHOSE_NONE)
+        return status;
+    return describe_device(&chosen->cpu, "threads", threads, &found->cpu, error);
+}
+
+evener_status discover_devices(const choices *chosen, const job_context *context, int threads,
+                               discovered_devices *found, evener_error *error)
+{
+    reply *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (shared == MAP_FAILED)
+        return evener_no_memory(error);
+    shared->status = evener_fail(&shared->error, EVENER_NO_DEVICE, "a back end crashed while opening its device");
+
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
+    pid_t pid = fork();
+    if (pid == 0) {
+        shared->status = discover(chosen, context, threads, &shared->found, &shared->error);
+        _exit(0);
+    }
+    if (pid < 0 || waitpid(pid, NULL, 0) < 0)
+        shared->status = evener_file_error(&shared->error, "cannot start a process");
+
+    evener_status status = shared->status;
+    *found = shared->found;
+    *error = shared->error;
+    munmap(shared, sizeof *shared);
+    return status;
+}

@@ -1,0 +1,72 @@
+#include "launcher/watchdog.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/mpirun.h"
+#include "common/program.h"
+
+static bool owns_socket(pid_t process, const char *inode)
+{
+    char path[32], wanted[48];
+    bool owns = false;
+
+    snprintf(path, sizeof path, "/proc/%d/fd", process);
+    snprintf(wanted, sizeof wanted, "socket:[%s]", inode);
+    DIR *descriptors = opendir(path);
+    if (!descriptors)
+        return false;
+    for (const struct dirent *file; !owns && (file = readdir(descriptors));) {
+        char target[sizeof wanted] = "";
+        owns = readlinkat(dirfd(descriptors), file->d_name, target, sizeof target - 1) > 0 && !strcmp(target, wanted);
+    }
+    closedir(descriptors);
+    return owns;
+}
+
+/* The inode of a connection of the process whose repeated data or probes have no answer: `suspect` if that is still
+ * one, and 0 if there is none. */
+static long find_unanswered(pid_t process, long suspect)
+{
+    static const char *const tables[] = {"/proc/net/tcp", "/proc/net/tcp6"};
+    long found = 0;
+
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        FILE *table = fopen(tables[i], "re");
+        char line[256], repeats[24], probes[24], inode[24];
+        while (table && fgets(line, sizeof line, table))
+            if (sscanf(line, "%*s %*s %*s %*s %*s %*s %23s %*s %23s %23s", repeats, probes, inode) == 3 &&
+                (strtol(repeats, NULL, 16) > 0 || strtol(probes, NULL, 10) > 0) && (!found || found != suspect) &&
+                owns_socket(process, inode))
+                found = strtol(inode, NULL, 10);
+        if (table)
+            fclose(table);
+    }
+    return found;
+}
+
+void watchdog_start(long seconds)
+{
+    const pid_t mpirun = getpid();
+
+    if (!seconds || fork() != 0)
+        return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (long suspect = 0, silence = 0; getppid() == mpirun; sleep(1)) {
+        const long found = find_unanswered(mpirun, suspect);
+        silence = found && found == suspect ? silence + 1 : 0;
+        suspect = found;
+        if (silence >= seconds) {
+            program_say("ending mpirun, which has had no answer from a host for %ld s", seconds);
+            launcher_end(mpirun);
+            break;
+        }
+    }
+    _exit(0);
+}
