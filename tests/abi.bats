@@ -26,8 +26,9 @@ exported() {
     declared "$SOURCE"/include/evener/*.h | awk '/evener_error \*error/ { print $1 }' >calls
     grep -x evener_balancer_step calls
     while read -r call; do
-        grep -q "\<$call(" "$SOURCE"/tests/{unit/null_error,balancer}.c || { echo "$call" && false; }
-    done <calls
+        grep -q "\<$call(" "$SOURCE"/tests/{unit/null_error,balancer}.c || echo "$call"
+    done <calls >untested
+    diff /dev/null untested
 }
 
 @test "a program that was linked against a library without symbol versions still runs" {

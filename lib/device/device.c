@@ -11,9 +11,18 @@
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", NULL};
 
+static bool has_file(const char *backend, const char *extension, char path[PATH_MAX])
+{
+    char file[PATH_MAX];
+    evener_error ignored;
+
+    return !strchr(backend, '/') && !evener_path(file, &ignored, "backend_%s.%s", backend, extension) &&
+           !evener_module_path("backends", file, path, &ignored) && access(path, F_OK) == 0;
+}
+
 bool evener_backend_is_gpu(const char *name)
 {
-    return strcmp(name, "cuda") == 0 || strcmp(name, "simulated") == 0;
+    return has_file(name, "gpu", (char[PATH_MAX]){0});
 }
 
 const char *evener_backend_chosen(const evener_facts *options, const char *fallback)
@@ -34,29 +43,17 @@ evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmeti
     return status;
 }
 
-static evener_status locate(const char *name, char path[PATH_MAX], evener_error *error)
-{
-    char file[PATH_MAX];
-    evener_status status = evener_path(file, error, "backend_%s.so", name);
-
-    if (!status)
-        status = evener_module_path("backends", file, path, error);
-    if (!status && (strchr(name, '/') || access(path, F_OK) != 0))
-        return evener_fail(error, EVENER_NO_DEVICE,
-                           "this build has no back end '%s'; configure makes those it finds of openblas, mkl, blis, "
-                           "acml, gsl, cuda and simulated",
-                           name);
-    return status;
-}
-
 static evener_status load(const char *name, const evener_backend **backend, evener_error *error)
 {
     char path[PATH_MAX];
     const void *table = NULL;
-    evener_status status = locate(name, path, error);
 
-    if (!status)
-        status = evener_plugin_load(path, "evener_backend_table", EVENER_BACKEND_ABI, &table, error);
+    if (!has_file(name, "so", path))
+        return evener_fail(error, EVENER_NO_DEVICE,
+                           "this build has no back end '%s'; configure makes those it finds of openblas, mkl, blis, "
+                           "acml, gsl, cuda and simulated",
+                           name);
+    const evener_status status = evener_plugin_load(path, "evener_backend_table", EVENER_BACKEND_ABI, &table, error);
     *backend = table;
     return status;
 }
@@ -69,7 +66,7 @@ int evener_gpu_count(const char *name, evener_error *why)
 
     why = why ? why : &ignored;
     *why->message = '\0';
-    if (locate(name, path, &ignored) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
+    if (!has_file(name, "so", path) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
         return 0;
     return load(name, &backend, why) == EVENER_OK && backend->count ? backend->count(why) : 0;
 }

@@ -20,7 +20,7 @@ typedef struct {
     evener_arithmetic arithmetic; /* a CPU's is native */
 } evener_device;
 
-/* Whether a back end of this name drives GPUs: cuda and simulated do. */
+/* Whether a back end of this name declares that it drives GPUs. It need not be built, and is not loaded. */
 bool evener_backend_is_gpu(const char *name);
 
 /* The back end that suboptions choose: `backend`, where cpu stands for this build's BLAS; else cuda if there is a g;
