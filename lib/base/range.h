@@ -26,6 +26,12 @@ static inline evener_range evener_range_slice(evener_range range, int64_t slice,
     return (evener_range){range.first + before, range.count * (slice + 1) / slices - before};
 }
 
+/* All of a matrix. */
+static inline evener_block evener_block_of(int64_t rows, int64_t columns)
+{
+    return (evener_block){{0, rows}, {0, columns}};
+}
+
 static inline evener_block evener_block_common(evener_block a, evener_block b)
 {
     return (evener_block){evener_range_common(a.rows, b.rows), evener_range_common(a.columns, b.columns)};

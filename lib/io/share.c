@@ -44,7 +44,6 @@ evener_status evener_share_blocks(evener_block whole, const evener_node_times ti
     double *areas = evener_take(&pool, nodes, double);
     evener_zone *zones = evener_take(&pool, nodes, evener_zone);
     const evener_problem problem = {evener_block_area(whole), nodes, .curves = (const evener_curve *const *)curves};
-    const evener_rectangle all = {whole.columns.first, whole.rows.first, whole.columns.count, whole.rows.count};
     evener_status status = evener_pool_check(&pool, error);
 
     for (size_t i = 0; i < nodes && !status; i++)
@@ -53,12 +52,10 @@ evener_status evener_share_blocks(evener_block whole, const evener_node_times ti
         !(status = evener_partition(&problem, NULL, shares, &(evener_outcome){0}, error))) {
         for (size_t i = 0; i < nodes; i++)
             areas[i] = (double)shares[i] / (double)problem.units;
-        status = evener_zones_in_columns(areas, nodes, all, zones, error);
+        status = evener_zones_in_columns(areas, nodes, whole, zones, error);
     }
-    for (size_t i = 0; i < nodes && !status; i++) {
-        const evener_rectangle r = zones[i].pieces[0];
-        blocks[i] = (evener_block){{r.y, r.h}, {r.x, r.w}};
-    }
+    for (size_t i = 0; i < nodes && !status; i++)
+        blocks[i] = zones[i].pieces[0];
     for (size_t i = 0; curves && i < nodes; i++)
         evener_curve_free(curves[i]);
     evener_pool_free(&pool);

@@ -45,14 +45,16 @@ static evener_status read_facts(const evener_table *table, int64_t sizes[SIZES],
 
 static evener_status read_rectangle(const evener_row *row, int64_t side, evener_rank_part *part, evener_error *error)
 {
-    evener_rectangle r = {0};
+    evener_block r = {0};
 
-    if (evener_cell_whole("x", row->cells[X], &r.x, error) || evener_cell_whole("y", row->cells[Y], &r.y, error) ||
-        evener_cell_whole("w", row->cells[W], &r.w, error) || evener_cell_whole("h", row->cells[H], &r.h, error))
+    if (evener_cell_whole("x", row->cells[X], &r.columns.first, error) ||
+        evener_cell_whole("y", row->cells[Y], &r.rows.first, error) ||
+        evener_cell_whole("w", row->cells[W], &r.columns.count, error) ||
+        evener_cell_whole("h", row->cells[H], &r.rows.count, error))
         return EVENER_BAD_INPUT;
-    if (r.w == 0 || r.h == 0)
+    if (r.columns.count == 0 || r.rows.count == 0)
         return EVENER_OK;
-    if (r.x + r.w > side || r.y + r.h > side)
+    if (evener_range_end(r.columns) > side || evener_range_end(r.rows) > side)
         return evener_fail(error, EVENER_BAD_INPUT, "the rectangle reaches outside the matrix of side %" PRId64, side);
 
     if (!evener_grow(part->rectangles, part->count))
@@ -94,10 +96,10 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int64_t *add_corners(int64_t *corners, evener_rectangle r)
+static int64_t *add_corners(int64_t *corners, evener_block r)
 {
     for (int i = 0; i < 4; i++)
-        *corners++ = (r.x + i / 2 * r.w) << 31 | (r.y + i % 2 * r.h);
+        *corners++ = (r.columns.first + i / 2 * r.columns.count) << 31 | (r.rows.first + i % 2 * r.rows.count);
     return corners;
 }
 
@@ -110,11 +112,11 @@ static evener_status check_cover(const evener_table *table, const evener_distrib
 
     if (!corners)
         return evener_no_memory(error);
-    int64_t *end = add_corners(corners, (evener_rectangle){.w = side, .h = side});
+    int64_t *end = add_corners(corners, evener_block_of(side, side));
     for (const evener_rank_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
         for (size_t i = 0; i < part->count && uncovered >= 0; i++) {
             end = add_corners(end, part->rectangles[i]);
-            uncovered -= part->rectangles[i].w * part->rectangles[i].h;
+            uncovered -= evener_block_area(part->rectangles[i]);
         }
     qsort(corners, (size_t)(end - corners), sizeof *corners, by_value);
 
@@ -179,10 +181,10 @@ static evener_status write_part(FILE *stream, size_t rank, const evener_rank_par
     if (!status && (strpbrk(device, "\t\r\n#") || strpbrk(host, "\t\r\n#")))
         status = evener_fail(error, EVENER_BAD_INPUT, "rank %zu: a host or suboption holds a tab, line end or #", rank);
     for (size_t i = 0; (i == 0 || i < part->count) && !status; i++) {
-        evener_rectangle r = part->count ? part->rectangles[i] : (evener_rectangle){0};
-        evener_table_write_row(stream,
-                               "%zu\t%s\t%" PRId64 "\t%.9g\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\n",
-                               rank, host, part->d, part->time, r.x, r.y, r.w, r.h, *device ? device : "-");
+        evener_block r = part->count ? part->rectangles[i] : (evener_block){0};
+        evener_table_write_row(
+            stream, "%zu\t%s\t%" PRId64 "\t%.9g\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\n", rank, host,
+            part->d, part->time, r.columns.first, r.rows.first, r.columns.count, r.rows.count, *device ? device : "-");
     }
     free(device);
     return status;

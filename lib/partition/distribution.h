@@ -4,17 +4,9 @@
 
 #include <evener/facts.h>
 
+#include "base/range.h"
+
 #define EVENER_DISTRIBUTION_FILE "partition.dist"
-
-/* In elements: columns x to x + w, rows y to y + h. */
-typedef struct {
-    int64_t x, y, w, h;
-} evener_rectangle;
-
-static inline int64_t evener_area(evener_rectangle rectangle)
-{
-    return rectangle.w * rectangle.h;
-}
 
 typedef struct {
     char *host;
@@ -22,7 +14,7 @@ typedef struct {
     int64_t d;
     double time; /* predicted */
     size_t count;
-    evener_rectangle *rectangles;
+    evener_block *rectangles; /* in elements */
 } evener_rank_part;
 
 typedef struct {

@@ -27,7 +27,7 @@ typedef struct {
     bool by_cost;              /* whether the steps even out the cost, or else keep to the areas */
     size_t column;             /* whose heights are being shared */
     int64_t side, grain;       /* the elements that the step under way shares, and those in one of its units */
-    evener_rectangle *trial, *best, *kept;
+    evener_block *trial, *best, *kept;
     double best_score;
 } search;
 
@@ -96,9 +96,10 @@ static double keep_if_best(search *s)
     int64_t xs = 0, ys = 0;
 
     for (size_t i = 0; i < s->layout->devices; i++) {
-        longest = fmax(longest, time_of(s, s->layout->cost != NULL, i, s->trial[i].w, s->trial[i].h));
-        xs |= s->trial[i].x;
-        ys |= s->trial[i].y;
+        longest =
+            fmax(longest, time_of(s, s->layout->cost != NULL, i, s->trial[i].columns.count, s->trial[i].rows.count));
+        xs |= s->trial[i].columns.first;
+        ys |= s->trial[i].rows.first;
     }
     double score = longest * (1 + SLIGHT * (s->layout->cost ? (xs % ALIGNMENT > 0) + (ys % ALIGNMENT > 0) : 0));
     if (score < s->best_score) {
@@ -117,7 +118,7 @@ static void place(search *s)
         int64_t y = 0;
         for (size_t at = s->columns.starts[c]; at < s->columns.starts[c + 1]; y += s->heights[at++])
             if (s->widths[c] && s->heights[at])
-                s->trial[s->columns.members[at]] = (evener_rectangle){x, y, s->widths[c], s->heights[at]};
+                s->trial[s->columns.members[at]] = (evener_block){{y, s->heights[at]}, {x, s->widths[c]}};
     }
 }
 
@@ -171,7 +172,7 @@ static void try_alone(search *s)
         if (time_of(s, true, i, width, height) < time_of(s, true, fastest, width, height))
             fastest = i;
     memset(s->trial, 0, s->layout->devices * sizeof *s->trial);
-    s->trial[fastest] = (evener_rectangle){.w = width, .h = height};
+    s->trial[fastest] = evener_block_of(height, width);
     /* It wins a tie, however that was rounded. */
     if (time_of(s, true, fastest, width, height) <= s->best_score * (1 + 1e-12))
         memcpy(s->best, s->trial, s->layout->devices * sizeof *s->best);
@@ -186,12 +187,13 @@ static size_t omit_slowest(search *s)
     double longest = 0, total = 0;
 
     for (size_t i = 0; i < layout->devices; i++)
-        if (s->best[i].w)
+        if (s->best[i].columns.count)
             longest = fmax(longest, layout->cost(layout->context, i, layout->width, layout->height));
     for (size_t i = 0; i < layout->devices; i++) {
-        bool slow = s->best[i].w && ALIKE * layout->cost(layout->context, i, layout->width, layout->height) >= longest;
+        bool slow = s->best[i].columns.count &&
+                    ALIKE * layout->cost(layout->context, i, layout->width, layout->height) >= longest;
         omitted += slow;
-        s->areas[i] = slow ? 0 : (double)evener_area(s->best[i]);
+        s->areas[i] = slow ? 0 : (double)evener_block_area(s->best[i]);
         total += s->areas[i];
     }
     for (size_t i = 0; i < layout->devices && total > 0; i++)
@@ -236,14 +238,13 @@ static evener_status refine(search *s, size_t *idled, evener_error *error)
         before = s->best_score;
         status = try_arrangement(s, error);
         for (size_t i = 0; i < layout->devices; i++)
-            s->areas[i] = (double)evener_area(s->best[i]) / (double)(layout->width * layout->height);
+            s->areas[i] = (double)evener_block_area(s->best[i]) / (double)(layout->width * layout->height);
     }
     try_alone(s);
     return status || layout->least_fraction == 0 ? status : idle_slowest(s, idled, error);
 }
 
-evener_status evener_lay_out(const evener_layout *layout, evener_rectangle rectangles[], size_t *idled,
-                             evener_error *error)
+evener_status evener_lay_out(const evener_layout *layout, evener_block rectangles[], size_t *idled, evener_error *error)
 {
     size_t count = layout->devices;
     evener_pool pool = {0};
@@ -253,8 +254,8 @@ evener_status evener_lay_out(const evener_layout *layout, evener_rectangle recta
                 .widths = evener_take(&pool, count, int64_t),
                 .heights = evener_take(&pool, count, int64_t),
                 .room = evener_take(&pool, count, int64_t),
-                .trial = evener_take(&pool, count, evener_rectangle),
-                .kept = evener_take(&pool, count, evener_rectangle),
+                .trial = evener_take(&pool, count, evener_block),
+                .kept = evener_take(&pool, count, evener_block),
                 .best = rectangles,
                 .best_score = INFINITY};
     evener_status status = evener_pool_check(&pool, error);

@@ -24,7 +24,7 @@ typedef struct {
 } evener_layout;
 
 /* Gives each device a rectangle, which is all zeros for an idle one. Counts in *spared those that save too little. */
-evener_status evener_lay_out(const evener_layout *layout, evener_rectangle rectangles[], size_t *idled,
+evener_status evener_lay_out(const evener_layout *layout, evener_block rectangles[], size_t *idled,
                              evener_error *error);
 
 #endif

@@ -16,7 +16,7 @@
 typedef struct {
     const evener_ranked *areas;
     size_t count;
-    evener_rectangle whole;
+    evener_block whole;
 } task;
 
 static void fill(task t, evener_zone zones[]);
@@ -31,23 +31,26 @@ static double sum_of(const task *t, size_t count)
 }
 
 /* Cuts a length off the far end of the width, or else of the height. */
-static evener_rectangle cut_off(evener_rectangle *from, bool of_width, double length)
+static evener_block cut_off(evener_block *from, bool of_width, double length)
 {
-    int64_t *kept = of_width ? &from->w : &from->h, taken = evener_min(llround(length), *kept);
+    evener_block end = *from;
+    evener_range *kept = of_width ? &from->columns : &from->rows, *taken = of_width ? &end.columns : &end.rows;
 
-    *kept -= taken;
-    return of_width ? (evener_rectangle){from->x + *kept, from->y, taken, from->h}
-                    : (evener_rectangle){from->x, from->y + *kept, from->w, taken};
+    taken->count = evener_min(llround(length), kept->count);
+    kept->count -= taken->count;
+    taken->first = evener_range_end(*kept);
+    return end;
 }
 
 /* The second largest area takes the end of the rectangle but for a square, which holds the smaller ones. It is then
  * wider than the square, and the largest fills the notch. */
 static void superpose(task t, double square, double second, evener_zone zones[])
 {
-    bool wide = t.whole.w >= t.whole.h;
+    bool wide = t.whole.columns.count >= t.whole.rows.count;
     evener_zone *largest = &zones[t.areas[t.count - 1].index];
-    evener_rectangle end = cut_off(&t.whole, wide, second / ((double)evener_min(t.whole.w, t.whole.h) - square));
-    evener_rectangle notch = cut_off(&end, !wide, square), corner = cut_off(&notch, wide, square);
+    evener_block end =
+        cut_off(&t.whole, wide, second / ((double)evener_min(t.whole.columns.count, t.whole.rows.count) - square));
+    evener_block notch = cut_off(&end, !wide, square), corner = cut_off(&notch, wide, square);
 
     evener_zone_add(largest, t.whole);
     evener_zone_add(largest, notch);
@@ -63,8 +66,9 @@ static bool superposing_pays(double breadth, double thickness, double square, do
 
 static void fill(task t, evener_zone zones[])
 {
-    bool wide = t.whole.w >= t.whole.h;
-    double length = (double)evener_max(t.whole.w, t.whole.h), breadth = (double)evener_min(t.whole.w, t.whole.h);
+    bool wide = t.whole.columns.count >= t.whole.rows.count;
+    double length = (double)evener_max(t.whole.columns.count, t.whole.rows.count),
+           breadth = (double)evener_min(t.whole.columns.count, t.whole.rows.count);
 
     if (t.count == 1)
         evener_zone_add(&zones[t.areas[0].index], t.whole);
@@ -95,7 +99,7 @@ static void fill(task t, evener_zone zones[])
     fill((task){t.areas + taken, t.count - taken, t.whole}, zones);
 }
 
-static evener_status draw(const double areas[], size_t count, evener_rectangle square, evener_zone zones[],
+static evener_status draw(const double areas[], size_t count, evener_block square, evener_zone zones[],
                           evener_error *error)
 {
     evener_ranked *order = calloc(count, sizeof *order);

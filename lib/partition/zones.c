@@ -7,28 +7,30 @@
 #include "base/number.h"
 #include "partition/columns.h"
 
-void evener_zone_add(evener_zone *zone, evener_rectangle piece)
+void evener_zone_add(evener_zone *zone, evener_block piece)
 {
-    if (evener_area(piece) == 0)
+    if (evener_block_area(piece) == 0)
         return;
     size_t at = zone->count++;
-    if (at > 0 && evener_area(piece) > evener_area(zone->pieces[0]))
+    if (at > 0 && evener_block_area(piece) > evener_block_area(zone->pieces[0]))
         zone->pieces[at--] = zone->pieces[0];
     zone->pieces[at] = piece;
 }
 
 int64_t evener_zone_area(const evener_zone *zone)
 {
-    return evener_area(zone->pieces[0]) + evener_area(zone->pieces[1]);
+    return evener_block_area(zone->pieces[0]) + evener_block_area(zone->pieces[1]);
 }
 
-evener_rectangle evener_zone_around_square(evener_zone *owner, evener_rectangle whole, double area)
+evener_block evener_zone_around_square(evener_zone *owner, evener_block whole, double area)
 {
-    int64_t side = evener_min(llround(sqrt(area)), evener_min(whole.w, whole.h));
-    evener_rectangle square = {whole.x + whole.w - side, whole.y + whole.h - side, side, side};
+    const int64_t side = evener_min(llround(sqrt(area)), evener_min(whole.rows.count, whole.columns.count));
+    const evener_range above = {whole.rows.first, whole.rows.count - side};
+    const evener_range left = {whole.columns.first, whole.columns.count - side};
+    const evener_block square = {{evener_range_end(above), side}, {evener_range_end(left), side}};
 
-    evener_zone_add(owner, (evener_rectangle){whole.x, whole.y, whole.w - side, whole.h});
-    evener_zone_add(owner, (evener_rectangle){square.x, whole.y, side, whole.h - side});
+    evener_zone_add(owner, (evener_block){whole.rows, left});
+    evener_zone_add(owner, (evener_block){above, square.columns});
     return square;
 }
 
@@ -56,8 +58,7 @@ static double sum_of(const double areas[], const size_t *first, const size_t *en
     return sum;
 }
 
-static void place_columns(const double areas[], const evener_columns *columns, evener_rectangle whole,
-                          evener_zone zones[])
+static void place_columns(const double areas[], const evener_columns *columns, evener_block whole, evener_zone zones[])
 {
     const size_t *member = columns->members;
     double total = sum_of(areas, member, member + columns->starts[columns->count]), before = 0;
@@ -67,26 +68,27 @@ static void place_columns(const double areas[], const evener_columns *columns, e
         const size_t *end = columns->members + columns->starts[c + 1];
         double column = sum_of(areas, member, end), above = 0;
         before += column;
-        const int64_t width = llround(before / total * (double)whole.w) - x;
+        const int64_t width = llround(before / total * (double)whole.columns.count) - x;
         for (int64_t y = 0, height; member < end; member++, y += height) {
             above += areas[*member];
-            height = llround(above / column * (double)whole.h) - y;
-            evener_zone_add(&zones[*member], (evener_rectangle){whole.x + x, whole.y + y, width, height});
+            height = llround(above / column * (double)whole.rows.count) - y;
+            evener_zone_add(&zones[*member],
+                            (evener_block){{whole.rows.first + y, height}, {whole.columns.first + x, width}});
         }
         x += width;
     }
 }
 
-evener_status evener_zones_in_columns(const double areas[], size_t count, evener_rectangle whole, evener_zone zones[],
+evener_status evener_zones_in_columns(const double areas[], size_t count, evener_block whole, evener_zone zones[],
                                       evener_error *error)
 {
     evener_pool pool = {0};
     evener_columns columns = evener_columns_take(&pool, count);
     evener_status status = evener_pool_check(&pool, error);
 
-    if (!status &&
-        !(status = evener_columns_arrange(areas, count, (double)whole.h / (double)whole.w, &columns, error))) {
-        if (whole.w == whole.h)
+    if (!status && !(status = evener_columns_arrange(
+                         areas, count, (double)whole.rows.count / (double)whole.columns.count, &columns, error))) {
+        if (whole.columns.count == whole.rows.count)
             prefer_grid(areas, &columns);
         place_columns(areas, &columns, whole, zones);
     }
@@ -95,7 +97,7 @@ evener_status evener_zones_in_columns(const double areas[], size_t count, evener
 }
 
 /* The largest zone surrounds a square, which the others share in columns (Becker, Lastovetsky 2006). */
-static evener_status draw_corner(const double areas[], size_t count, evener_rectangle square, evener_zone zones[],
+static evener_status draw_corner(const double areas[], size_t count, evener_block square, evener_zone zones[],
                                  evener_error *error)
 {
     double *others = calloc(count, sizeof *others), rest = 0;
@@ -112,8 +114,9 @@ static evener_status draw_corner(const double areas[], size_t count, evener_rect
     for (size_t i = 0; i < count && rest > 0; i++)
         others[i] /= rest;
 
-    evener_rectangle corner = evener_zone_around_square(&zones[largest], square, rest * (double)evener_area(square));
-    evener_status status = corner.w ? evener_zones_in_columns(others, count, corner, zones, error) : EVENER_OK;
+    evener_block corner = evener_zone_around_square(&zones[largest], square, rest * (double)evener_block_area(square));
+    evener_status status =
+        corner.columns.count ? evener_zones_in_columns(others, count, corner, zones, error) : EVENER_OK;
     free(others);
     return status;
 }
@@ -142,7 +145,7 @@ evener_status evener_zones_draw(const evener_scheme *scheme, const double areas[
     for (size_t i = 0; i < count; i++)
         fractions[i] = areas[i] / total;
     memset(zones, 0, count * sizeof *zones);
-    evener_status status = scheme->draw(fractions, count, (evener_rectangle){0, 0, side, side}, zones, error);
+    evener_status status = scheme->draw(fractions, count, evener_block_of(side, side), zones, error);
     free(fractions);
     return status;
 }

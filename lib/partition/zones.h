@@ -7,17 +7,17 @@
 /* A rectangle, or an L whose larger piece comes first. */
 typedef struct {
     size_t count;
-    evener_rectangle pieces[2];
+    evener_block pieces[2];
 } evener_zone;
 
 /* Ignores an empty piece. */
-void evener_zone_add(evener_zone *zone, evener_rectangle piece);
+void evener_zone_add(evener_zone *zone, evener_block piece);
 int64_t evener_zone_area(const evener_zone *zone);
 
 typedef struct {
     const char *name;
     /* Adds to the empty zones. The areas sum to 1, and some may be 0. */
-    evener_status (*draw)(const double areas[], size_t count, evener_rectangle square, evener_zone zones[],
+    evener_status (*draw)(const double areas[], size_t count, evener_block square, evener_zone zones[],
                           evener_error *error);
 } evener_scheme;
 
@@ -35,9 +35,9 @@ evener_status evener_zones_draw(const evener_scheme *scheme, const double areas[
                                 evener_zone zones[], evener_error *error);
 
 /* The scheme "columns", which also fills a rectangle. */
-evener_status evener_zones_in_columns(const double areas[], size_t count, evener_rectangle whole, evener_zone zones[],
+evener_status evener_zones_in_columns(const double areas[], size_t count, evener_block whole, evener_zone zones[],
                                       evener_error *error);
 /* For a scheme: gives `owner` all of `whole` but a square of this area in its last corner, and returns the square. */
-evener_rectangle evener_zone_around_square(evener_zone *owner, evener_rectangle whole, double area);
+evener_block evener_zone_around_square(evener_zone *owner, evener_block whole, double area);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     int64_t *limits;
     size_t *kinds;
     evener_ranked *order;
-    evener_rectangle *rectangles;
+    evener_block *rectangles;
 } cutter;
 
 /* In a cluster, a GPU's time is predicted once, near the size that it will get: there may be a thousand. */
@@ -35,9 +35,9 @@ static double cost(void *context, size_t member, int64_t width, int64_t height)
     if (c->element_seconds[member] > 0)
         return c->busy[member] + c->element_seconds[member] * (double)(width * height);
     if (c->gpu_kinds > FEW_GPU_KINDS)
-        return c->busy[member] + (double)c->steps * evener_predict_part(predictor, c->kinds[member],
-                                                                        &(evener_zone){1, {{0, 0, width, height}}}, 1,
-                                                                        mean);
+        return c->busy[member] +
+               (double)c->steps * evener_predict_part(predictor, c->kinds[member],
+                                                      &(evener_zone){1, {evener_block_of(height, width)}}, 1, mean);
     return c->busy[member] +
            (double)c->steps * evener_predict_rectangle(predictor, c->kinds[member], width, height, mean);
 }
@@ -57,7 +57,7 @@ static evener_status fill_evenly(cutter *c, const evener_zone *zone)
     evener_status status = EVENER_OK;
 
     for (size_t piece = zone->count; piece-- > 0 && !status;) {
-        double area = (double)evener_area(zone->pieces[piece]), left = area;
+        double area = (double)evener_block_area(zone->pieces[piece]), left = area;
         for (size_t i = 0; i < c->node->count; i++) {
             double taken = fmin(c->wanted[i], left);
             left -= taken;
@@ -70,11 +70,11 @@ static evener_status fill_evenly(cutter *c, const evener_zone *zone)
     return status;
 }
 
-static evener_status fill_piece(cutter *c, evener_rectangle piece, const double shares[], bool by_cost)
+static evener_status fill_piece(cutter *c, evener_block piece, const double shares[], bool by_cost)
 {
     evener_predictor *predictor = c->cut->predictor;
-    evener_layout layout = {.width = piece.w,
-                            .height = piece.h,
+    evener_layout layout = {.width = piece.columns.count,
+                            .height = piece.rows.count,
                             .devices = c->node->count,
                             .shares = shares,
                             .limits = c->limits,
@@ -88,15 +88,17 @@ static evener_status fill_piece(cutter *c, evener_rectangle piece, const double 
 
     c->cut->idled += idled;
     for (size_t i = 0; i < c->node->count && !status; i++) {
-        evener_rectangle r = c->rectangles[i];
-        evener_zone_add(&c->zones[i], (evener_rectangle){piece.x + r.x, piece.y + r.y, r.w, r.h});
+        evener_block r = c->rectangles[i];
+        r.rows.first += piece.rows.first;
+        r.columns.first += piece.columns.first;
+        evener_zone_add(&c->zones[i], r);
     }
     return status ? status : predictor->status;
 }
 
-static evener_status fill_smaller_piece(cutter *c, evener_rectangle piece)
+static evener_status fill_smaller_piece(cutter *c, evener_block piece)
 {
-    double left = (double)evener_area(piece);
+    double left = (double)evener_block_area(piece);
 
     for (size_t i = 0; i < c->node->count; i++)
         c->order[i] = (evener_ranked){-c->wanted[i], i};
@@ -107,8 +109,8 @@ static evener_status fill_smaller_piece(cutter *c, evener_rectangle piece)
     evener_status status = fill_piece(c, piece, c->shares, false);
     for (size_t i = 0; i < c->node->count && !status; i++) {
         c->wanted[i] -= c->shares[i];
-        c->limits[i] = evener_max(c->limits[i] - evener_area(c->rectangles[i]), 0);
-        c->busy[i] = cost(c, i, c->rectangles[i].w, c->rectangles[i].h);
+        c->limits[i] = evener_max(c->limits[i] - evener_block_area(c->rectangles[i]), 0);
+        c->busy[i] = cost(c, i, c->rectangles[i].columns.count, c->rectangles[i].rows.count);
     }
     return status;
 }
@@ -154,7 +156,7 @@ evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *z
                 .limits = evener_take(&pool, own->count, int64_t),
                 .kinds = evener_take(&pool, own->count, size_t),
                 .order = evener_take(&pool, own->count, evener_ranked),
-                .rectangles = evener_take(&pool, own->count, evener_rectangle)};
+                .rectangles = evener_take(&pool, own->count, evener_block)};
     evener_status status = evener_pool_check(&pool, cut->predictor->error);
 
     if (!status)

@@ -39,8 +39,9 @@ static double time_step(void *context, size_t node, evener_step step, size_t cou
     for (const size_t *device = own->devices; device < own->devices + own->count; device++) {
         const evener_zone *part = &p->trial.parts[*device];
         double seconds = 0;
-        for (const evener_rectangle *r = part->pieces; r < part->pieces + part->count; r++)
-            seconds += evener_predict_rectangle(&p->predictor, p->cluster->devices[*device].kind, r->w, r->h, step);
+        for (const evener_block *r = part->pieces; r < part->pieces + part->count; r++)
+            seconds += evener_predict_rectangle(&p->predictor, p->cluster->devices[*device].kind, r->columns.count,
+                                                r->rows.count, step);
         p->trial.times[*device] += seconds * (double)count;
         longest = fmax(longest, seconds);
     }

@@ -133,8 +133,8 @@ double evener_predict_part(evener_predictor *p, size_t kind, const evener_zone *
 {
     double seconds = 0, scale = sqrt(part);
 
-    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count; r++) {
-        double width = (double)r->w * scale, height = (double)r->h * scale;
+    for (const evener_block *r = zone->pieces; r < zone->pieces + zone->count; r++) {
+        double width = (double)r->columns.count * scale, height = (double)r->rows.count * scale;
         if (is_costly(p, kind))
             seconds += interpolated(p, kind, width, height, step.depth) + upload_of_c(p, kind, width, height, step);
         else
@@ -150,7 +150,7 @@ evener_status evener_guess_speeds(evener_predictor *predictor, const int64_t lim
     const int64_t side = predictor->request->side;
     const double whole = (double)(side * side);
     const evener_step step = {side, false};
-    const evener_zone matrix = {1, {{0, 0, side, side}}};
+    const evener_zone matrix = {1, {evener_block_of(side, side)}};
 
     for (size_t i = 0; i < cluster->count; i++)
         speeds[i] = 1;

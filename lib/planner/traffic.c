@@ -95,8 +95,8 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
     }
     if (has_gpu || !evener_request_predicts(request) || simulated->copy_rate == 0)
         simulated->copy_rate = INFINITY;
-    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count && !status; r++)
-        status = evener_region_add(region, (evener_block){{r->y, r->h}, {r->x, r->w}}, error);
+    for (const evener_block *r = zone->pieces; r < zone->pieces + zone->count && !status; r++)
+        status = evener_region_add(region, *r, error);
     if (status || (status = evener_region_finish(region, error)) ||
         (status = evener_steps_make(region, request->side, request->type, has_gpu, &simulated->steps, error)))
         return status;

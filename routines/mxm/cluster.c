@@ -37,8 +37,7 @@ static evener_status gather_regions(multiplication *m, int nodes[], evener_error
     for (int rank = 0; rank < m->job.size; rank++) {
         const evener_rank_part *part = &m->distribution.parts[rank];
         for (size_t i = 0; i < part->count && !status; i++) {
-            const evener_rectangle r = part->rectangles[i];
-            const evener_block block = {{r.y, r.h}, {r.x, r.w}};
+            const evener_block block = part->rectangles[i];
             status = evener_region_add(&c->regions[nodes[rank]], block, error);
             if (rank == m->job.rank)
                 c->blocks[i] = block;

@@ -54,7 +54,7 @@ static double planned_share(const multiplication *m, int rank)
     double area = 0;
 
     for (size_t i = 0; i < part->count; i++)
-        area += (double)part->rectangles[i].w * (double)part->rectangles[i].h;
+        area += (double)evener_block_area(part->rectangles[i]);
     return area / pow((double)m->distribution.side, 2);
 }
 

@@ -104,7 +104,7 @@ static void a_distribution_of_version_1_is_read_and_written(void **state)
         assert_ok(evener_distribution_read(pass ? scratch : path, &d, &error));
         assert_true(d.units == 16 && d.k == 64 && d.side == 256 && d.count == 3);
         assert_true(d.parts[0].count == 2 && d.parts[1].count == 0 && d.parts[2].d == 2 && d.parts[2].time == 0.25);
-        assert_memory_equal(d.parts[2].rectangles, (&(evener_rectangle){192, 128, 64, 128}), sizeof(evener_rectangle));
+        assert_memory_equal(d.parts[2].rectangles, (&(evener_block){{128, 128}, {192, 64}}), sizeof(evener_block));
         assert_string_equal(d.parts[1].host, "node1");
         assert_string_equal(evener_facts_get(&d.parts[0].device, "rate.product"), "5e+13");
         assert_string_equal(evener_facts_get(&d.facts, "routine"), "mxm");

@@ -14,7 +14,7 @@ typedef struct {
     double start[MOST], edge[MOST], element[MOST];
     double shares[MOST];
     int64_t limits[MOST];
-    evener_rectangle rectangles[MOST];
+    evener_block rectangles[MOST];
 } platform;
 
 static evener_error error;
@@ -27,9 +27,9 @@ static double cost(void *context, size_t device, int64_t width, int64_t height)
            p->element[device] * (double)(width * height);
 }
 
-static bool overlap(evener_rectangle a, evener_rectangle b)
+static bool overlap(evener_block a, evener_block b)
 {
-    return a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
+    return evener_block_area(evener_block_common(a, b)) > 0;
 }
 
 /* Checks that the rectangles tile the square, and returns the longest time. A limit of 0 stands for none. */
@@ -45,13 +45,14 @@ static double lay_out(platform *p, size_t devices, int64_t side, bool by_cost)
     }
     assert_ok(evener_lay_out(&layout, p->rectangles, &idled, &error));
     for (size_t i = 0; i < devices; i++) {
-        evener_rectangle r = p->rectangles[i];
-        assert_true(r.x >= 0 && r.y >= 0 && r.w >= 0 && r.h >= 0 && r.x + r.w <= side && r.y + r.h <= side);
-        assert_true(r.w * r.h <= p->limits[i]);
+        evener_block r = p->rectangles[i];
+        assert_true(r.columns.first >= 0 && r.rows.first >= 0 && r.columns.count >= 0 && r.rows.count >= 0 &&
+                    evener_range_end(r.columns) <= side && evener_range_end(r.rows) <= side);
+        assert_true(evener_block_area(r) <= p->limits[i]);
         for (size_t j = 0; j < i; j++)
             assert_false(overlap(r, p->rectangles[j]));
-        area += r.w * r.h;
-        longest = fmax(longest, r.w ? cost(p, i, r.w, r.h) : 0);
+        area += evener_block_area(r);
+        longest = fmax(longest, r.columns.count ? cost(p, i, r.columns.count, r.rows.count) : 0);
     }
     assert_int_equal(area, side * side);
     return longest;
@@ -65,8 +66,8 @@ static void beaumonts_example_costs_five_and_a_half(void **state)
     (void)state;
     lay_out(&p, 8, 7200, false);
     for (int i = 0; i < 8; i++) {
-        assert_int_equal(p.rectangles[i].w * p.rectangles[i].h, (int64_t)p.shares[i] * 7200 * 72);
-        edges += p.rectangles[i].w + p.rectangles[i].h;
+        assert_int_equal(evener_block_area(p.rectangles[i]), (int64_t)p.shares[i] * 7200 * 72);
+        edges += p.rectangles[i].columns.count + p.rectangles[i].rows.count;
     }
     assert_int_equal(edges, 7200 * 11 / 2);
 }
@@ -120,7 +121,7 @@ static void a_gpu_and_many_cores_reach_the_sum_of_their_speeds(void **state)
     }
     assert_true(lay_out(&p, MOST, 64000, true) < 1.0005 * 64000. * 64000 / (1 + 47. / 2000));
     for (int i = 0; i < MOST; i++)
-        assert_true(p.rectangles[i].x % 8 == 0 && p.rectangles[i].y % 8 == 0);
+        assert_true(p.rectangles[i].columns.first % 8 == 0 && p.rectangles[i].rows.first % 8 == 0);
 }
 
 static void a_device_that_would_slow_the_job_is_dropped(void **state)
@@ -129,7 +130,7 @@ static void a_device_that_would_slow_the_job_is_dropped(void **state)
 
     (void)state;
     assert_true(lay_out(&p, 3, 1000, true) < 1.003 * 1e6 / (1 + 1. / 8));
-    assert_int_equal(p.rectangles[2].w, 0);
+    assert_int_equal(p.rectangles[2].columns.count, 0);
 }
 
 static void limits_hold(void **state)

@@ -45,9 +45,11 @@ static inline double cost_over_bound(const evener_scheme *scheme, const platform
     if (evener_zones_draw(scheme, p->speeds, p->count, EVENER_LONGEST_SIDE, zones, &error))
         return NAN;
     for (size_t i = 0; i < p->count; i++) {
-        evener_rectangle a = zones[i].pieces[0], b = zones[i].pieces[zones[i].count > 1];
-        cost += (double)(evener_max(a.x + a.w, b.x + b.w) - evener_min(a.x, b.x) + evener_max(a.y + a.h, b.y + b.h) -
-                         evener_min(a.y, b.y));
+        evener_block a = zones[i].pieces[0], b = zones[i].pieces[zones[i].count > 1];
+        cost += (double)(evener_max(evener_range_end(a.columns), evener_range_end(b.columns)) -
+                         evener_min(a.columns.first, b.columns.first) +
+                         evener_max(evener_range_end(a.rows), evener_range_end(b.rows)) -
+                         evener_min(a.rows.first, b.rows.first));
         bound += 2 * sqrt(p->speeds[i]);
         total += p->speeds[i];
     }

@@ -6,9 +6,9 @@
 
 static evener_error error;
 
-static bool overlap(evener_rectangle a, evener_rectangle b)
+static bool overlap(evener_block a, evener_block b)
 {
-    return a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
+    return evener_block_area(evener_block_common(a, b)) > 0;
 }
 
 static void zones_tile_the_square_and_keep_to_the_areas(void **state)
@@ -24,15 +24,16 @@ static void zones_tile_the_square_and_keep_to_the_areas(void **state)
         for (size_t i = 0; i < p.count; i++)
             total += p.speeds[i];
         for (size_t i = 0; i < 2 * p.count; i++) {
-            evener_rectangle r = zones[i / 2].pieces[i % 2];
-            bool good = r.x >= 0 && r.y >= 0 && r.w >= 0 && r.h >= 0 && r.x + r.w <= side && r.y + r.h <= side &&
+            evener_block r = zones[i / 2].pieces[i % 2];
+            bool good = r.columns.first >= 0 && r.rows.first >= 0 && r.columns.count >= 0 && r.rows.count >= 0 &&
+                        evener_range_end(r.columns) <= side && evener_range_end(r.rows) <= side &&
                         fabs((double)evener_zone_area(&zones[i / 2]) -
                              p.speeds[i / 2] / total * (double)(side * side)) <= 3 * (double)side;
             for (size_t j = 0; j < i; j++)
                 good &= !overlap(r, zones[j / 2].pieces[j % 2]);
             if (!good)
                 fail_msg("seed %u, zone %zu", seed, i / 2);
-            area += evener_area(r);
+            area += evener_block_area(r);
         }
         assert_int_equal(area, side * side);
     }
@@ -80,8 +81,8 @@ static void check_traffic(const evener_zone zones[], const evener_node_cost cost
     evener_region regions[MOST_NODES] = {0};
 
     for (size_t i = 0; i < count; i++) {
-        for (const evener_rectangle *r = zones[i].pieces; r < zones[i].pieces + zones[i].count; r++)
-            assert_ok(evener_region_add(&regions[i], (evener_block){{r->y, r->h}, {r->x, r->w}}, &error));
+        for (const evener_block *r = zones[i].pieces; r < zones[i].pieces + zones[i].count; r++)
+            assert_ok(evener_region_add(&regions[i], *r, &error));
         assert_ok(evener_region_finish(&regions[i], &error));
     }
     for (size_t i = 0; i < count; i++) {

@@ -29,11 +29,11 @@ typedef struct {
 
 static void enclose(usage *used, const evener_zone *zone)
 {
-    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count; r++) {
-        used->left = evener_min(used->left, r->x);
-        used->top = evener_min(used->top, r->y);
-        used->right = evener_max(used->right, r->x + r->w);
-        used->bottom = evener_max(used->bottom, r->y + r->h);
+    for (const evener_block *r = zone->pieces; r < zone->pieces + zone->count; r++) {
+        used->left = evener_min(used->left, r->columns.first);
+        used->top = evener_min(used->top, r->rows.first);
+        used->right = evener_max(used->right, evener_range_end(r->columns));
+        used->bottom = evener_max(used->bottom, evener_range_end(r->rows));
     }
 }
 

@@ -22,9 +22,10 @@ static json_t *zone_json(const evener_zone *zone)
 {
     json_t *rectangles = json_array();
 
-    for (const evener_rectangle *r = zone->pieces; r < zone->pieces + zone->count; r++)
-        rectangles = program_append(rectangles, json_pack("{sI sI sI sI}", "x", (json_int_t)r->x, "y", (json_int_t)r->y,
-                                                          "w", (json_int_t)r->w, "h", (json_int_t)r->h));
+    for (const evener_block *r = zone->pieces; r < zone->pieces + zone->count; r++)
+        rectangles = program_append(rectangles, json_pack("{sI sI sI sI}", "x", (json_int_t)r->columns.first, "y",
+                                                          (json_int_t)r->rows.first, "w", (json_int_t)r->columns.count,
+                                                          "h", (json_int_t)r->rows.count));
     return rectangles;
 }
 

@@ -75,11 +75,11 @@ static int widest(const result *found, label (*label_for)(const result *, size_t
     return width;
 }
 
-static void end_row(const evener_rectangle rectangles[], size_t count, double time)
+static void end_row(const evener_block rectangles[], size_t count, double time)
 {
     for (size_t i = 0; i < count; i++)
-        printf("%s %" PRId64 " x %" PRId64 " at %" PRId64 ", %" PRId64, i ? " and" : " ", rectangles[i].w,
-               rectangles[i].h, rectangles[i].x, rectangles[i].y);
+        printf("%s %" PRId64 " x %" PRId64 " at %" PRId64 ", %" PRId64, i ? " and" : " ", rectangles[i].columns.count,
+               rectangles[i].rows.count, rectangles[i].columns.first, rectangles[i].rows.first);
     puts(time > 0 ? "" : "  idle");
 }
 

@@ -12,10 +12,16 @@ typedef struct {
     svg_axis x, y;
 } view;
 
-static view view_of(evener_rectangle part, double left, double width)
+static view view_of(evener_block part, double left, double width)
 {
-    return (view){{.low = (double)part.x, .high = (double)(part.x + part.w), .start = left, .end = left + width},
-                  {.low = (double)part.y, .high = (double)(part.y + part.h), .start = SVG_TOP, .end = SVG_TOP + SIDE}};
+    return (view){{.low = (double)part.columns.first,
+                   .high = (double)evener_range_end(part.columns),
+                   .start = left,
+                   .end = left + width},
+                  {.low = (double)part.rows.first,
+                   .high = (double)evener_range_end(part.rows),
+                   .start = SVG_TOP,
+                   .end = SVG_TOP + SIDE}};
 }
 
 typedef struct {
@@ -23,12 +29,12 @@ typedef struct {
 } box;
 
 /* Clipped to the view. */
-static box place(const view *in, evener_rectangle part)
+static box place(const view *in, evener_block part)
 {
-    double x = svg_place(&in->x, (double)part.x), y = svg_place(&in->y, (double)part.y);
+    double x = svg_place(&in->x, (double)part.columns.first), y = svg_place(&in->y, (double)part.rows.first);
 
-    return (box){x, y, svg_place(&in->x, (double)(part.x + part.w)) - x,
-                 svg_place(&in->y, (double)(part.y + part.h)) - y};
+    return (box){x, y, svg_place(&in->x, (double)evener_range_end(part.columns)) - x,
+                 svg_place(&in->y, (double)evener_range_end(part.rows)) - y};
 }
 
 static bool takes_label(box at)
@@ -50,21 +56,23 @@ static double area(const evener_rank_part *part)
     double sum = 0;
 
     for (size_t i = 0; i < part->count; i++)
-        sum += (double)part->rectangles[i].w * (double)part->rectangles[i].h;
+        sum += (double)evener_block_area(part->rectangles[i]);
     return sum;
 }
 
 static void draw_rectangle(FILE *out, box at, const char *colour, size_t rank, const evener_rank_part *part,
-                           evener_rectangle cut)
+                           evener_block cut)
 {
     double x = at.x + at.w / 2, y = at.y + at.h / 2;
     char tip[256];
 
-    snprintf(tip, sizeof tip, "rank %zu on %s: %" PRId64 " x %" PRId64, rank, part->host, cut.w, cut.h);
+    snprintf(tip, sizeof tip, "rank %zu on %s: %" PRId64 " x %" PRId64, rank, part->host, cut.columns.count,
+             cut.rows.count);
     svg_box(out, at.x, at.y, at.w, at.h, colour, fmin(at.w, at.h) > 3 ? "edged" : rank % 2 ? "pale" : "", tip);
     if (at.w >= 120 && at.h >= 50) {
         svg_text(out, x, y - 11, "inverse middle title", 20, "rank %zu", rank);
-        svg_text(out, x, y + 12, "inverse middle", 30, "%" PRId64 " \u00d7 %" PRId64, cut.w, cut.h);
+        svg_text(out, x, y + 12, "inverse middle", 30, "%" PRId64 " \u00d7 %" PRId64, cut.columns.count,
+                 cut.rows.count);
     } else if (takes_label(at)) {
         svg_text(out, x, y, at.h < 18 ? "inverse middle small" : "inverse middle bold", 8, "%zu", rank);
     }
@@ -85,26 +93,26 @@ static void draw_view(FILE *out, const evener_distribution *distribution, size_t
 }
 
 /* The bounds of the rectangles that are too narrow for a label; without a width if there are none. */
-static evener_rectangle narrow_bounds(const evener_distribution *distribution, const view *whole)
+static evener_block narrow_bounds(const evener_distribution *distribution, const view *whole)
 {
     int64_t left = distribution->side, top = left, right = 0, bottom = 0;
 
     for (const evener_rank_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
-        for (const evener_rectangle *cut = part->rectangles; cut < part->rectangles + part->count; cut++)
+        for (const evener_block *cut = part->rectangles; cut < part->rectangles + part->count; cut++)
             if (place(whole, *cut).w < LABEL_WIDTH) {
-                left = evener_min(left, cut->x);
-                top = evener_min(top, cut->y);
-                right = evener_max(right, cut->x + cut->w);
-                bottom = evener_max(bottom, cut->y + cut->h);
+                left = evener_min(left, cut->columns.first);
+                top = evener_min(top, cut->rows.first);
+                right = evener_max(right, evener_range_end(cut->columns));
+                bottom = evener_max(bottom, evener_range_end(cut->rows));
             }
-    return (evener_rectangle){left, top, evener_max(0, right - left), bottom - top};
+    return (evener_block){{top, bottom - top}, {left, evener_max(0, right - left)}};
 }
 
 static evener_status draw(FILE *out, const evener_distribution *distribution, const char *title, evener_error *error)
 {
     int64_t side = distribution->side;
-    view whole = view_of((evener_rectangle){0, 0, side, side}, SVG_MARGIN, SIDE);
-    evener_rectangle narrow = narrow_bounds(distribution, &whole);
+    view whole = view_of(evener_block_of(side, side), SVG_MARGIN, SIDE);
+    evener_block narrow = narrow_bounds(distribution, &whole);
     double right = SVG_MARGIN + SIDE;
     plot_legend legend = {0};
     char subtitle[160], cluster[64] = "";
@@ -129,13 +137,13 @@ static evener_status draw(FILE *out, const evener_distribution *distribution, co
         status = plot_nodes(out, distribution, &whole.x, &whole.y, &nodes, error);
 
     box from = place(&whole, narrow);
-    if (narrow.w && from.w < LENS) {
+    if (narrow.columns.count && from.w < LENS) {
         view lens = view_of(narrow, right + GAP, LENS);
         fprintf(out, "<path class='c7 band' d='M%.1f %.1fL%.1f %dv%dL%.1f %.1fz'/>\n", from.x + from.w, from.y,
                 lens.x.start, SVG_TOP, SIDE, from.x + from.w, from.y + from.h);
         draw_view(out, distribution, nodes, &legend, &lens);
         svg_text(out, lens.x.start + LENS / 2.0, SVG_TOP + SIDE + 12, "faint middle small", 30,
-                 "%" PRId64 " wide, enlarged", narrow.w);
+                 "%" PRId64 " wide, enlarged", narrow.columns.count);
         right = lens.x.end;
     }
     plot_legend_draw(out, &legend, right + SVG_MARGIN, (double)side * (double)side);

@@ -51,8 +51,8 @@ static size_t find_ends(const member *first, const member *end, bool upright, co
 
     for (; first < end; first++)
         for (size_t i = 0; i < 4 * first->part->count; i++) {
-            evener_rectangle r = first->part->rectangles[i / 4];
-            int64_t x = r.x + (i & 1 ? r.w : 0), y = r.y + (i & 2 ? r.h : 0);
+            evener_block r = first->part->rectangles[i / 4];
+            int64_t x = r.columns.first + (i & 1 ? r.columns.count : 0), y = r.rows.first + (i & 2 ? r.rows.count : 0);
             corners[count++] = upright ? (corner){x, y} : (corner){y, x};
         }
     qsort(corners, count, sizeof *corners, by_line);
