@@ -223,3 +223,12 @@ END
         -f "$SOURCE/models/h200-xeon" -D10000 -o N=100
     gives '.parts[0].share == 1' -f "$SOURCE/models/h200-xeon" -o n=8192
 }
+
+@test "a routine is gemm if it says so, whatever its name, and one of ABI 1 still loads" {
+    printf '# k: 64\n# type: s\n1 1\n' | tee a.model >b.model
+    local halves=(-o N=100 -a even --layout columns a.model b.model)
+    gives '.nodes[0] | .bytes_received == 4 * 6400 * 3200 and .compute >= 2' \
+        -l "$BUILD/tests/partitioner/.libs/libabi2.so" "${halves[@]}"
+    gives '.nodes[0] | .bytes_received == 8 * 6400 * 3200 and (.compute - 1 | fabs) < 1e-9' \
+        -l "$BUILD/tests/partitioner/.libs/libabi1.so" "${halves[@]}"
+}

@@ -5,13 +5,15 @@
 #ifndef EVENER_ROUTINE_H
 #define EVENER_ROUTINE_H
 
+#include <stdbool.h>
+
 #include <evener/model.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define EVENER_ROUTINE_ABI 1
+#define EVENER_ROUTINE_ABI 2
 
 typedef struct {
     void *data;
@@ -53,6 +55,10 @@ typedef struct {
     /* The program that runs the balanced job on a rank with these suboptions: its words in order, as the values of
      * `words` under any distinct keys. The partitioner writes them to appfile_NAME. */
     evener_status (*command)(const evener_facts *options, evener_facts *words, evener_error *error);
+
+    /* Since ABI 2. The routine is a matrix product that runs across nodes as SUMMA, in steps along k. It takes the
+     * suboptions k and type, and sets them as facts. Its predict takes a step's depth along k in place of `side`. */
+    bool is_gemm;
 } evener_routine;
 
 extern const evener_routine evener_routine_table;

@@ -45,8 +45,8 @@ evener_status evener_library_path(const char *name, char path[PATH_MAX], evener_
     return locate(".", "lib", ".libs", name, path, error);
 }
 
-evener_status evener_plugin_load(const char *path, const char *symbol, unsigned abi, const void **table,
-                                 evener_error *error)
+static evener_status load(const char *path, const char *symbol, unsigned oldest, unsigned abi, const void **table,
+                          evener_error *error)
 {
     char file[PATH_MAX];
 
@@ -59,11 +59,17 @@ evener_status evener_plugin_load(const char *path, const char *symbol, unsigned 
     const unsigned *found = dlsym(library, symbol);
     if (!found)
         return evener_fail(error, EVENER_BAD_INPUT, "%s is no Evener plug-in: it does not export %s", path, symbol);
-    if (*found != abi)
+    if (*found < oldest || *found > abi)
         return evener_fail(error, EVENER_BAD_INPUT, "%s was built for ABI %u, and this Evener has %u; rebuild it", path,
                            *found, abi);
     *table = found;
     return EVENER_OK;
+}
+
+evener_status evener_plugin_load(const char *path, const char *symbol, unsigned abi, const void **table,
+                                 evener_error *error)
+{
+    return load(path, symbol, abi, abi, table, error);
 }
 
 evener_status evener_gsl_load(const evener_gsl **gsl, evener_error *error)
@@ -96,7 +102,7 @@ evener_status evener_routine_load(const char *library, const evener_routine **ro
         if (strcmp(library, shipped[i].name) == 0)
             status = evener_module_path(shipped[i].folder, shipped[i].file, path, error);
     if (!status)
-        status = evener_plugin_load(path, "evener_routine_table", EVENER_ROUTINE_ABI, &table, error);
+        status = load(path, "evener_routine_table", 1, EVENER_ROUTINE_ABI, &table, error);
     if (status)
         return status;
 

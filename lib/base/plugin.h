@@ -24,4 +24,10 @@ bool evener_routine_is_shipped(const char *name);
 /* `library` is a path, or the name of a routine that ships with Evener: mxm or jacobi. */
 evener_status evener_routine_load(const char *library, const evener_routine **routine, evener_error *error);
 
+/* A table of ABI 1 ends before that entry. */
+static inline bool evener_routine_is_gemm(const evener_routine *routine)
+{
+    return routine->abi >= 2 && routine->is_gemm;
+}
+
 #endif

@@ -119,7 +119,7 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
 {
     const evener_request *request = c->cut->predictor->request;
     const size_t *devices = c->node->devices;
-    bool in_cluster = c->steps > 1 && request->has_steps, alike = true;
+    bool in_cluster = c->steps > 1 && request->is_gemm, alike = true;
     double total = 0;
 
     for (size_t i = 0; i < c->node->count; i++) {

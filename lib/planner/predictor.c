@@ -111,7 +111,7 @@ static double interpolated(evener_predictor *p, size_t kind, double width, doubl
 
 static bool is_costly(const evener_predictor *p, size_t kind)
 {
-    return p->request->cluster->kinds[kind].is_gpu && p->request->has_steps;
+    return p->request->cluster->kinds[kind].is_gpu && p->request->is_gemm;
 }
 
 static double upload_of_c(evener_predictor *p, size_t kind, double width, double height, evener_step step)

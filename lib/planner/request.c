@@ -11,7 +11,7 @@
 #include "blas3/product.h"
 
 /* A name from a data file is loaded only if it is that of a shipped routine. */
-static evener_status find_routine(evener_request *request, const char *library, evener_error *error)
+evener_status evener_request_find_routine(evener_request *request, const char *library, evener_error *error)
 {
     const char *name = request->cluster->run_count ? request->cluster->runs->routine : NULL;
     evener_status status = name ? EVENER_OK : evener_cluster_fact(request->cluster, "routine", &name, error);
@@ -22,8 +22,8 @@ static evener_status find_routine(evener_request *request, const char *library, 
     if (status || !library || (status = evener_routine_load(library, &request->routine, error)))
         return status;
     if (name && strcmp(name, request->routine->name) != 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is the routine %s, but the models are of %s; run builder on it",
-                           library, request->routine->name, name);
+        return evener_fail(error, EVENER_BAD_INPUT, "the models are of %s, not of %s; run builder -l %s", name,
+                           request->routine->name, library);
     request->routine_name = request->routine->name;
     return EVENER_OK;
 }
@@ -112,12 +112,13 @@ evener_status evener_request_make(const evener_cluster *cluster, const char *lib
     evener_status status;
 
     *request = (evener_request){.cluster = cluster, .units = units};
-    if (!(status = find_routine(request, library, error)) && !(status = take_options(request, options, &sizes, error)))
+    if (!(status = evener_request_find_routine(request, library, error)) &&
+        !(status = take_options(request, options, &sizes, error)))
         status = find_sizes(request, &sizes, error);
     evener_facts_free(&sizes);
-    request->has_steps = evener_request_predicts(request) && strcmp(request->routine->name, "mxm") == 0;
+    request->is_gemm = evener_request_predicts(request) && evener_routine_is_gemm(request->routine);
     request->type = EVENER_D;
-    if (!status && request->has_steps && !(status = evener_cluster_fact(cluster, "type", &type, error)))
+    if (!status && request->is_gemm && !(status = evener_cluster_fact(cluster, "type", &type, error)))
         status = evener_type_of(&cluster->kinds->model.facts, &request->type, error);
     return status;
 }
@@ -126,7 +127,7 @@ evener_status evener_request_time(const evener_request *request, size_t kind, in
                                   int64_t depth, double *seconds, evener_error *error)
 {
     const evener_kind *device = &request->cluster->kinds[kind];
-    int64_t asked = request->has_steps ? depth : request->side;
+    int64_t asked = request->is_gemm ? depth : request->side;
     double part = (double)depth / (double)asked;
 
     if (!evener_request_predicts(request)) {

@@ -18,7 +18,7 @@ typedef struct {
     int64_t units;                 /* D */
     int64_t k, side;               /* a block's and the matrix's, in elements; 0 without a layout */
     evener_type type;
-    bool has_steps;              /* the routine is mxm, whose predict also takes a part of k */
+    bool is_gemm;                /* the routine declares that, and predicts */
     const evener_scheme *scheme; /* for the caller to set; NULL for the fastest */
 } evener_request;
 
@@ -26,6 +26,9 @@ static inline bool evener_request_predicts(const evener_request *request)
 {
     return request->routine && request->routine->predict;
 }
+
+/* Sets the routine and its name, from a library or else from the cluster's models. Refuses models of another one. */
+evener_status evener_request_find_routine(evener_request *request, const char *library, evener_error *error);
 
 /* Works the request out from what a user gave: a routine library or NULL, suboptions, and D or 0. Refuses whatever
  * contradicts the models or itself. */

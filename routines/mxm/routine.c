@@ -243,4 +243,5 @@ const evener_routine evener_routine_table = {.abi = EVENER_ROUTINE_ABI,
                                              .prepare = prepare,
                                              .execute = execute,
                                              .predict = predict,
-                                             .command = command};
+                                             .command = command,
+                                             .is_gemm = true};

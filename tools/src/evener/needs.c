@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "common/program.h"
-#include "evener/reuse.h"
 #include "planner/solve.h"
+#include "platform/machine.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
 
@@ -95,13 +95,13 @@ evener_status needs_find(const char *folder, int64_t n, int64_t repeat, plan_nee
     evener_facts size = {0};
     evener_request request;
     evener_solution solution = {0};
-    evener_status status = reuse_open(folder, &cluster, error);
+    evener_status status = evener_cluster_add_run(&cluster, folder, NULL, NULL, error);
 
     *plan = (plan_needs){0};
     if (!status && !realpath(cluster.runs->folder, plan->models))
         status = evener_file_error(error, cluster.runs->folder);
     if (!status && !(status = evener_facts_set(&size, error, "n", "%" PRId64, n)) &&
-        !(status = evener_request_make(&cluster, NULL, &size, 0, &request, error)) &&
+        !(status = evener_request_make(&cluster, "mxm", &size, 0, &request, error)) &&
         !(status = evener_solve(&request, "optimal", NULL, &solution, error)))
         status = add_up(&request, &solution.plan, repeat, plan, error);
     if (!status && *solution.outcome.note)

@@ -6,8 +6,8 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/lines.h"
-#include "base/plugin.h"
 #include "common/program.h"
+#include "planner/request.h"
 
 static evener_status copy_model(const char *from, const char *name, const char *to, const char *new_name,
                                 evener_error *error)
@@ -108,15 +108,13 @@ static bool take_cores(free_devices *left, const char *name, int threads, match 
 }
 
 /* The GPU has another number here, and Evener may lie elsewhere, so the command is made anew. */
-static evener_status reuse_match(const evener_run *from, size_t rank, const node *host, const match *found,
+static evener_status reuse_match(const evener_request *models, size_t rank, const node *host, const match *found,
                                  evener_run *to, evener_error *error)
 {
-    const evener_routine *routine;
-    evener_status status = evener_routine_load("mxm", &routine, error);
+    const reuse_place place = {host->host.text, found->core_list, host->memory.total};
+    evener_status status = reuse_rank(models->cluster->runs, rank, 0, &place, to, error);
 
-    if (status ||
-        (status = reuse_rank(from, rank, 0, &(reuse_place){host->host.text, found->core_list, host->memory.total}, to,
-                             error)))
+    if (status)
         return status;
 
     evener_run_rank *added = &to->ranks[to->count - 1];
@@ -125,7 +123,7 @@ static evener_status reuse_match(const evener_run *from, size_t rank, const node
     if (found->gpu >= 0)
         status = evener_facts_set(&added->options, error, "g", "%d", found->gpu);
     if (!status)
-        status = routine->command(&added->options, &words, error);
+        status = models->routine->command(&added->options, &words, error);
     evener_words_free(&added->command);
     evener_words_add_values(&added->command, &words);
     evener_facts_free(&words);
@@ -134,9 +132,10 @@ static evener_status reuse_match(const evener_run *from, size_t rank, const node
 
 /* Matches the ranks of the measured node `name`, GPUs first, and appends them to `to` unless that is NULL. A GPU is
  * worth more than any cores. */
-static evener_status fit(const evener_cluster *cluster, const char *name, const node *host, evener_run *to, int *worth,
+static evener_status fit(const evener_request *models, const char *name, const node *host, evener_run *to, int *worth,
                          evener_error *error)
 {
+    const evener_cluster *cluster = models->cluster;
     free_devices left = {.host = host, .cores = host->granted};
     evener_status status = evener_cores_parse("cores", host->usable, &left.idle, error);
 
@@ -155,22 +154,22 @@ static evener_status fit(const evener_cluster *cluster, const char *name, const 
             continue;
         *worth += found.gpu < 0 ? found.threads : EVENER_MOST_CORES;
         if (to)
-            status = reuse_match(cluster->runs, i, host, &found, to, error);
+            status = reuse_match(models, i, host, &found, to, error);
     }
     return status;
 }
 
-static evener_status reuse_on_host(const evener_cluster *cluster, const node *host, evener_run *to, evener_error *error)
+static evener_status reuse_on_host(const evener_request *models, const node *host, evener_run *to, evener_error *error)
 {
-    const evener_run *run = cluster->runs;
+    const evener_run *run = models->cluster->runs;
     const char *best = NULL;
     int most = 0, worth;
     evener_status status = EVENER_OK;
 
-    for (size_t i = 0; i < cluster->count && !status; i++) {
+    for (size_t i = 0; i < run->count && !status; i++) {
         const char *name = run->ranks[i].host;
         if ((i && evener_same_host(name, run->ranks[i - 1].host)) ||
-            (status = fit(cluster, name, host, NULL, &worth, error)))
+            (status = fit(models, name, host, NULL, &worth, error)))
             continue;
         if (worth > most || (worth && worth == most && evener_same_host(name, host->host.text))) {
             most = worth;
@@ -180,26 +179,19 @@ static evener_status reuse_on_host(const evener_cluster *cluster, const node *ho
     if (!status && !best)
         program_say("warning: leaving out %s: no rank of %s fits its %d core%s of %s, or its GPUs", host->host.text,
                     run->folder, host->granted, host->granted == 1 ? "" : "s", host->processor);
-    return status || !best ? status : fit(cluster, best, host, to, &worth, error);
-}
-
-evener_status reuse_open(const char *folder, evener_cluster *cluster, evener_error *error)
-{
-    evener_status status = evener_cluster_add_run(cluster, folder, NULL, NULL, error);
-
-    if (!status && strcmp(cluster->runs->routine, "mxm") != 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s holds models of %s, not of mxm", cluster->runs->folder,
-                           cluster->runs->routine);
-    return status;
+    return status || !best ? status : fit(models, best, host, to, &worth, error);
 }
 
 evener_status reuse_on_hosts(const char *folder, const job_hosts *hosts, evener_run *to, evener_error *error)
 {
     evener_cluster cluster = {0};
-    evener_status status = reuse_open(folder, &cluster, error);
+    evener_request models = {.cluster = &cluster};
+    evener_status status = evener_cluster_add_run(&cluster, folder, NULL, NULL, error);
 
+    if (!status)
+        status = evener_request_find_routine(&models, "mxm", error);
     for (size_t i = 0; i < hosts->count && !status; i++)
-        status = reuse_on_host(&cluster, &hosts->nodes[i], to, error);
+        status = reuse_on_host(&models, &hosts->nodes[i], to, error);
     if (!status && !to->count)
         status = evener_fail(error, EVENER_NO_DEVICE,
                              "no host is like one in %s; ask for such hosts, or measure these by leaving out --models",

@@ -3,7 +3,7 @@
 #define EVENER_TOOLS_REUSE_H
 
 #include "evener/job_hosts.h"
-#include "planner/cluster.h"
+#include "model/run.h"
 
 typedef struct {
     const char *host, *core_list;
@@ -14,9 +14,6 @@ typedef struct {
  * Each `from` has a number of its own, which keeps their files apart. */
 evener_status reuse_rank(const evener_run *from, size_t rank, size_t number, const reuse_place *place, evener_run *to,
                          evener_error *error);
-
-/* Adds a builder run of mxm to an empty cluster. Free it even after a failure. */
-evener_status reuse_open(const char *folder, evener_cluster *cluster, evener_error *error);
 
 /* Gives each host the ranks of that node of a builder run of which it has the most devices: those of the same name,
  * and for a CPU rank as many cores. A host that has none is left out, with a warning. */

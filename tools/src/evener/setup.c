@@ -20,11 +20,6 @@ typedef struct {
     int64_t largest; /* 0 for the default */
 } recipe;
 
-static bool is_mxm(const recipe *all)
-{
-    return strcmp(all->routine->name, "mxm") == 0;
-}
-
 static bool takes(const evener_routine *routine, const char *key)
 {
     evener_error ignored;
@@ -40,7 +35,7 @@ static evener_status rank_options(const recipe *all, const evener_facts *own, ev
     const char *gpu = evener_facts_get(own, "g");
     evener_status status = evener_facts_merge(options, &all->chosen->both, error);
 
-    if (!status && is_mxm(all) && !evener_facts_get(options, "k"))
+    if (!status && evener_routine_is_gemm(all->routine) && !evener_facts_get(options, "k"))
         status = evener_facts_set(options, error, "k", "%d", DEFAULT_BLOCK);
     /* Said outright, since a build whose default is cuda would put a rank without g on GPU 0. */
     if (!status && !gpu && takes(all->routine, "backend"))
@@ -60,7 +55,7 @@ static evener_status add_sizes(const recipe *all, const evener_facts *options, i
     int64_t k = DEFAULT_BLOCK, largest = all->largest;
     evener_status status = EVENER_OK;
 
-    if (is_mxm(all) && !(status = evener_type_of(options, &type, error)) &&
+    if (evener_routine_is_gemm(all->routine) && !(status = evener_type_of(options, &type, error)) &&
         !(status = evener_facts_integer(options, "k", 1, 1 << 20, &k, error))) {
         job->element_bytes = evener_element_bytes(type);
         largest = largest ? largest : evener_divide_up(memory, 3 * job->element_bytes * k * k);

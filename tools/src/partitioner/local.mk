@@ -5,3 +5,12 @@ tools_partitioner_LDADD = $(TOOL_LIBS)
 
 COMMAND_TESTS += tests/partitioner.bats
 COMMAND_TESTS += tests/nodes.bats
+
+check_LTLIBRARIES += tests/partitioner/libabi1.la tests/partitioner/libabi2.la
+tests_partitioner_libabi1_la_SOURCES = tests/partitioner/declared.c
+tests_partitioner_libabi1_la_CPPFLAGS = $(AM_CPPFLAGS) -DOLD_ABI
+tests_partitioner_libabi1_la_LDFLAGS = $(MODULE) -rpath $(plugindir)
+tests_partitioner_libabi1_la_LIBADD = lib/libevener.la
+tests_partitioner_libabi2_la_SOURCES = tests/partitioner/declared.c
+tests_partitioner_libabi2_la_LDFLAGS = $(MODULE) -rpath $(plugindir)
+tests_partitioner_libabi2_la_LIBADD = lib/libevener.la
