@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <ftw.h>
 #include <linux/limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -36,15 +37,15 @@ evener_status evener_make_folders(const char *folder, evener_error *error)
     return status;
 }
 
-evener_status evener_cache_folder(char path[PATH_MAX], evener_error *error)
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *position)
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    (void)facts, (void)kind, (void)position;
+    return remove(path);
+}
 
-    if (cache && *cache == '/')
-        return evener_path(path, error, "%s/" PACKAGE, cache);
-    if (home && *home == '/')
-        return evener_path(path, error, "%s/.cache/" PACKAGE, home);
-    return evener_fail(error, EVENER_BAD_INPUT, "neither XDG_CACHE_HOME nor HOME names a folder");
+void evener_remove_folder(const char *folder)
+{
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 bool evener_locked_by_another(int descriptor)

@@ -18,9 +18,8 @@ __attribute__((format(printf, 3, 4))) evener_status evener_path(char path[PATH_M
 
 /* Makes a folder and those above it, unless they exist. */
 evener_status evener_make_folders(const char *folder, evener_error *error);
-
-/* Evener's folder in the user's cache. It may not exist yet. */
-evener_status evener_cache_folder(char path[PATH_MAX], evener_error *error);
+/* With all that is in it, as far as it can. Follows no link. */
+void evener_remove_folder(const char *folder);
 
 /* Takes the file's lock, or says that another process has it. Some cluster file systems have no locks, and there nobody
  * does. */

@@ -1,8 +1,14 @@
 #include "engine/cache.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <evener/model.h>
 
@@ -12,6 +18,21 @@
 
 /* With less free or under a lower cap, a GPU is measured on products too small to describe it for later programs. */
 static const int64_t least_free = (int64_t)512 << 20, least_cap = (int64_t)64 << 20;
+
+#define DEVICES "devices"
+#define RUNS "models-*[0-9]"
+
+/* It may not exist yet. */
+static evener_status find_folder(char path[PATH_MAX], evener_error *error)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+    if (cache && *cache == '/')
+        return evener_path(path, error, "%s/" PACKAGE, cache);
+    if (home && *home == '/')
+        return evener_path(path, error, "%s/.cache/" PACKAGE, home);
+    return evener_fail(error, EVENER_BAD_INPUT, "neither XDG_CACHE_HOME nor HOME names a folder");
+}
 
 /* The facts that a model must share with the device. */
 static evener_status identify(evener_cache_key key, evener_facts *identity, evener_error *error)
@@ -72,12 +93,12 @@ static bool list_models(glob_t *found)
     char cache[PATH_MAX], literal[2 * PATH_MAX] = "", pattern[PATH_MAX];
     evener_error ignored;
 
-    if (evener_cache_folder(cache, &ignored))
+    if (find_folder(cache, &ignored))
         return false;
     for (char *from = cache, *end = literal; *from; *end++ = *from++)
         if (strchr("\\*?[{}", *from))
             *end++ = '\\';
-    return !evener_path(pattern, &ignored, "%s/{devices,*/models-*[0-9]}/*.model", literal) &&
+    return !evener_path(pattern, &ignored, "%s/{" DEVICES ",*/" RUNS "}/*.model", literal) &&
            glob(pattern, GLOB_BRACE, NULL, found) == 0;
 }
 
@@ -120,10 +141,82 @@ evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates,
         !(status = evener_facts_set(&model.facts, error, "note",
                                     "the rates are measured, and the one point is predicted from them")) &&
         !(status = evener_rates_store(rates, &model.facts, error)) &&
-        !(status = evener_model_add(&model, point, error)) && !(status = evener_cache_folder(cache, error)) &&
-        !(status = evener_path(path, error, "%s/devices", cache)) && !(status = evener_make_folders(path, error)) &&
-        !(status = evener_path(path, error, "%s/devices/%016llx.model", cache, name)))
+        !(status = evener_model_add(&model, point, error)) && !(status = find_folder(cache, error)) &&
+        !(status = evener_path(path, error, "%s/" DEVICES, cache)) && !(status = evener_make_folders(path, error)) &&
+        !(status = evener_path(path, error, "%s/" DEVICES "/%016llx.model", cache, name)))
         status = evener_model_write(path, &model, error);
     evener_model_free(&model);
+    return status;
+}
+
+uint64_t evener_cache_host_key(const char *processor)
+{
+    return evener_hash_text(evener_hash_text(0, PACKAGE_VERSION), processor);
+}
+
+/* The builder's path counts, since models name the programs of the installation that made them. */
+uint64_t evener_cache_add_rank(uint64_t key, const evener_device_info *info, const evener_words *builder)
+{
+    const char *const parts[] = {info->name, info->library, info->kernel, info->file};
+
+    for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
+        key = evener_hash_text(key, parts[part]);
+    /* The sizes, from -U on, follow the memory that the job happens to have. */
+    for (char **word = builder->items; *word && strncmp(*word, "-U", 2) != 0; word++)
+        key = evener_hash_text(key, *word);
+    return key;
+}
+
+evener_status evener_cache_open(uint64_t key, evener_cache_entry *entry, evener_error *error)
+{
+    char cache[PATH_MAX], path[PATH_MAX];
+    evener_status status = find_folder(cache, error);
+
+    entry->lock = -1;
+    if (status || (status = evener_path(entry->folder, error, "%s/%016" PRIx64, cache, key)) ||
+        (status = evener_make_folders(entry->folder, error)) ||
+        (status = evener_path(path, error, "%s/lock", entry->folder)))
+        return status;
+    entry->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    return entry->lock < 0 ? evener_file_error(error, path) : EVENER_OK;
+}
+
+void evener_cache_close(evener_cache_entry *entry)
+{
+    if (entry->lock >= 0)
+        close(entry->lock);
+}
+
+/* Or evener_cache_find would go on taking rates from them. */
+static void remove_earlier(const evener_cache_entry *entry, const char *kept)
+{
+    DIR *folder = opendir(entry->folder);
+    char path[PATH_MAX];
+
+    if (!folder)
+        return;
+    for (const struct dirent *file; (file = readdir(folder));)
+        if (fnmatch(RUNS, file->d_name, 0) == 0 && strverscmp(file->d_name, basename(kept)) < 0 &&
+            !evener_path(path, &(evener_error){0}, "%s/%s", entry->folder, file->d_name))
+            evener_remove_folder(path);
+    closedir(folder);
+}
+
+evener_status evener_cache_keep_run(const evener_cache_entry *entry, const evener_run *run, char folder[PATH_MAX],
+                                    evener_error *error)
+{
+    evener_run copy = {0};
+    evener_status status = evener_run_begin(entry->folder, &copy, error);
+
+    for (size_t i = 0; i < run->count && !status; i++) {
+        const evener_run_rank *rank = &run->ranks[i];
+        status = evener_run_copy_rank(run, i, 0, &(evener_run_place){rank->host, rank->core_list, rank->host_memory},
+                                      &copy, error);
+    }
+    if (!status && !(status = evener_run_finish(&copy, error))) {
+        memcpy(folder, copy.folder, sizeof copy.folder);
+        remove_earlier(entry, folder);
+    }
+    evener_run_free(&copy);
     return status;
 }

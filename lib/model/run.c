@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/number.h"
 
 #define FORMAT 1
@@ -277,4 +279,49 @@ evener_status evener_run_finish(evener_run *run, evener_error *error)
         return evener_file_error(error, final);
     memcpy(run->folder, final, sizeof final);
     return EVENER_OK;
+}
+
+static evener_status copy_model(const char *from, const char *name, const char *to, const char *new_name,
+                                evener_error *error)
+{
+    char source[PATH_MAX], target[PATH_MAX], *text = NULL;
+    evener_output output;
+    evener_status status;
+
+    if ((status = evener_path(source, error, "%s/%s", from, name)) ||
+        (status = evener_path(target, error, "%s/%s", to, new_name)) || access(target, F_OK) == 0)
+        return status;
+    if (!(status = evener_text_read(source, &text, error)) && !(status = evener_output_open(&output, target, error))) {
+        fputs(text, output.stream);
+        status = evener_output_commit(&output, error);
+    }
+    free(text);
+    return status;
+}
+
+evener_status evener_run_copy_rank(const evener_run *from, size_t rank, size_t number, const evener_run_place *place,
+                                   evener_run *to, evener_error *error)
+{
+    const evener_run_rank *measured = &from->ranks[rank];
+
+    char model[PATH_MAX];
+    evener_status status = number ? evener_path(model, error, "kind%zu-%s", number + 1, measured->model)
+                                  : evener_path(model, error, "%s", measured->model);
+
+    if (status)
+        return status;
+    if (!evener_grow(to->ranks, to->count))
+        return evener_no_memory(error);
+
+    evener_run_rank *added = &to->ranks[to->count++];
+    *added = (evener_run_rank){.host = strdup(place->host),
+                               .core_list = strdup(place->core_list),
+                               .host_memory = place->memory,
+                               .model = strdup(model)};
+    evener_words_append(&added->command, &measured->command);
+    if (!added->host || !added->core_list || !added->model || added->command.incomplete ||
+        !(to->routine || (to->routine = strdup(from->routine))))
+        return evener_no_memory(error);
+    status = evener_facts_merge(&added->options, &measured->options, error);
+    return status ? status : copy_model(from->folder, measured->model, to->folder, model, error);
 }

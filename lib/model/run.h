@@ -35,4 +35,14 @@ evener_status evener_run_unfinished(const char *parent, evener_run *run, evener_
 /* Writes ranks.json beside the models, then gives the folder its final name, also in run->folder. */
 evener_status evener_run_finish(evener_run *run, evener_error *error);
 
+typedef struct {
+    const char *host, *core_list;
+    int64_t memory;
+} evener_run_place;
+
+/* Appends a rank of `from`, put in another place and with no link, to a run that was begun, and copies its model.
+ * Each `from` has a number of its own, which keeps their files apart. */
+evener_status evener_run_copy_rank(const evener_run *from, size_t rank, size_t number, const evener_run_place *place,
+                                   evener_run *to, evener_error *error);
+
 #endif

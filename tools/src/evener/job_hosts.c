@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/number.h"
 #include "common/program.h"
 #include "evener/probe.h"
@@ -84,7 +85,7 @@ static evener_status find_nodes(const choices *chosen, const char *shared, const
     evener_status status = scratch_make(hosts->remote ? shared : NULL, folder, error);
     if (!status) {
         status = ask_in(folder, chosen, listed, hosts, error);
-        scratch_remove(folder);
+        evener_remove_folder(folder);
     }
     child_raise_signal();
     return status;

@@ -1,6 +1,6 @@
 bin_PROGRAMS += tools/evener
-tools_evener_SOURCES = tools/src/evener/cache.c tools/src/evener/cache.h tools/src/evener/job_hosts.c \
-	tools/src/evener/job_hosts.h tools/src/evener/commands.h tools/src/evener/devices.c tools/src/evener/exec.c \
+tools_evener_SOURCES = tools/src/evener/job_hosts.c tools/src/evener/job_hosts.h \
+	tools/src/evener/commands.h tools/src/evener/devices.c tools/src/evener/exec.c \
 	tools/src/evener/init.c tools/src/evener/launch.c tools/src/evener/reuse.c tools/src/evener/reuse.h \
 	tools/src/evener/main.c tools/src/evener/models.c tools/src/evener/models.h tools/src/evener/multiply.c \
 	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/node.h \

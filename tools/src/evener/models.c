@@ -3,9 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "common/program.h"
-#include "evener/cache.h"
+#include "engine/cache.h"
 #include "evener/reuse.h"
 #include "evener/review.h"
 #include "evener/scratch.h"
@@ -40,7 +41,7 @@ typedef struct {
 
 /* Leaves `found` without models if the entry has none that are sound and still right. */
 static evener_status take_cached(const workplace *place, const node *host, const evener_launch_rank ranks[],
-                                 double seconds, const char *scratch, const cache_entry *entry, kind *found,
+                                 double seconds, const char *scratch, const evener_cache_entry *entry, kind *found,
                                  evener_error *error)
 {
     evener_run *models = &found->models, fresh = {0};
@@ -77,11 +78,22 @@ static evener_status reuse_kind(const kind kinds[], size_t number, const node *h
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; i < host->count && !status; i++) {
-        status = reuse_rank(&kinds[number].models, i, number,
-                            &(reuse_place){host->host.text, host->ranks[i].core_list, host->memory.total}, run, error);
+        status = evener_run_copy_rank(
+            &kinds[number].models, i, number,
+            &(evener_run_place){host->host.text, host->ranks[i].core_list, host->memory.total}, run, error);
         evener_words_add(origins, "%s", kinds[number].cached);
     }
     return status || !origins->incomplete ? status : evener_no_memory(error);
+}
+
+/* On a file system without locks two runs both measure, each into a folder of its own. */
+static void wait_for_lock(const evener_cache_entry *entry)
+{
+    for (int tries = 1; evener_locked_by_another(entry->lock) && !child_signalled(); tries++) {
+        if (tries == 5)
+            program_say("waiting for another run, which is measuring the same devices");
+        evener_sleep(0.1);
+    }
 }
 
 /* For the first host of a kind. It copies the models while the entry is open, since another run may replace them. */
@@ -90,21 +102,25 @@ static evener_status add_kind(workplace *place, const node *host, const evener_l
                               evener_run *run, evener_error *error)
 {
     kind *found = &kinds[number];
-    cache_entry entry;
+    evener_cache_entry entry;
     evener_error trouble;
-    evener_status status = EVENER_OK, uncached = cache_open(found->key, &entry, &trouble);
+    evener_status status = EVENER_OK, uncached = evener_cache_open(found->key, &entry, &trouble);
 
+    if (!uncached)
+        wait_for_lock(&entry);
     if (!uncached && !source->again)
         status = take_cached(place, host, ranks, source->seconds, scratch, &entry, found, error);
     if (!status && !found->models.count) {
         program_say("measuring %s for up to %g s", host->host.text, source->seconds);
-        if (!(status = measure(place, ranks, host->count, source->seconds, false, scratch, &found->models, error)) &&
-            (uncached || cache_store(&entry, &found->models, found->cached, &trouble)))
+        status = measure(place, ranks, host->count, source->seconds, false, scratch, &found->models, error);
+        if (!status && !uncached && !evener_cache_keep_run(&entry, &found->models, found->cached, &trouble))
+            review_record(found->cached, REVIEW_MEASURED);
+        else if (!status)
             program_say("warning: the models cannot be cached: %s", trouble.message);
     }
     if (!status)
         status = reuse_kind(kinds, number, host, run, &place->origins, error);
-    cache_close(&entry);
+    evener_cache_close(&entry);
     return status;
 }
 
@@ -118,7 +134,9 @@ static evener_status gather_cached(workplace *place, const job_hosts *hosts, con
     evener_status status = kinds ? EVENER_OK : evener_no_memory(error);
 
     for (const node *host = hosts->nodes; host < hosts->nodes + hosts->count && !status; ranks += host++->count) {
-        uint64_t key = cache_key(host, ranks);
+        uint64_t key = evener_cache_host_key(host->processor);
+        for (size_t i = 0; i < host->count; i++)
+            key = evener_cache_add_rank(key, &host->ranks[i].device.info, &ranks[i].command);
         size_t number = 0;
         while (number < count && kinds[number].key != key)
             number++;
@@ -183,9 +201,9 @@ evener_status models_gather(workplace *place, const job_hosts *hosts, const setu
             !(status = measure_network(place, job->ranks->command.items[0], scratch, &run, error)))
             status = evener_run_finish(&run, error);
         if (status)
-            scratch_remove(run.folder);
+            evener_remove_folder(run.folder);
     }
     evener_run_free(&run);
-    scratch_remove(scratch);
+    evener_remove_folder(scratch);
     return status;
 }

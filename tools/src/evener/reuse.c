@@ -1,58 +1,9 @@
 #include "evener/reuse.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-#include "base/array.h"
-#include "base/file.h"
-#include "base/lines.h"
 #include "common/program.h"
 #include "planner/request.h"
-
-static evener_status copy_model(const char *from, const char *name, const char *to, const char *new_name,
-                                evener_error *error)
-{
-    char source[PATH_MAX], target[PATH_MAX], *text = NULL;
-    evener_output output;
-    evener_status status;
-
-    if ((status = evener_path(source, error, "%s/%s", from, name)) ||
-        (status = evener_path(target, error, "%s/%s", to, new_name)) || access(target, F_OK) == 0)
-        return status;
-    if (!(status = evener_text_read(source, &text, error)) && !(status = evener_output_open(&output, target, error))) {
-        fputs(text, output.stream);
-        status = evener_output_commit(&output, error);
-    }
-    free(text);
-    return status;
-}
-
-evener_status reuse_rank(const evener_run *from, size_t rank, size_t number, const reuse_place *place, evener_run *to,
-                         evener_error *error)
-{
-    const evener_run_rank *measured = &from->ranks[rank];
-
-    char model[PATH_MAX];
-    evener_status status = number ? evener_path(model, error, "kind%zu-%s", number + 1, measured->model)
-                                  : evener_path(model, error, "%s", measured->model);
-
-    if (status)
-        return status;
-    if (!evener_grow(to->ranks, to->count))
-        return evener_no_memory(error);
-
-    evener_run_rank *added = &to->ranks[to->count++];
-    *added = (evener_run_rank){.host = strdup(place->host),
-                               .core_list = strdup(place->core_list),
-                               .host_memory = place->memory,
-                               .model = strdup(model)};
-    evener_words_append(&added->command, &measured->command);
-    if (!added->host || !added->core_list || !added->model || added->command.incomplete ||
-        !(to->routine || (to->routine = strdup(from->routine))))
-        return evener_no_memory(error);
-    status = evener_facts_merge(&added->options, &measured->options, error);
-    return status ? status : copy_model(from->folder, measured->model, to->folder, model, error);
-}
 
 /* What a host has not yet given to a rank. */
 typedef struct {
@@ -111,8 +62,8 @@ static bool take_cores(free_devices *left, const char *name, int threads, match 
 static evener_status reuse_match(const evener_request *models, size_t rank, const node *host, const match *found,
                                  evener_run *to, evener_error *error)
 {
-    const reuse_place place = {host->host.text, found->core_list, host->memory.total};
-    evener_status status = reuse_rank(models->cluster->runs, rank, 0, &place, to, error);
+    const evener_run_place place = {host->host.text, found->core_list, host->memory.total};
+    evener_status status = evener_run_copy_rank(models->cluster->runs, rank, 0, &place, to, error);
 
     if (status)
         return status;

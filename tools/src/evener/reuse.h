@@ -5,16 +5,6 @@
 #include "evener/job_hosts.h"
 #include "model/run.h"
 
-typedef struct {
-    const char *host, *core_list;
-    int64_t memory;
-} reuse_place;
-
-/* Appends a rank of `from`, put in another place and with no link, to a run that was begun, and copies its model.
- * Each `from` has a number of its own, which keeps their files apart. */
-evener_status reuse_rank(const evener_run *from, size_t rank, size_t number, const reuse_place *place, evener_run *to,
-                         evener_error *error);
-
 /* Gives each host the ranks of that node of a builder run of which it has the most devices: those of the same name,
  * and for a CPU rank as many cores. A host that has none is left out, with a warning. */
 evener_status reuse_on_hosts(const char *folder, const job_hosts *hosts, evener_run *to, evener_error *error);

@@ -216,7 +216,7 @@ static evener_status run_in_scratch(const arguments *given, job_hosts *hosts, co
     if (status)
         return status;
     status = run_in(folder, given, hosts, job, error);
-    scratch_remove(folder);
+    evener_remove_folder(folder);
     return status;
 }
 

@@ -1,6 +1,5 @@
 #include "evener/scratch.h"
 
-#include <ftw.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -18,15 +17,4 @@ evener_status scratch_make(const char *parent, char folder[PATH_MAX], evener_err
     if (status || (status = evener_path(folder, error, "%s/evener-XXXXXX", absolute)))
         return status;
     return mkdtemp(folder) ? EVENER_OK : evener_file_error(error, folder);
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *position)
-{
-    (void)facts, (void)kind, (void)position;
-    return remove(path);
-}
-
-void scratch_remove(const char *folder)
-{
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

@@ -8,6 +8,5 @@
 
 /* Makes one in `parent`, which is made if need be, or with NULL in $TMPDIR. The path is absolute. */
 evener_status scratch_make(const char *parent, char folder[PATH_MAX], evener_error *error);
-void scratch_remove(const char *folder);
 
 #endif
