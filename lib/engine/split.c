@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "partition/level.h"
+
 /* One more device must save this much, since it disturbs the others. */
 static const double least_saving = 0.08;
 
@@ -35,29 +37,33 @@ static double predict_part(evener_worker *worker, const evener_shape *shape, eve
     return evener_worker_predict(worker, &own);
 }
 
-/* Strips along C's longer side, in proportion to the speeds, which then become those on the strips. */
+static double time_at_speed(void *speeds, size_t device, int64_t length)
+{
+    return (double)length / ((const double *)speeds)[device];
+}
+
+/* Strips along C's longer side that end together at these speeds, which then become those on the strips. A GPU's time
+ * takes too long to predict for the partitioner to ask for it at every length. */
 static void cut_strips(evener_split *split, const evener_shape *shape, double speeds[])
 {
     const bool tall = shape->m > shape->n;
     const int64_t side = tall ? shape->m : shape->n;
-    double total = 0, before = 0;
-    int64_t first = 0;
+    int64_t lengths[EVENER_MOST_DEVICES], first = 0;
 
-    for (size_t i = 0; i < split->count; i++)
-        total += speeds[i];
+    if (evener_level_cut(side, EDGE, split->count, time_at_speed, speeds, lengths, &(evener_error){0})) {
+        split->seconds = INFINITY;
+        return;
+    }
     split->seconds = 0;
     for (size_t i = 0; i < split->count; i++) {
-        before += speeds[i];
-        const int64_t end =
-            i + 1 == split->count ? side : evener_min(llround((double)side * before / total / EDGE) * EDGE, side);
-        const evener_range strip = {first, end - first};
+        const evener_range strip = {first, lengths[i]};
         split->parts[i] = (evener_box){
             tall ? strip : (evener_range){0, shape->m}, tall ? (evener_range){0, shape->n} : strip, {0, shape->k}};
 
         const double seconds = predict_part(split->workers[i], shape, split->parts[i]);
         split->seconds = fmax(split->seconds, seconds);
         speeds[i] = isnormal(seconds) ? (double)strip.count / (double)side / seconds : speeds[i];
-        first = end;
+        first += lengths[i];
     }
 }
 

@@ -1,10 +1,9 @@
 /* The partitioner gives the areas, and the layout in columns makes blocks of them that need little of A and B. */
 #include "io/share.h"
 
-#include <evener/partition.h>
-
 #include "base/array.h"
 #include "engine/engine.h"
+#include "partition/points.h"
 #include "partition/zones.h"
 
 evener_status evener_node_times_predict(evener_engine *engine, const evener_shape *whole, evener_node_times *times,
@@ -17,21 +16,11 @@ evener_status evener_node_times_predict(evener_engine *engine, const evener_shap
         const evener_shape part = evener_plain_shape(whole->type, m, n, evener_max(whole->k, 1));
         *point = (evener_point){.d = m * n};
         status = evener_engine_predict(engine, &part, &point->time, error);
-        *(m > n ? &m : &n) = evener_divide_up(evener_max(m, n), 2);
+        if (m > n)
+            m = evener_divide_up(m, 2);
+        else
+            n = evener_divide_up(n, 2);
     }
-    return status;
-}
-
-static evener_status fit(const evener_node_times *times, evener_curve **curve, evener_error *error)
-{
-    evener_model model = {0};
-    evener_status status = EVENER_OK;
-
-    for (int i = 0; i < EVENER_PREDICTED_SIZES && !status; i++)
-        status = evener_model_add(&model, times->points[i], error);
-    if (!status)
-        status = evener_curve_fit(&model, EVENER_FIT_LINEAR, curve, error);
-    evener_model_free(&model);
     return status;
 }
 
@@ -39,25 +28,21 @@ evener_status evener_share_blocks(evener_block whole, const evener_node_times ti
                                   evener_block blocks[], evener_error *error)
 {
     evener_pool pool = {0};
-    evener_curve **curves = evener_take(&pool, nodes, evener_curve *);
     int64_t *shares = evener_take(&pool, nodes, int64_t);
     double *areas = evener_take(&pool, nodes, double);
     evener_zone *zones = evener_take(&pool, nodes, evener_zone);
-    const evener_problem problem = {evener_block_area(whole), nodes, .curves = (const evener_curve *const *)curves};
+    const int64_t entries = evener_block_area(whole);
     evener_status status = evener_pool_check(&pool, error);
 
-    for (size_t i = 0; i < nodes && !status; i++)
-        status = fit(&times[i], &curves[i], error);
-    if (!status && problem.units > 0 &&
-        !(status = evener_partition(&problem, NULL, shares, &(evener_outcome){0}, error))) {
+    if (!status && entries > 0 &&
+        !(status = evener_partition_points(entries, nodes, (const evener_point *)times, EVENER_PREDICTED_SIZES, NULL,
+                                           shares, error))) {
         for (size_t i = 0; i < nodes; i++)
-            areas[i] = (double)shares[i] / (double)problem.units;
+            areas[i] = (double)shares[i] / (double)entries;
         status = evener_zones_in_columns(areas, nodes, whole, zones, error);
     }
     for (size_t i = 0; i < nodes && !status; i++)
         blocks[i] = zones[i].pieces[0];
-    for (size_t i = 0; curves && i < nodes; i++)
-        evener_curve_free(curves[i]);
     evener_pool_free(&pool);
     return status;
 }

@@ -35,7 +35,8 @@ static evener_status share_out(evener_series all_series[], const int members[], 
         bool limited = all_series[c].skip == EVENER_SKIP_DEVICE_LIMIT || all_series[c].skip == EVENER_SKIP_REFUSED;
         for (int i = 0; i < members[c]; i++, problem.devices++) {
             all->curves[problem.devices] = all->fitted[c];
-            room += all->limits[problem.devices] = limited ? all_series[c].ceiling : all_series[c].request.most;
+            all->limits[problem.devices] = limited ? all_series[c].ceiling : all_series[c].request.most;
+            room += all->limits[problem.devices];
         }
     }
     for (int64_t part = 0; part < EVENER_SHARES && !status; part++) {

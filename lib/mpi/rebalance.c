@@ -3,11 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include <evener/partition.h>
-
 #include "mpi/job.h"
+#include "partition/points.h"
 
-/* Prices are rough, so a move must promise this fraction of the time without it. */
+/* Predictions are rough, so a move must promise this fraction of the time without it. */
 static const double worthwhile = 0.85;
 
 /* Of a rank's model, whose units are entries of C. */
@@ -52,8 +51,8 @@ static evener_status add_tiles(const evener_distributed *h, const evener_matrix_
     return EVENER_OK;
 }
 
-static double price_of(const evener_distributed *h, const evener_matrix_distribution *distribution,
-                       const evener_workload *work)
+static double predict_work(const evener_distributed *h, const evener_matrix_distribution *distribution,
+                           const evener_workload *work)
 {
     double seconds = 0;
 
@@ -90,39 +89,13 @@ static void model_rank(const evener_distributed *h, const evener_matrix_distribu
     points[4] = (evener_point){points[1].d + many * tall * wide, .time = own_seconds + (double)many * tile};
 }
 
-static evener_status fit(const evener_point points[POINTS], evener_curve **curve, evener_error *error)
-{
-    evener_model model = {0};
-    evener_status status = EVENER_OK;
-
-    for (int i = 0; !status && i < POINTS; i++)
-        if (points[i].d > 0)
-            status = evener_model_add(&model, points[i], error);
-    if (!status)
-        status = evener_curve_fit(&model, EVENER_FIT_LINEAR, curve, error);
-    evener_model_free(&model);
-    return status;
-}
-
-/* Where no partition can be had, as when a rank has no price for others' tiles, the shares are the ranks' parts. */
+/* Where no partition can be had, as when a rank cannot predict others' tiles, the shares are the ranks' parts. */
 static void partition(const evener_matrix_distribution *distribution, const evener_point points[], int64_t shares[])
 {
-    const size_t ranks = (size_t)distribution->ranks;
-    evener_curve **curves = calloc(ranks, sizeof(evener_curve *));
-    const evener_problem problem = {all_entries(distribution), ranks, .curves = (const evener_curve *const *)curves};
-    evener_outcome outcome;
-    evener_error error;
-    bool fine = curves;
-
-    for (size_t rank = 0; fine && rank < ranks; rank++)
-        fine = !fit(&points[rank * POINTS], &curves[rank], &error);
-    fine = fine && !evener_partition(&problem, "geometric", shares, &outcome, &error);
-    for (int rank = 0; rank < distribution->ranks; rank++) {
-        shares[rank] = fine ? shares[rank] : evener_local_entries(distribution, rank, EVENER_RESULT);
-        if (curves)
-            evener_curve_free(curves[rank]);
-    }
-    free(curves);
+    if (evener_partition_points(all_entries(distribution), (size_t)distribution->ranks, points, POINTS, "geometric",
+                                shares, &(evener_error){0}))
+        for (int rank = 0; rank < distribution->ranks; rank++)
+            shares[rank] = evener_local_entries(distribution, rank, EVENER_RESULT);
 }
 
 /* Pairs the ranks that have too much with those that have too little, in order and in whole columns. */
@@ -188,7 +161,7 @@ evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_
         evener_engine_measure(h->engine, distribution->shape.type, &(evener_error){0});
     if (!evener_all_fine(distribution->comm, &status, error) || small)
         return status;
-    const double own = price_of(h, distribution, work);
+    const double own = predict_work(h, distribution, work);
     work->seconds = longest(distribution, own);
     if (!isfinite(work->seconds) || -longest(distribution, -own) >= worthwhile * work->seconds)
         return EVENER_OK;
@@ -196,7 +169,7 @@ evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_
     evener_workload other = {0};
     status = propose(h, distribution, own, &other, error);
     if (!status &&
-        (other.seconds = longest(distribution, price_of(h, distribution, &other))) < worthwhile * work->seconds) {
+        (other.seconds = longest(distribution, predict_work(h, distribution, &other))) < worthwhile * work->seconds) {
         evener_workload_free(work);
         *work = other;
     } else {

@@ -1,5 +1,5 @@
-/* Who computes what of C. Each rank computes its own part, unless the price says that slow ranks should hand their
- * last columns to fast ones. */
+/* Who computes what of C. Each rank computes its own part, unless the predicted times say that slow ranks should hand
+ * their last columns to fast ones. */
 #ifndef EVENER_MPI_REBALANCE_H
 #define EVENER_MPI_REBALANCE_H
 
@@ -9,7 +9,7 @@
 typedef struct {
     size_t count;
     evener_tile *tiles; /* this rank's, none of them empty */
-    double seconds;     /* the slowest rank's price; infinite if there is none */
+    double seconds;     /* the slowest rank's predicted time; infinite if there is none */
 } evener_workload;
 
 /* Collective, with an agreed status. k is positive. */

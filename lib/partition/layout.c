@@ -23,10 +23,8 @@ typedef struct {
     double *areas; /* what the columns were arranged for */
     evener_columns columns;
     int64_t *widths, *heights; /* for each column, and in the order of the members */
-    int64_t *room;             /* scratch, for the limits of a step */
     bool by_cost;              /* whether the steps even out the cost, or else keep to the areas */
     size_t column;             /* whose heights are being shared */
-    int64_t side, grain;       /* the elements that the step under way shares, and those in one of its units */
     evener_block *trial, *best, *kept;
     double best_score;
 } search;
@@ -43,50 +41,23 @@ static double time_of(search *s, bool by_cost, size_t device, int64_t width, int
     return by_cost ? layout->cost(layout->context, device, width, height) : (double)area / s->areas[device];
 }
 
-static int64_t length_of(const search *s, int64_t grains)
-{
-    return evener_min(grains * s->grain, s->side);
-}
-
 /* A column that has lost its width is made ready to get a little back. */
-static double time_at_height(void *context, size_t member, int64_t grains)
+static double time_at_height(void *context, size_t member, int64_t height)
 {
     search *s = context;
 
     return time_of(s, s->by_cost, s->columns.members[s->columns.starts[s->column] + member],
-                   evener_max(s->widths[s->column], 1), length_of(s, grains));
+                   evener_max(s->widths[s->column], 1), height);
 }
 
-static double time_at_width(void *context, size_t column, int64_t grains)
+static double time_at_width(void *context, size_t column, int64_t width)
 {
     search *s = context;
     double longest = 0;
 
     for (size_t at = s->columns.starts[column]; at < s->columns.starts[column + 1]; at++)
-        longest = fmax(longest, time_of(s, s->by_cost, s->columns.members[at], length_of(s, grains), s->heights[at]));
+        longest = fmax(longest, time_of(s, s->by_cost, s->columns.members[at], width, s->heights[at]));
     return longest;
-}
-
-/* Shares the side between `count` lengths. The last one that is not empty takes the short grain. */
-static evener_status share_side(search *s, double (*time)(void *, size_t, int64_t), int64_t side, int64_t grain,
-                                size_t count, int64_t lengths[], evener_error *error)
-{
-    int64_t left = side;
-    evener_problem problem = {.units = evener_divide_up(left, grain), .devices = count, .limits = s->room};
-
-    if (count == 1) {
-        lengths[0] = left;
-        return EVENER_OK;
-    }
-    s->side = side;
-    s->grain = grain;
-    for (size_t i = 0; i < count; i++)
-        s->room[i] = problem.units;
-    evener_status status =
-        evener_level_fill(&problem, (evener_time_function){.time = time, .context = s}, lengths, error);
-    for (size_t i = 0; i < count && !status; i++)
-        left -= lengths[i] = evener_min(lengths[i] * grain, left);
-    return status;
 }
 
 /* Keeps the trial if it is the best so far, and returns its score. */
@@ -129,11 +100,11 @@ static evener_status even_out(search *s, int64_t height_grain, int64_t width_gra
 
     for (size_t c = 0; c < s->columns.count && !status; c++) {
         s->column = c;
-        status = share_side(s, time_at_height, s->layout->height, height_grain, starts[c + 1] - starts[c],
-                            &s->heights[starts[c]], error);
+        status = evener_level_cut(s->layout->height, height_grain, starts[c + 1] - starts[c], time_at_height, s,
+                                  &s->heights[starts[c]], error);
     }
-    if (status ||
-        (status = share_side(s, time_at_width, s->layout->width, width_grain, s->columns.count, s->widths, error)))
+    if (status || (status = evener_level_cut(s->layout->width, width_grain, s->columns.count, time_at_width, s,
+                                             s->widths, error)))
         return status;
     place(s);
     *score = keep_if_best(s);
@@ -253,7 +224,6 @@ evener_status evener_lay_out(const evener_layout *layout, evener_block rectangle
                 .columns = evener_columns_take(&pool, count),
                 .widths = evener_take(&pool, count, int64_t),
                 .heights = evener_take(&pool, count, int64_t),
-                .room = evener_take(&pool, count, int64_t),
                 .trial = evener_take(&pool, count, evener_block),
                 .kept = evener_take(&pool, count, evener_block),
                 .best = rectangles,

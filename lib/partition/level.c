@@ -136,3 +136,33 @@ evener_status evener_level_fill(const evener_problem *problem, evener_time_funct
     evener_pool_free(&pool);
     return status;
 }
+
+typedef struct {
+    int64_t side, grain;
+    double (*time)(void *, size_t, int64_t);
+    void *context;
+} side_in_grains;
+
+static double time_of_grains(void *context, size_t device, int64_t grains)
+{
+    const side_in_grains *s = context;
+
+    return s->time(s->context, device, evener_min(grains * s->grain, s->side));
+}
+
+evener_status evener_level_cut(int64_t side, int64_t grain, size_t count, double (*time)(void *, size_t, int64_t),
+                               void *context, int64_t lengths[], evener_error *error)
+{
+    side_in_grains grains = {side, grain, time, context};
+    const evener_time_function function = {.time = time_of_grains, .context = &grains};
+    const evener_problem problem = {.units = evener_divide_up(side, grain), .devices = count, .limits = lengths};
+
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = problem.units;
+    const evener_status status = count > 1 ? evener_level_fill(&problem, function, lengths, error) : EVENER_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        lengths[i] = evener_min(lengths[i] * grain, side);
+        side -= lengths[i];
+    }
+    return status;
+}

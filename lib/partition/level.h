@@ -17,9 +17,15 @@ typedef struct {
 /* The least time in which the devices reach all the units. */
 evener_status evener_level_find(const evener_problem *problem, evener_time_function function, double *time,
                                 evener_error *error);
-/* The shares at that time. What ties leave open goes to the first devices. */
+/* The shares at that time. What ties leave open goes to the first devices. Without nodes, `shares` may be the limits.
+ */
 evener_status evener_level_fill(const evener_problem *problem, evener_time_function function, int64_t shares[],
                                 evener_error *error);
+
+/* Cuts a side into `count` lengths whose longest time is least. `time` is as above, for a length in elements. The
+ * lengths are multiples of `grain`, but for the last one that is not empty. */
+evener_status evener_level_cut(int64_t side, int64_t grain, size_t count, double (*time)(void *, size_t, int64_t),
+                               void *context, int64_t lengths[], evener_error *error);
 
 /* Halfway between two times that are not negative, counted in doubles: at least `low`, and below a greater `high`. */
 double evener_time_between(double low, double high);

@@ -48,7 +48,8 @@ static void round_root(const evener_problem *problem, const double root[], evene
     for (size_t i = 0; i < problem->devices; i++)
         sum += size_of(root, i);
     for (size_t i = 0; i < problem->devices; i++) {
-        left -= shares[i] = (int64_t)fmin(size_of(root, i) / sum * (double)problem->units, (double)left);
+        shares[i] = (int64_t)fmin(size_of(root, i) / sum * (double)problem->units, (double)left);
+        left -= shares[i];
         order[i] = (evener_ranked){evener_curve_time(problem->curves[i], (double)shares[i] + 1), i};
     }
     evener_rank(order, problem->devices);

@@ -63,7 +63,10 @@ static bool list_sizes(const evener_curve *curve, int64_t limit, double time, ev
         }
         if (s.first_time > time || s.last_time > time) {
             int64_t edge = evener_stretch_edge(&s, time), beyond = s.last_time > time ? edge + 1 : edge - 1;
-            *(s.last_time > time ? &range.last : &range.first) = edge;
+            if (s.last_time > time)
+                range.last = edge;
+            else
+                range.first = edge;
             *next = fmin(*next, evener_curve_piece_time(curve, s.piece, (double)beyond));
         }
         good = evener_set_append(sizes, range);
@@ -173,9 +176,11 @@ static void fill_strongest(evener_problem *problem, double time, evener_ranked o
         int64_t size = evener_min((int64_t)-order[at].key, left);
         if (problem->nodes) {
             size_t node = problem->node_of[device];
-            held[node] += size = evener_min(size, problem->node_limits[node] - held[node]);
+            size = evener_min(size, problem->node_limits[node] - held[node]);
+            held[node] += size;
         }
-        left -= sizes[device] = size;
+        sizes[device] = size;
+        left -= size;
     }
 }
 

@@ -138,7 +138,9 @@ static int64_t least_part(const evener_set *term, const evener_set *before, int6
 void evener_sums_choose(const evener_set terms[], const evener_set sums[], size_t count, int64_t total,
                         int64_t chosen[])
 {
-    for (size_t i = count - 1; i > 0; i--)
-        total -= chosen[i] = least_part(&terms[i], &sums[i - 1], total);
+    for (size_t i = count - 1; i > 0; i--) {
+        chosen[i] = least_part(&terms[i], &sums[i - 1], total);
+        total -= chosen[i];
+    }
     chosen[0] = total;
 }

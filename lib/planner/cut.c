@@ -103,8 +103,10 @@ static evener_status fill_smaller_piece(cutter *c, evener_block piece)
     for (size_t i = 0; i < c->node->count; i++)
         c->order[i] = (evener_ranked){-c->wanted[i], i};
     evener_rank(c->order, c->node->count);
-    for (const evener_ranked *next = c->order; next < c->order + c->node->count; next++)
-        left -= c->shares[next->index] = fmin(c->wanted[next->index], left);
+    for (const evener_ranked *next = c->order; next < c->order + c->node->count; next++) {
+        c->shares[next->index] = fmin(c->wanted[next->index], left);
+        left -= c->shares[next->index];
+    }
 
     evener_status status = fill_piece(c, piece, c->shares, false);
     for (size_t i = 0; i < c->node->count && !status; i++) {

@@ -6,6 +6,7 @@
 
 #include "partition/columns.h"
 #include "partition/layout.h"
+#include "partition/level.h"
 
 enum { MOST = 48 };
 
@@ -163,9 +164,38 @@ static void no_layout_is_worse_than_one_device_alone(void **state)
     }
 }
 
+static double time_of_length(void *context, size_t device, int64_t length)
+{
+    return ((platform *)context)->element[device] * (double)length;
+}
+
+/* With two devices, every cut can be tried. */
+static void a_side_is_cut_at_the_best_multiple_of_the_grain(void **state)
+{
+    (void)state;
+    for (unsigned short seed = 1; seed <= 500; seed++) {
+        unsigned short generator[3] = {0, seed, 0};
+        platform p = {.element = {pow(100, erand48(generator)), 10}};
+        const int64_t grain = 1 + seed % 8, side = grain * (seed % 41);
+        int64_t lengths[2];
+        double least = INFINITY;
+        for (int64_t cut = 0; cut <= side; cut += grain)
+            least = fmin(least, fmax(time_of_length(&p, 0, cut), time_of_length(&p, 1, side - cut)));
+        assert_ok(evener_level_cut(side, grain, 2, time_of_length, &p, lengths, &error));
+        if (lengths[0] + lengths[1] != side ||
+            fmax(time_of_length(&p, 0, lengths[0]), time_of_length(&p, 1, lengths[1])) != least)
+            fail_msg("seed %u", seed);
+
+        assert_ok(evener_level_cut(side + 1, grain, 2, time_of_length, &p, lengths, &error));
+        if (lengths[0] + lengths[1] != side + 1 || (lengths[1] > 0 && lengths[0] % grain != 0))
+            fail_msg("seed %u, with a short grain", seed);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_side_is_cut_at_the_best_multiple_of_the_grain),
         cmocka_unit_test(beaumonts_example_costs_five_and_a_half),
         cmocka_unit_test(columns_match_exhaustive_search),
         cmocka_unit_test(a_gpu_and_many_cores_reach_the_sum_of_their_speeds),
