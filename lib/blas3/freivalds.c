@@ -221,7 +221,7 @@ void evener_freivalds_close(evener_freivalds *check)
     free(check);
 }
 
-/* Between 1 and 2 in size, with either sign. */
+/* Between 1 and 2 times the scale in size, so that every column counts, and with either sign. */
 static sum random_weight(const evener_freivalds *check, int64_t column, double scale)
 {
     double x;
@@ -229,6 +229,52 @@ static sum random_weight(const evener_freivalds *check, int64_t column, double s
     evener_fill_random(EVENER_D, &x, (evener_range){column, 1}, check->seed);
     x = (x + copysign(1, x)) * scale;
     return (sum){x, 0, fabs(x)};
+}
+
+/* y = M x, where the processes' blocks make up M. */
+static void apply_blocks(const evener_freivalds *check, evener_type type, const evener_freivalds_part *part,
+                         evener_matrix matrix, const sum x[], sum y[], int64_t rows)
+{
+    memset(y, 0, (size_t)rows * sizeof *y);
+    for (size_t i = 0; i < part->count; i++) {
+        const evener_host_block *own = &part->blocks[matrix][i];
+        const evener_block at = own->block;
+        run(check, add_sums, view_of(own->data, type, EVENER_PLAIN, own->ld, at.rows.count, at.columns.count),
+            x + at.columns.first, y + at.rows.first);
+    }
+    if (part->sum)
+        part->sum((double *)y, (int)((size_t)rows * sizeof *y / sizeof(double)));
+}
+
+/* An entry's parts have an RMS of sqrt(k)/3 each, or sqrt(2k)/3 if complex, and x has one of 1.53. A sum of k such
+ * terms in any order errs by about 0.3 sqrt(k) roundings of that size; the check's own sums add theirs, in double. */
+double evener_freivalds_tolerance(const evener_shape *s)
+{
+    const double k = (double)s->k * (evener_is_complex(s->type) ? 2 : 1), n = (double)s->n;
+    const double rounding = (evener_is_single(s->type) ? FLT_EPSILON : DBL_EPSILON) / 2;
+
+    return 8 * (rounding * sqrt(k + 16) + DBL_EPSILON / 2 * sqrt(n + k)) * sqrt(k) / 3 * 1.53 * sqrt(n);
+}
+
+static number difference(const evener_freivalds *check, int64_t row)
+{
+    return (number){check->cx[row].re - check->abx[row].re, check->cx[row].im - check->abx[row].im};
+}
+
+double evener_freivalds_residual(evener_freivalds *check, const evener_shape *s, const evener_freivalds_part *part)
+{
+    double worst = 0;
+
+    for (int64_t j = 0; j < s->n; j++)
+        check->x[j] = random_weight(check, j, 1);
+    apply_blocks(check, s->type, part, EVENER_B, check->x, check->bx, s->k);
+    apply_blocks(check, s->type, part, EVENER_A, check->bx, check->abx, s->m);
+    apply_blocks(check, s->type, part, EVENER_RESULT, check->x, check->cx, s->m);
+    for (int64_t i = 0; i < s->m; i++) {
+        const number off = difference(check, i);
+        worst = isnan(size_of(off)) ? INFINITY : fmax(worst, fmax(fabs(off.re), fabs(off.im)));
+    }
+    return worst / evener_freivalds_tolerance(s);
 }
 
 /* Gives a column the inverse of its size in B, so that small columns count as much as large ones, and one that is not
@@ -299,7 +345,7 @@ int evener_freivalds_suspects(evener_freivalds *check, const evener_product *pan
         weights += check->largest[j] > 0 ? check->x[j].size : 0;
     for (int64_t i = 0; i < s->m; i++) {
         const sum want = check->abx[i];
-        const double off = size_of((number){check->cx[i].re - want.re, check->cx[i].im - want.im});
+        const double off = size_of(difference(check, i));
         const long double allowed = relative * want.size + most.absolute * (weights + 1);
         if (isfinite(off) && off > furthest * allowed) {
             furthest = off / allowed;
@@ -324,6 +370,11 @@ void evener_freivalds_recompute(evener_freivalds *check, const evener_product *r
     run(check, add_long_sums, turned(b_of(row)), &a, check->again);
 }
 
+/* Each entry is held against the most that rounding can do to it in any order of summation, ((1 + u)^k - 1) |A| |B|.
+ *
+ * For a long sum of mixed signs that outgrows the entry itself. So the error must also stay under an eighth of the
+ * entry's scale: its largest partial sum or, if that is more, the size that random signs would give it. Sums of
+ * consecutive terms cannot round that far while k u < 1/16, and a longer sum that does has no right digit. */
 double evener_freivalds_row_error(const evener_freivalds *check, const evener_product *row)
 {
     const bound most = bound_of(row->shape.type, check->k);

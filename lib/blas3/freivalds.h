@@ -1,12 +1,8 @@
-/* Checking C = A B in O(n^2) on data of any size and sign, as A and B pass by in panels of k.
+/* Freivalds's check of C = A B in O(n^2): C x against A (B x), for a random x (Freivalds 1977).
  *
- * C x against A (B x), for a random x, only finds the rows that are furthest off: a bound on that difference which held
- * for all data would let a large single-precision C of zeros pass. The verdict comes from computing those rows again,
- * each entry against the most that rounding can do to it in any order of summation, ((1 + u)^k - 1) |A| |B|.
- *
- * For a long sum of mixed signs that outgrows the entry itself. So the error must also stay under an eighth of the
- * entry's scale: its largest partial sum or, if that is more, the size that random signs would give it. Sums of
- * consecutive terms cannot round that far while k u < 1/16, and a longer sum that does has no right digit. */
+ * How large a difference rounding explains depends on the data. For our own random matrices it is known beforehand. For
+ * any others, a bound that held for all data would let a large single-precision C of zeros pass. So there the
+ * difference only finds the rows that are furthest off, and those are computed again. */
 #ifndef EVENER_BLAS3_FREIVALDS_H
 #define EVENER_BLAS3_FREIVALDS_H
 
@@ -23,10 +19,27 @@ typedef struct evener_freivalds evener_freivalds;
 evener_freivalds *evener_freivalds_open(const evener_shape *largest, int threads, uint64_t seed);
 void evener_freivalds_close(evener_freivalds *check);
 
+/* For matrices from evener_fill_random or evener_fill_normal, whole or distributed. */
+
+/* What this process checks of A, B and C. Over all processes, the blocks cover each matrix once. */
+typedef struct {
+    const evener_host_block *blocks[3]; /* by evener_matrix */
+    size_t count;                       /* of each */
+    /* Adds up the arrays of all processes, in place; NULL if there is one process. */
+    void (*sum)(double values[], int count);
+} evener_freivalds_part;
+
+/* The largest difference in a row that rounding can explain. Nothing in a wrong C can widen it. */
+double evener_freivalds_tolerance(const evener_shape *shape);
+/* The largest difference over that tolerance, so more than 1 is wrong. Infinite if C holds a NaN. */
+double evener_freivalds_residual(evener_freivalds *check, const evener_shape *shape, const evener_freivalds_part *part);
+
+/* For matrices of any size and sign, which pass by in panels of k. */
+
 /* Call it before each panel is multiplied. One with beta = 0 starts a new C, and the others have beta = 1. Alpha is 1,
  * and nothing is conjugated. */
 void evener_freivalds_add(evener_freivalds *check, const evener_product *panel);
-/* After the last panel: the rows of its C that need a verdict. Returns how many. */
+/* After the last panel: the rows of its C that are to be computed again. Returns how many. */
 int evener_freivalds_suspects(evener_freivalds *check, const evener_product *panel,
                               int64_t rows[EVENER_FREIVALDS_SUSPECTS]);
 

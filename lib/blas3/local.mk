@@ -1,11 +1,10 @@
 lib_libevener_la_SOURCES += \
-	lib/blas3/check.c lib/blas3/check.h lib/blas3/freivalds.c lib/blas3/freivalds.h lib/blas3/gemm.c lib/blas3/gemm.h \
+	lib/blas3/freivalds.c lib/blas3/freivalds.h lib/blas3/gemm.c lib/blas3/gemm.h \
 	lib/blas3/gemm_guess.c lib/blas3/gemm_guess.h lib/blas3/gemm_tuning.c lib/blas3/gemm_tuning.h \
 	lib/blas3/gemm_workspace.c lib/blas3/gemm_workspace.h lib/blas3/product.c lib/blas3/product.h
 
-UNIT_TESTS += tests/unit/check tests/unit/freivalds tests/unit/gemm tests/unit/int8
+UNIT_TESTS += tests/unit/freivalds tests/unit/gemm tests/unit/int8
 EXTRA_DIST += tests/unit/products.h
-tests_unit_check_LDADD = $(UNIT_LIBS)
 tests_unit_freivalds_LDADD = $(UNIT_LIBS) -ldl
 tests_unit_gemm_CPPFLAGS = $(AM_CPPFLAGS) -DBUILT_BACKENDS='$(CPU_BACKENDS:%="%",)'
 tests_unit_gemm_LDADD = $(UNIT_LIBS)

@@ -13,18 +13,18 @@ static void sum_over_ranks(double values[], int count)
     MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
-static void form_crew(multiplication *m)
+static void number_threads(multiplication *m)
 {
     int threads = m->job.binding.threads, through_mine;
 
     MPI_Scan(&threads, &through_mine, 1, MPI_INT, MPI_SUM, m->cluster.ranks);
-    m->crew = (evener_crew){{through_mine - threads, threads}, .sum = sum_over_ranks};
-    MPI_Allreduce(&threads, &m->crew.all, 1, MPI_INT, MPI_SUM, m->cluster.ranks);
+    m->threads = (evener_range){through_mine - threads, threads};
+    MPI_Allreduce(&threads, &m->node_threads, 1, MPI_INT, MPI_SUM, m->cluster.ranks);
 }
 
 static evener_status all_threads_do(multiplication *m, void (*task)(void *, int), evener_error *error)
 {
-    evener_parallel((int)m->crew.own.count, task, m);
+    evener_parallel((int)m->threads.count, task, m);
     return evener_agree(m->job.all, EVENER_OK, error);
 }
 
@@ -32,7 +32,7 @@ static void populate(void *context, int thread)
 {
     const multiplication *m = context;
 
-    evener_shared_populate(&m->shared, (int)m->crew.own.first + thread, m->crew.all);
+    evener_shared_populate(&m->shared, (int)m->threads.first + thread, m->node_threads);
 }
 
 evener_status matrices_allocate(multiplication *m, evener_error *error)
@@ -53,7 +53,7 @@ evener_status matrices_allocate(multiplication *m, evener_error *error)
                      3 * evener_element_bytes(m->shape.type) * evener_region_area(c->node.region));
     if ((status = evener_agree(m->job.all, status, error)))
         return status;
-    form_crew(m);
+    number_threads(m);
     return all_threads_do(m, populate, error);
 }
 
@@ -64,7 +64,7 @@ static void write_columns(const multiplication *m, evener_matrix matrix, int thr
 
     for (const evener_block *block = node->region->blocks; block < node->region->blocks + node->region->count;
          block++) {
-        const evener_range mine = evener_range_slice(block->columns, m->crew.own.first + thread, m->crew.all);
+        const evener_range mine = evener_range_slice(block->columns, m->threads.first + thread, m->node_threads);
         for (int64_t j = mine.first; j < evener_range_end(mine); j++) {
             char *column = evener_node_own(node, matrix, (evener_block){block->rows, {j, 1}}).data;
             const evener_range places = {(matrix * m->shape.n + j) * m->shape.m + block->rows.first, block->rows.count};
@@ -133,27 +133,38 @@ static void spoil(const multiplication *m, int64_t how)
     }
 }
 
+/* The columns of a block that fall to this rank's threads. */
+static evener_block own_columns(const multiplication *m, evener_block block)
+{
+    const evener_range first = evener_range_slice(block.columns, m->threads.first, m->node_threads);
+    const evener_range last = evener_range_slice(block.columns, evener_range_end(m->threads) - 1, m->node_threads);
+
+    return (evener_block){block.rows, {first.first, evener_range_end(last) - first.first}};
+}
+
 evener_status matrices_check(multiplication *m, evener_error *error)
 {
     const settings *wishes = &m->arguments.settings;
     const evener_region *region = m->cluster.node.region;
-    double *scratch = calloc(evener_check_scratch(&m->shape, &m->crew), sizeof *scratch);
-    evener_host_block *views = calloc(3 * region->count + 1, sizeof *views);
-    evener_holding held[3];
+    /* x must not be A's first column, so it has another seed. */
+    evener_freivalds *check = evener_freivalds_open(&m->shape, (int)m->threads.count, ~(uint64_t)wishes->seed);
+    evener_host_block *blocks = calloc(3 * region->count + 1, sizeof *blocks);
+    evener_freivalds_part part = {.count = region->count, .sum = sum_over_ranks};
 
     if (wishes->spoil)
         spoil(m, wishes->spoil);
-    evener_status status = evener_agree(m->job.all, scratch && views ? EVENER_OK : evener_no_memory(error), error);
-    if (views && !status) {
+    evener_status status = evener_agree(m->job.all, check && blocks ? EVENER_OK : evener_no_memory(error), error);
+    if (blocks && !status) {
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++) {
-            held[matrix] = (evener_holding){views + matrix * region->count, region->count};
+            evener_host_block *own = blocks + matrix * region->count;
             for (size_t i = 0; i < region->count; i++)
-                views[matrix * region->count + i] = evener_node_own(&m->cluster.node, matrix, region->blocks[i]);
+                own[i] = evener_node_own(&m->cluster.node, matrix, own_columns(m, region->blocks[i]));
+            part.blocks[matrix] = own;
         }
-        m->residual = evener_check(&m->shape, held, &m->crew, (uint64_t)wishes->seed, scratch);
+        m->residual = evener_freivalds_residual(check, &m->shape, &part);
     }
-    free(scratch);
-    free(views);
+    evener_freivalds_close(check);
+    free(blocks);
     return status;
 }
 

@@ -4,7 +4,7 @@
 #define EVENER_MXM_COL_H
 
 #include "base/shared.h"
-#include "blas3/check.h"
+#include "blas3/freivalds.h"
 #include "common/program.h"
 #include "mpi/exchange.h"
 #include "mpi/job.h"
@@ -57,11 +57,12 @@ typedef struct {
     evener_shape shape;   /* of the whole product */
     evener_shared shared; /* the node's memory */
     bool pinned;
-    evener_crew crew;
+    evener_range threads; /* this rank's among those of its node */
+    int node_threads;
 
     double stages[STAGES], runs[MOST_REPEATS], check_seconds;
     double started;  /* the last run */
-    double residual; /* evener_check's */
+    double residual; /* of Freivalds's check */
     outcome outcome;
 } multiplication;
 

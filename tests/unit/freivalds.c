@@ -1,11 +1,13 @@
-/* The check of users' products passes every right one and fails wrong ones, whole and streamed. */
-#include "unit.h"
+/* Freivalds's check passes every right product and fails wrong ones: users' in files, and our own random ones. */
+#include "products.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "blas3/freivalds.h"
 #include "engine/engine.h"
 #include "io/out_of_core.h"
 
@@ -32,7 +34,7 @@ static void set(evener_type type, void *numbers, int64_t at, double value)
 }
 
 /* Takes the place of the library's, to spoil its first product, or to leave zeros for them all. */
-evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
+evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *why)
 {
     evener_status (*real)(evener_engine *, const evener_product *, evener_error *);
     const evener_shape *s = &product->shape;
@@ -44,7 +46,7 @@ evener_status evener_engine_multiply(evener_engine *engine, const evener_product
     done.shape.k -= now == LOST_TERM;
     done.shape.alpha[0] *= now != NOTHING_DONE;
 
-    const evener_status status = real(engine, &done, error);
+    const evener_status status = real(engine, &done, why);
     if (now == ONE_ENTRY || now == ONE_NAN)
         set(s->type, done.c, at, get(s->type, done.c, at) * (now == ONE_NAN ? NAN : -1));
     for (int64_t i = 0; now == HALF_PRECISION && i < s->m * s->n * parts; i++)
@@ -94,7 +96,6 @@ static evener_matrix_file factor(evener_type type, kind data, bool is_b, int64_t
     const evener_matrix_file a = in_memory(type, lines, k, seed >> is_b & 1);
     const int64_t parts = evener_is_complex(type) ? 2 : 1;
     void *numbers = calloc((size_t)(lines * k), (size_t)a.element.bytes);
-    evener_error error;
 
     assert_non_null(numbers);
     evener_fill_random(type, numbers, (evener_range){0, lines * k}, 2 * seed + is_b);
@@ -112,10 +113,10 @@ static void expect(evener_engine *engine, evener_shape s, kind data, fault wrong
     evener_matrix_file a = factor(s.type, data, false, s.m, s.k, seed), b = factor(s.type, data, true, s.n, s.k, seed);
     evener_matrix_file c = in_memory(s.type, s.m, s.n, false);
     evener_out_of_core_tally tally;
-    evener_error error = {""};
 
     planted = wrong;
     calls = 0;
+    error = (evener_error){""};
 
     const evener_status status = evener_out_of_core_gemm(
         engine, &a, &b, &c, c.stored, &(evener_out_of_core_settings){budget, 2, false}, &tally, &error);
@@ -171,10 +172,83 @@ static void zeros_fail_however_long_the_sums(void **state)
     }
 }
 
+static void add(const evener_product *product, int64_t number, double change)
+{
+    if (evener_is_single(product->shape.type))
+        ((float *)product->c)[number] += (float)change;
+    else
+        ((double *)product->c)[number] += change;
+}
+
+static double check_whole(const evener_product *product, int threads, uint64_t seed)
+{
+    const evener_shape *s = &product->shape;
+    const evener_host_block a = {{{0, s->m}, {0, s->k}}, (char *)product->a, s->lda};
+    const evener_host_block b = {{{0, s->k}, {0, s->n}}, (char *)product->b, s->ldb};
+    const evener_host_block c = {{{0, s->m}, {0, s->n}}, product->c, s->ldc};
+    evener_freivalds *check = evener_freivalds_open(s, threads, ~seed);
+
+    assert_non_null(check);
+    const double worst = evener_freivalds_residual(check, s, &(evener_freivalds_part){{&a, &b, &c}, .count = 1});
+    evener_freivalds_close(check);
+    return worst;
+}
+
+/* GSL adds each sum's terms in one chain, which is the worst order for rounding. */
+static void right_random_products_pass_and_one_wrong_entry_fails(void **state)
+{
+    (void)state;
+    static const int64_t sizes[][3] = {{1, 1, 1}, {300, 2, 1}, {90, 90, 90}, {16, 16, 64000}, {16, 64000, 16}};
+    evener_worker worker;
+
+    open_worker(&worker, "gsl", "");
+    for (unsigned seed = 0; seed < 20; seed++) {
+        const int64_t *size = sizes[seed / 4];
+        const evener_shape s = evener_plain_shape((evener_type)(seed % 4), size[0], size[1], size[2]);
+        const sample made = sample_of(s, seed);
+        unsigned place = seed;
+        const int64_t number = pick(&place, 0, s.m * s.n * (evener_is_complex(s.type) ? 2 : 1) - 1);
+
+        assert_ok(evener_worker_multiply(&worker, &made.product, &error));
+        if (check_whole(&made.product, 3, seed) > 0.5)
+            fail_msg("seed %u: a right product came near failing", seed);
+        add(&made.product, number, (evener_is_single(s.type) ? 0.1 : 1e-6) * sqrt((double)s.k) / 3);
+        if (check_whole(&made.product, 3, seed) <= 1)
+            fail_msg("seed %u: a wrong entry passed", seed);
+        add(&made.product, number, NAN);
+        assert_true(isinf(check_whole(&made.product, 3, seed)));
+        free_sample(made);
+    }
+    evener_worker_close(&worker);
+}
+
+static void zeros_fail_for_random_matrices_however_long_the_sums(void **state)
+{
+    const evener_shape s = evener_plain_shape(EVENER_S, 32, 32, 200000);
+    const evener_shape longest = evener_plain_shape(EVENER_C, 1, 1, INT_MAX);
+    const sample made = sample_of(s, 1);
+
+    (void)state;
+    evener_product_scale(&made.product);
+    assert_true(check_whole(&made.product, 2, 1) > 1000);
+    free_sample(made);
+    assert_true(evener_freivalds_tolerance(&longest) < 0.05 * sqrt(2.0 * INT_MAX) / 3);
+}
+
+/* An entry's error moves its row's sum by at least as much, since no weight is below 1. */
+static void the_tolerance_stays_sharp_at_64000(void **state)
+{
+    (void)state;
+    const evener_shape full = evener_plain_shape(EVENER_D, 64000, 64000, 64000);
+    const evener_shape single = evener_plain_shape(EVENER_S, 64000, 64000, 64000);
+    const double rms = sqrt(64000) / 3;
+
+    assert_true(evener_freivalds_tolerance(&full) < 1e-9 * rms);
+    assert_true(evener_freivalds_tolerance(&single) < 0.1 * rms);
+}
+
 static int open_engine(void **state)
 {
-    evener_error error;
-
     return evener_engine_open("gpus=none", (evener_engine **)state, &error) != EVENER_OK;
 }
 
@@ -186,9 +260,13 @@ static int close_engine(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(right_products_pass), cmocka_unit_test(wrong_products_fail),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(right_products_pass),
+                                       cmocka_unit_test(wrong_products_fail),
                                        cmocka_unit_test(one_entry_counts_in_a_large_single_product),
-                                       cmocka_unit_test(zeros_fail_however_long_the_sums)};
+                                       cmocka_unit_test(zeros_fail_however_long_the_sums),
+                                       cmocka_unit_test(right_random_products_pass_and_one_wrong_entry_fails),
+                                       cmocka_unit_test(zeros_fail_for_random_matrices_however_long_the_sums),
+                                       cmocka_unit_test(the_tolerance_stays_sharp_at_64000)};
 
     return cmocka_run_group_tests(tests, open_engine, close_engine);
 }
