@@ -1,17 +1,19 @@
-/* A tile of C stays in memory while panels of A and B pass by. During each step the next step's panels are read, and
- * the last tile of C is written. */
+/* Files as a source for the SUMMA loop. A tile of C stays in memory while panels of A and B pass by. During each step
+ * the next step's panels are read, and the last tile of C is written. */
 #include "io/out_of_core.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "blas3/freivalds.h"
 #include "engine/engine.h"
+#include "summa/loop.h"
+#include "summa/panel.h"
+#include "summa/ring.h"
 
 enum { ROWS, COLUMNS, DEPTH, SIDES };
 enum { A, B, C, MATRICES };
+/* Of a ring: one block is in use while another is read or written. */
+enum { SLOTS = 2 };
 /* Cutting k makes nothing be read twice, so panels are this many times thinner than a tile is wide. */
 enum { THINNER = 4 };
 /* A longer side makes the engine no faster, and cutting it lets reading and multiplying overlap. */
@@ -20,23 +22,16 @@ enum { LONGEST_SIDE = 1 << 17 };
 static const int sides_of[MATRICES][2] = {{ROWS, DEPTH}, {DEPTH, COLUMNS}, {ROWS, COLUMNS}};
 
 typedef struct {
-    evener_matrix_file matrix;
-    char *now, *spare;
-    evener_block spare_block; /* to be read or written during this step; empty if there is none */
-} operand;
-
-typedef struct {
     evener_engine *engine;
     const evener_out_of_core_settings *settings;
     evener_out_of_core_tally *tally;
     evener_type type;
     evener_range whole[SIDES];
-    int64_t cuts[SIDES], step;
-    operand operands[MATRICES]; /* C lies by columns */
+    int64_t cuts[SIDES];
+    evener_matrix_file files[MATRICES]; /* C lies by columns */
+    evener_ring rings[MATRICES];
     evener_freivalds *check;
     int64_t bytes_read_again;
-    evener_status statuses[MATRICES + 1]; /* each matrix's transfer, then the product */
-    evener_error errors[MATRICES + 1];
 } out_of_core;
 
 static int64_t tile_side(const out_of_core *s, int side)
@@ -54,12 +49,17 @@ static bool is_cut(const out_of_core *s, int matrix)
     return s->cuts[sides_of[matrix][0]] > 1 || s->cuts[sides_of[matrix][1]] > 1;
 }
 
+static size_t slots_of(const out_of_core *s, int matrix)
+{
+    return is_cut(s, matrix) ? SLOTS : 1;
+}
+
 static int64_t buffer_bytes(const out_of_core *s)
 {
     int64_t bytes = 0;
 
     for (int i = 0; i < MATRICES; i++)
-        bytes += tile_bytes(s, i) * (is_cut(s, i) ? 2 : 1);
+        bytes += tile_bytes(s, i) * (int64_t)slots_of(s, i);
     for (int i = 0; i < SIDES && !s->settings->unchecked; i++)
         bytes += tile_side(s, i) * EVENER_FREIVALDS_BYTES;
     return bytes;
@@ -86,57 +86,76 @@ static evener_status cut(out_of_core *s, evener_error *error)
     return EVENER_OK;
 }
 
+/* The steps go along k, then down the rows, then along the columns. */
 static evener_range range_at(const out_of_core *s, int side, int64_t step)
 {
     const int64_t tile = step / s->cuts[DEPTH], length = tile_side(s, side);
-    const int64_t index[SIDES] = {tile % s->cuts[ROWS], tile / s->cuts[ROWS], step % s->cuts[DEPTH]};
 
-    return evener_range_common(s->whole[side], (evener_range){s->whole[side].first + index[side] * length, length});
+    if (side == DEPTH)
+        return evener_panel_at(s->whole[DEPTH].count, length, step % s->cuts[DEPTH]);
+    const int64_t index = side == ROWS ? tile % s->cuts[ROWS] : tile / s->cuts[ROWS];
+    return evener_range_common(s->whole[side], (evener_range){s->whole[side].first + index * length, length});
 }
 
-/* Empty before the first step and after the last. */
 static evener_block block_at(const out_of_core *s, int matrix, int64_t step)
 {
-    if (step < 0 || step >= s->tally->steps)
-        return (evener_block){{0, 0}, {0, 0}};
     return (evener_block){range_at(s, sides_of[matrix][0], step), range_at(s, sides_of[matrix][1], step)};
 }
 
-/* The product of the current buffers, which hold these blocks. */
-static evener_product product_of(const out_of_core *s, evener_block a, evener_block b)
+/* So many steps in a row use the same block of the matrix. */
+static int64_t steps_per_block(const out_of_core *s, int matrix)
 {
-    const operand *o = s->operands;
+    if (!is_cut(s, matrix))
+        return s->tally->steps;
+    if (matrix == C)
+        return s->cuts[DEPTH];
+    return matrix == B && s->cuts[DEPTH] == 1 ? s->cuts[ROWS] : 1;
+}
+
+static char *buffer_at(const out_of_core *s, int matrix, int64_t step)
+{
+    return evener_ring_buffer(&s->rings[matrix], (size_t)(step / steps_per_block(s, matrix)));
+}
+
+/* The product of this step's buffers, when they hold these blocks. */
+static evener_product product_of(const out_of_core *s, int64_t step, evener_block a, evener_block b)
+{
     evener_shape shape = evener_plain_shape(s->type, a.rows.count, b.columns.count, a.columns.count);
 
-    shape.trans_a = o[A].matrix.by_rows ? EVENER_TRANSPOSED : EVENER_PLAIN;
-    shape.trans_b = o[B].matrix.by_rows ? EVENER_TRANSPOSED : EVENER_PLAIN;
-    shape.lda = evener_max(o[A].matrix.by_rows ? shape.k : shape.m, 1);
-    shape.ldb = evener_max(o[B].matrix.by_rows ? shape.n : shape.k, 1);
+    shape.trans_a = s->files[A].by_rows ? EVENER_TRANSPOSED : EVENER_PLAIN;
+    shape.trans_b = s->files[B].by_rows ? EVENER_TRANSPOSED : EVENER_PLAIN;
+    shape.lda = evener_max(s->files[A].by_rows ? shape.k : shape.m, 1);
+    shape.ldb = evener_max(s->files[B].by_rows ? shape.n : shape.k, 1);
     shape.beta[0] = a.columns.first > 0;
-    return (evener_product){shape, o[A].now, o[B].now, o[C].now};
+    return (evener_product){shape, buffer_at(s, A, step), buffer_at(s, B, step), buffer_at(s, C, step)};
 }
 
-static evener_status read_again(out_of_core *s, int matrix, evener_block block, evener_error *error)
+/* Into this step's buffer, adding to the bytes that were read. */
+static evener_status read_block(const out_of_core *s, int matrix, evener_block block, int64_t step, int64_t *bytes,
+                                evener_error *error)
 {
-    const operand *o = &s->operands[matrix];
+    const evener_matrix_file *file = &s->files[matrix];
 
-    s->bytes_read_again += evener_block_area(block) * o->matrix.element.bytes;
-    return evener_matrix_read(&o->matrix, block, s->type, o->now, s->settings->threads, error);
+    *bytes += evener_block_area(block) * file->element.bytes;
+    return evener_matrix_read(file, block, s->type, buffer_at(s, matrix, step), s->settings->threads, error);
 }
 
-/* If k is cut, the next step has other panels, so the current buffers are free for reading them again. */
-static evener_status judge_row(out_of_core *s, const evener_product *last, int64_t row, evener_error *error)
+/* In the last step of a tile. If k is cut, the next step has other panels, so this one's buffers are free for reading
+ * the tile's panels again. */
+static evener_status check_row(out_of_core *s, int64_t last, const evener_product *product, int64_t row,
+                               evener_error *error)
 {
     const evener_product mine =
-        evener_product_part(last, (evener_box){{row, 1}, {0, last->shape.n}, {0, last->shape.k}});
+        evener_product_part(product, (evener_box){{row, 1}, {0, product->shape.n}, {0, product->shape.k}});
     evener_status status;
 
     if (s->cuts[DEPTH] == 1)
         evener_freivalds_recompute(s->check, &mine);
-    for (int64_t step = s->step + 1 - s->cuts[DEPTH]; s->cuts[DEPTH] > 1 && step <= s->step; step++) {
+    for (int64_t step = last + 1 - s->cuts[DEPTH]; s->cuts[DEPTH] > 1 && step <= last; step++) {
         const evener_block b = block_at(s, B, step), a = {{range_at(s, ROWS, step).first + row, 1}, b.rows};
-        const evener_product panel = product_of(s, a, b);
-        if ((status = read_again(s, A, a, error)) || (status = read_again(s, B, b, error)))
+        const evener_product panel = product_of(s, last, a, b);
+        if ((status = read_block(s, A, a, last, &s->bytes_read_again, error)) ||
+            (status = read_block(s, B, b, last, &s->bytes_read_again, error)))
             return status;
         evener_freivalds_recompute(s->check, &panel);
     }
@@ -148,9 +167,11 @@ static evener_status judge_row(out_of_core *s, const evener_product *last, int64
     return EVENER_OK;
 }
 
-static evener_status compute(out_of_core *s, evener_error *error)
+static evener_status multiply(void *context, size_t index, evener_error *error)
 {
-    const evener_product panel = product_of(s, block_at(s, A, s->step), block_at(s, B, s->step));
+    out_of_core *s = context;
+    const int64_t step = (int64_t)index;
+    const evener_product panel = product_of(s, step, block_at(s, A, step), block_at(s, B, step));
     int64_t rows[EVENER_FREIVALDS_SUSPECTS];
 
     if (s->check)
@@ -159,74 +180,71 @@ static evener_status compute(out_of_core *s, evener_error *error)
     const double start = evener_now();
     evener_status status = evener_engine_multiply(s->engine, &panel, error);
     s->tally->engine_seconds += evener_now() - start;
-    if (status || !s->check || (s->step + 1) % s->cuts[DEPTH] != 0)
+    if (status || !s->check || (step + 1) % s->cuts[DEPTH] != 0)
         return status;
     for (int left = evener_freivalds_suspects(s->check, &panel, rows); left > 0 && !status; left--)
-        status = judge_row(s, &panel, rows[left - 1], error);
+        status = check_row(s, step, &panel, rows[left - 1], error);
     return status;
 }
 
-/* The product has index 0, and so stays on the caller's thread. */
-static void work(void *context, int index)
-{
-    out_of_core *s = context;
-    const int job = MATRICES - index, threads = s->settings->threads;
-    const operand *o = &s->operands[job];
-    evener_error *error = &s->errors[job];
+/* What must happen before a step, on a thread for each matrix. */
+typedef struct {
+    const out_of_core *product;
+    int64_t step, bytes_read[MATRICES];
+    evener_status statuses[MATRICES];
+    evener_error errors[MATRICES];
+} transfers;
 
-    if (job == MATRICES)
-        s->statuses[job] = s->step >= 0 && s->step < s->tally->steps ? compute(s, error) : EVENER_OK;
-    else if (job == C)
-        s->statuses[job] = evener_matrix_write(&o->matrix, o->spare_block, o->spare, threads, error);
-    else
-        s->statuses[job] = evener_matrix_read(&o->matrix, o->spare_block, s->type, o->spare, threads, error);
+/* Reads the step's block of A or B if it is a new one, or writes the tile of C that was finished a ring's length ago.
+ */
+static void transfer(void *context, int matrix)
+{
+    transfers *t = context;
+    const out_of_core *s = t->product;
+    const int64_t step = matrix == C ? t->step - SLOTS : t->step, period = steps_per_block(s, matrix);
+
+    if (step < 0 || step >= s->tally->steps || step % period != (matrix == C ? period - 1 : 0))
+        return;
+    const evener_block block = block_at(s, matrix, step);
+    t->statuses[matrix] = matrix == C ? evener_matrix_write(&s->files[C], block, buffer_at(s, C, step),
+                                                            s->settings->threads, &t->errors[C])
+                                      : read_block(s, matrix, block, step, &t->bytes_read[matrix], &t->errors[matrix]);
 }
 
-static void swap_buffers(operand *o)
+static evener_status fetch(void *context, evener_summa summa, evener_error *error)
 {
-    char *spare = o->spare;
+    const out_of_core *s = context;
 
-    if (evener_block_area(o->spare_block) > 0) {
-        o->spare = o->now;
-        o->now = spare;
+    for (size_t step = 0; step < summa.steps + SLOTS; step++) {
+        transfers t = {s, .step = (int64_t)step};
+        if (!evener_summa_await_done(summa, evener_ring_reusable_after(step, SLOTS)))
+            break;
+        evener_parallel(MATRICES, transfer, &t);
+        s->tally->bytes_read += t.bytes_read[A] + t.bytes_read[B];
+        for (int i = 0; i < MATRICES; i++)
+            if (t.statuses[i]) {
+                *error = t.errors[i];
+                return t.statuses[i];
+            }
+        evener_summa_supply(summa, step + 1);
     }
-}
-
-static evener_status take_step(out_of_core *s, evener_error *error)
-{
-    for (int i = 0; i < MATRICES; i++) {
-        const evener_block now = block_at(s, i, s->step), other = block_at(s, i, i == C ? s->step - 1 : s->step + 1);
-        s->operands[i].spare_block = memcmp(&now, &other, sizeof now) ? other : block_at(s, i, -1);
-    }
-    swap_buffers(&s->operands[C]);
-    evener_parallel(MATRICES + 1, work, s);
-    for (int i = A; i <= B; i++) {
-        s->tally->bytes_read += evener_block_area(s->operands[i].spare_block) * s->operands[i].matrix.element.bytes;
-        swap_buffers(&s->operands[i]);
-    }
-    for (int i = 0; i <= MATRICES; i++)
-        if (s->statuses[i]) {
-            *error = s->errors[i];
-            return s->statuses[i];
-        }
     return EVENER_OK;
 }
 
-/* A matrix that is not cut is never moved while it is in use, so one buffer serves as both. */
 static evener_status allocate(out_of_core *s, evener_error *error)
 {
     const evener_shape largest =
         evener_plain_shape(s->type, tile_side(s, ROWS), tile_side(s, COLUMNS), tile_side(s, DEPTH));
-    bool complete = s->settings->unchecked ||
-                    (s->check = evener_freivalds_open(&largest, s->settings->threads, (uint64_t)largest.m));
 
-    for (int i = 0; i < MATRICES && complete; i++) {
-        operand *o = &s->operands[i];
-        o->now = evener_alloc(s->engine, (size_t)tile_bytes(s, i));
-        o->spare = is_cut(s, i) ? evener_alloc(s->engine, (size_t)tile_bytes(s, i)) : o->now;
-        complete = o->now && o->spare;
+    for (int i = 0; i < MATRICES; i++) {
+        evener_ring_begin(&s->rings[i], slots_of(s, i));
+        for (size_t turn = 0; turn < s->rings[i].count; turn++)
+            evener_ring_reserve(&s->rings[i], turn, tile_bytes(s, i));
     }
-    if (!complete)
+    if (!s->settings->unchecked)
+        s->check = evener_freivalds_open(&largest, s->settings->threads, (uint64_t)largest.m);
+    if ((!s->settings->unchecked && !s->check) ||
+        evener_rings_allocate(s->rings, s->engine, s->settings->budget, error))
         return evener_fail(error, EVENER_NO_ROOM, "cannot have %s of memory for the tiles; set a lower limit",
                            evener_bytes_label((double)buffer_bytes(s)).text);
     return EVENER_OK;
@@ -234,18 +252,15 @@ static evener_status allocate(out_of_core *s, evener_error *error)
 
 static evener_status run(out_of_core *s, evener_error *error)
 {
+    atomic_ullong words[EVENER_SUMMA_WORDS + 1] = {0};
     evener_status status = cut(s, error);
 
-    if (!status)
-        status = allocate(s, error);
-    for (s->step = -1; s->step <= s->tally->steps && !status; s->step++)
-        status = take_step(s, error);
+    if (!status && !(status = allocate(s, error)))
+        status = evener_summa_run((evener_summa){words, .workers = 1, .steps = (size_t)s->tally->steps},
+                                  (evener_panel_source){.fetch = fetch, .context = s},
+                                  (evener_summa_worker){.multiply = multiply, .context = s}, error);
     s->tally->bytes_read += s->bytes_read_again;
-    for (operand *o = s->operands; o < s->operands + MATRICES; o++) {
-        if (o->spare != o->now)
-            evener_free(s->engine, o->spare);
-        evener_free(s->engine, o->now);
-    }
+    evener_rings_free(s->rings, s->engine);
     evener_freivalds_close(s->check);
     return status;
 }
@@ -267,9 +282,9 @@ evener_status evener_out_of_core_gemm(evener_engine *engine, evener_matrix_file 
         return status;
 
     /* A C that lies by rows is computed as the transpose of B times the transpose of A. */
-    s.operands[A].matrix = c->by_rows ? evener_matrix_transposed(*b) : *a;
-    s.operands[B].matrix = c->by_rows ? evener_matrix_transposed(*a) : *b;
-    s.operands[C].matrix = c->by_rows ? evener_matrix_transposed(*c) : *c;
+    s.files[A] = c->by_rows ? evener_matrix_transposed(*b) : *a;
+    s.files[B] = c->by_rows ? evener_matrix_transposed(*a) : *b;
+    s.files[C] = c->by_rows ? evener_matrix_transposed(*c) : *c;
     s.whole[ROWS] = c->by_rows ? block.columns : block.rows;
     s.whole[COLUMNS] = c->by_rows ? block.rows : block.columns;
     s.whole[DEPTH] = k;

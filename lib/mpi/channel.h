@@ -52,7 +52,7 @@ struct evener_exchange {
     bool failed;
     channel *channels; /* for each peer and role; once sealed, only those in use */
     size_t count;
-    evener_exchange_traffic tally;
+    evener_exchange_traffic traffic;
 
     char buffers[ALL_BUFFERS]; /* touched only if a piece is scattered */
 };

@@ -25,31 +25,6 @@ typedef struct {
     size_t tile, panel; /* of the next step */
 } call;
 
-/* The buffers stay between calls, since new memory is slow to touch and to pin. Those that are larger than this call
- * needs go only if the budget says so. */
-static evener_status provide(evener_distributed *h, const int64_t needs[], evener_error *error)
-{
-    int64_t total = 0;
-
-    for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++)
-        total += evener_max(needs[i], h->buffers[i].bytes);
-    for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++) {
-        evener_panel_buffer *buffer = &h->buffers[i];
-        if (buffer->data && (buffer->bytes < needs[i] || (buffer->bytes > needs[i] && total > h->budget))) {
-            evener_free(h->engine, buffer->data);
-            *buffer = (evener_panel_buffer){0};
-        }
-    }
-    for (int i = 0; i < EVENER_DISTRIBUTED_BUFFERS; i++) {
-        evener_panel_buffer *buffer = &h->buffers[i];
-        if (!buffer->data && needs[i] > 0 && !(buffer->data = evener_alloc(h->engine, (size_t)needs[i])))
-            return evener_fail(error, EVENER_NO_ROOM, "no room for a buffer of %s; lower the suboption buffers",
-                               evener_bytes_label((double)needs[i]).text);
-        buffer->bytes = evener_max(buffer->bytes, needs[i]);
-    }
-    return EVENER_OK;
-}
-
 /* Collective. Checks the arguments, with `status` from what the caller checked, and shares out the work. */
 static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_error *error)
 {
@@ -77,13 +52,14 @@ static evener_status plan(call *c, evener_error *error)
     const evener_matrix_distribution *distribution = &c->distribution;
     const evener_array held[] = {evener_local_array(distribution, EVENER_A), evener_local_array(distribution, EVENER_B),
                                  evener_local_array(distribution, EVENER_RESULT)};
-    int64_t needs[EVENER_DISTRIBUTED_BUFFERS] = {0};
     evener_status status = EVENER_OK;
 
+    for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
+        evener_ring_begin(&h->rings[matrix], matrix == EVENER_RESULT ? EVENER_REMOTE_C_RING : EVENER_PANEL_RING);
     for (size_t i = 0; !status && i < c->work.count; i++)
-        status = evener_tile_plan(h, distribution, &c->work.tiles[i], needs, error);
-    if (!status)
-        status = provide(h, needs, error);
+        status = evener_tile_plan(h, distribution, &c->work.tiles[i], error);
+    if (!status && (status = evener_rings_allocate(h->rings, h->engine, h->budget, error)))
+        evener_describe(error, "%s; lower the suboption buffers", error->message);
     c->summa = (evener_summa){c->words, .workers = 1};
     evener_exchange_begin(h->exchange, distribution->comm, distribution->shape.type, held);
     for (size_t i = 0; !status && i < c->work.count; c->summa.steps += c->work.tiles[i++].panels.count + 1)
@@ -110,6 +86,7 @@ static evener_status multiply_step(void *context, size_t step, evener_error *err
     evener_distributed_report *report = &c->handle->report;
 
     (void)step;
+    report->waiting = evener_now() - c->began - report->planning - report->multiplying;
     if (c->panel == tile->panels.count) {
         report->entries += tile->block[EVENER_ROWS].size * tile->columns.count;
         c->tile++;
@@ -127,34 +104,25 @@ static evener_status multiply_step(void *context, size_t step, evener_error *err
     return status;
 }
 
-static evener_status work(void *context, evener_error *error)
-{
-    call *c = context;
-    evener_distributed_report *report = &c->handle->report;
-
-    if (c->distribution.shape.k == 0)
-        scale(&c->distribution);
-    const evener_status status =
-        evener_summa_work(c->summa, (evener_summa_worker){.multiply = multiply_step, c}, error);
-    report->waiting = evener_now() - c->began - report->planning - report->multiplying;
-    return status;
-}
-
 /* Collective. A rank whose engine fails still serves the others. */
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
-    evener_exchange_traffic tally;
+    const evener_summa_worker worker = {.multiply = multiply_step, .context = c};
 
     report->planning = evener_now() - c->began;
-    evener_status status = evener_exchange_run(c->handle->exchange, c->summa, work, c, &tally, error);
-    if ((c->begun = tally.begun))
+    evener_status status = evener_summa_run(c->summa, evener_exchange_source(c->handle->exchange), worker, error);
+    const evener_exchange_traffic traffic = evener_exchange_last(c->handle->exchange);
+    c->begun = traffic.begun;
+    if (c->begun && c->distribution.shape.k == 0)
+        scale(&c->distribution);
+    if (c->begun)
         status = evener_agree(c->distribution.comm, status, error);
     report->seconds = evener_now() - c->began;
     report->finishing = report->seconds - report->planning - report->multiplying - report->waiting;
-    report->copying = tally.copying;
-    report->messaging = tally.messaging;
-    report->bytes_moved = tally.routed;
+    report->copying = traffic.copying;
+    report->messaging = traffic.messaging;
+    report->bytes_moved = traffic.routed;
     report->tally = evener_engine_tally(c->handle->engine);
     return status;
 }

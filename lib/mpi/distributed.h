@@ -4,14 +4,10 @@
 
 #include "mpi/distribution.h"
 #include "mpi/exchange.h"
+#include "summa/ring.h"
 
-typedef struct {
-    char *data; /* from evener_alloc */
-    int64_t bytes;
-} evener_panel_buffer;
-
-/* Two panels each of A and of B, so that one fills while the other is multiplied, and a block of another rank's C. */
-enum { EVENER_TILE_RING = 2, EVENER_REMOTE_BUFFER = 2 * EVENER_TILE_RING, EVENER_DISTRIBUTED_BUFFERS };
+/* Two panels each of A and of B, so that one fills while the other is multiplied, and one tile of another rank's C. */
+enum { EVENER_PANEL_RING = 2, EVENER_REMOTE_C_RING = 1 };
 
 struct evener_distributed {
     evener_engine *engine;
@@ -24,7 +20,7 @@ struct evener_distributed {
     double overrun;     /* how much longer than predicted the last offload took, as a part of that */
     double least_flops; /* of a product whose time is worth predicting */
 
-    evener_panel_buffer buffers[EVENER_DISTRIBUTED_BUFFERS];
+    evener_ring rings[3]; /* by evener_matrix; they stay between calls */
     evener_distributed_report report;
 };
 

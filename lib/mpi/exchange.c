@@ -1,12 +1,11 @@
 /* Moving the listed pieces in messages. */
 #include <math.h>
 #include <sched.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "mpi/channel.h"
 #include "mpi/job.h"
+#include "summa/ring.h"
 
 /* Between the transfer's array and the message's buffer or, if there is none, this rank's own matrix. */
 static void copy(evener_exchange *c, const message *m, bool inwards)
@@ -18,7 +17,7 @@ static void copy(evener_exchange *c, const message *m, bool inwards)
 
     evener_piece_copy(&m->transfer->piece, m->part, inwards ? route->mine : other, inwards ? other : route->mine,
                       c->threads, c->cpus);
-    c->tally.copying += evener_now() - began;
+    c->traffic.copying += evener_now() - began;
 }
 
 static bool receives(const channel *ch)
@@ -47,7 +46,7 @@ static void start_next(evener_exchange *c, channel *ch)
     char *data = evener_piece_contiguous(&p->piece, m->part, p->route.mine);
     if (!data)
         data = m->buffer = ch->buffers + (int64_t)slot * c->affordable;
-    c->tally.routed += ch->role >= FETCH ? bytes : 0;
+    c->traffic.routed += ch->role >= FETCH ? bytes : 0;
     if (receives(ch)) {
         MPI_Irecv(data, bytes, MPI_BYTE, ch->peer, (int)ch->role % 2, c->comm, &m->request);
         return;
@@ -56,13 +55,13 @@ static void start_next(evener_exchange *c, channel *ch)
         copy(c, m, false);
     /* Synchronous, so that small messages do not pile up at a receiver that is not ready for them. */
     MPI_Issend(data, bytes, MPI_BYTE, ch->peer, (int)ch->role % 2, c->comm, &m->request);
-    c->tally.sent += bytes;
+    c->traffic.sent += bytes;
 }
 
 /* What is collected may still be on its way out, until it is seen to come back. */
 static bool may_start(const evener_exchange *c, const channel *ch, size_t done)
 {
-    int may = ch->role == SERVE || ch->next->route.step < done + ch->next->route.ring;
+    int may = ch->role == SERVE || done >= evener_ring_reusable_after(ch->next->route.step, ch->next->route.slots);
 
     if (ch->role == COLLECT)
         MPI_Iprobe(ch->peer, COLLECT % 2, c->comm, &may, MPI_STATUS_IGNORE);
@@ -89,11 +88,13 @@ static bool advance(evener_exchange *c, channel *ch, size_t done)
 /* Polls take time from the workers, so they back off while nothing moves. MPI does not tell of a message's progress
  * over TCP, but a poll that moved data takes longer. Yielding to a worker would cost its whole time slice, so that is
  * only for when they are all waiting. */
-static void deliver(evener_exchange *c, evener_summa summa)
+static evener_status fetch(void *context, evener_summa summa, evener_error *error)
 {
+    evener_exchange *c = context;
     const double shortest_nap = 5e-5, longest_nap = 1e-3, busy_poll = 5e-5;
     double nap = 0;
 
+    (void)error;
     for (size_t i = 0; i < c->count; i++)
         c->channels[i].next = (const transfer *)c->channels[i].list;
     for (;;) {
@@ -110,9 +111,9 @@ static void deliver(evener_exchange *c, evener_summa summa)
                 supplied = oldest->route.step;
         }
         evener_summa_supply(summa, supplied);
-        c->tally.messaging += evener_now() - began;
+        c->traffic.messaging += evener_now() - began;
         if (!pending)
-            return;
+            return EVENER_OK;
         if (moved || evener_now() - began > busy_poll)
             nap = 0;
         else if (c->eager || (supplied <= done && done < summa.steps))
@@ -121,48 +122,26 @@ static void deliver(evener_exchange *c, evener_summa summa)
             evener_sleep(nap = fmin(fmax(2 * nap, shortest_nap), longest_nap));
     }
 }
-
-typedef struct {
-    evener_status (*work)(void *context, evener_error *error);
-    void *context;
-    evener_error *error;
-    evener_status status;
-} task;
-
-static void *perform(void *context)
-{
-    task *t = context;
-
-    t->status = t->work(t->context, t->error);
-    return NULL;
-}
-
-evener_status evener_exchange_run(evener_exchange *c, evener_summa summa, evener_status (*work)(void *, evener_error *),
-                                  void *context, evener_exchange_traffic *tally, evener_error *error)
-{
-    task t = {work, context, .error = error};
-    pthread_t worker;
-    const int refusal = c->count > 0 ? evener_thread_start(&worker, c->cpus, perform, &t) : 0;
-    evener_error why;
-    const evener_status status = evener_agree(
-        c->comm, refusal ? evener_fail(&why, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal)) : EVENER_OK,
-        &why);
-
-    *tally = c->tally = (evener_exchange_traffic){.begun = !status};
-    if (status) {
-        evener_summa_give_up(summa);
-        if (c->count > 0 && !refusal)
-            pthread_join(worker, NULL);
-        *error = why;
-        return status;
-    }
-    deliver(c, summa);
-    *tally = c->tally;
-    tally->messaging -= tally->copying;
-    if (c->count > 0)
-        pthread_join(worker, NULL);
-    else
-        perform(&t);
-    return t.status;
-}
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static evener_status agree(void *context, evener_status status, evener_error *error)
+{
+    evener_exchange *c = context;
+
+    status = evener_agree(c->comm, status, error);
+    c->traffic = (evener_exchange_traffic){.begun = !status};
+    return status;
+}
+
+evener_panel_source evener_exchange_source(evener_exchange *c)
+{
+    return (evener_panel_source){c->count > 0 ? fetch : NULL, agree, c, .on_callers_thread = true, .cpus = c->cpus};
+}
+
+evener_exchange_traffic evener_exchange_last(const evener_exchange *c)
+{
+    evener_exchange_traffic traffic = c->traffic;
+
+    traffic.messaging -= traffic.copying;
+    return traffic;
+}

@@ -18,7 +18,7 @@ typedef struct {
     int owner;
     evener_matrix matrix;
     evener_array mine;
-    size_t step, ring; /* that step waits for the piece, and the piece until step - ring is done */
+    size_t step, slots; /* that step waits for the piece, and the piece for its slot in a ring of so many */
     bool returning;
 } evener_route;
 
@@ -48,12 +48,11 @@ evener_status evener_exchange_seal(evener_exchange *exchange, evener_status stat
 /* The bytes of buffers that the sealed lists may touch, at most 64 MiB. */
 int64_t evener_exchange_buffer_bytes(const evener_exchange *exchange);
 
-/* Collective, and may be repeated. Supplies the summa's steps, and returns when all pieces have travelled and `work`,
- * which follows the summa in worker 0, has returned. That gets a thread of its own if there are pieces, since only the
- * caller's may use MPI, and Open MPI moves data only while it is called. After a step has failed, the pieces still
- * travel. */
-evener_status evener_exchange_run(evener_exchange *exchange, evener_summa summa,
-                                  evener_status (*work)(void *context, evener_error *error), void *context,
-                                  evener_exchange_traffic *tally, evener_error *error);
+/* The sealed lists as the source for evener_summa_run, which is then collective and may be repeated. It keeps the
+ * caller's thread, since only that may use MPI, and Open MPI moves data only while it is called. After a step has
+ * failed, the pieces still travel. */
+evener_panel_source evener_exchange_source(evener_exchange *exchange);
+/* Of the last run. */
+evener_exchange_traffic evener_exchange_last(const evener_exchange *exchange);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "summa/steps.h"
+#include "summa/panel.h"
 
 /* Indices of k with different owners share a panel up to this depth. */
 enum { MOST_JOINED = 4096 };
@@ -113,7 +113,7 @@ static void add_group(evener_panels *p, const group *g, int64_t deepest)
     evener_range rest = at->k;
 
     for (int64_t left = g->size; left > 0;) {
-        int64_t depth = evener_step_depth(left, deepest);
+        int64_t depth = evener_panel_depth(left, deepest);
         const evener_index_set *last = p->count > 0 ? &p->k[p->count - 1] : NULL;
 
         if (!last || last->size + depth > evener_min(deepest, MOST_JOINED))

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 #include "engine/engine.h"
-#include "summa/steps.h"
+#include "summa/panel.h"
 
 /* Two thirds of the budget are for the panels. */
 static int64_t deepest_for(const evener_distributed *h, const evener_shape *shape, int64_t rows, int64_t columns)
 {
-    return evener_deepest_step(evener_engine_gpus(h->engine) > 0,
-                               (double)h->budget / 3 / (double)(evener_element_bytes(shape->type) * (rows + columns)));
+    return evener_deepest_panel(evener_engine_gpus(h->engine) > 0,
+                                (double)h->budget / 3 / (double)(evener_element_bytes(shape->type) * (rows + columns)));
 }
 
 int64_t evener_tile_widest(const evener_distributed *h, const evener_matrix_distribution *distribution, int64_t rows)
@@ -73,11 +73,6 @@ static char *in_place(const evener_matrix_distribution *distribution, const even
                : NULL;
 }
 
-static size_t buffer_of(size_t panel, evener_matrix matrix)
-{
-    return panel % EVENER_TILE_RING * 2 + matrix;
-}
-
 /* The columns of C that lie at these places in a rank's array. */
 static void select_columns(const evener_index_set *all, evener_range places, evener_index_set *chosen)
 {
@@ -87,8 +82,8 @@ static void select_columns(const evener_index_set *all, evener_range places, eve
     }
 }
 
-evener_status evener_tile_plan(const evener_distributed *h, const evener_matrix_distribution *distribution,
-                               evener_tile *tile, int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error)
+evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distribution *distribution, evener_tile *tile,
+                               evener_error *error)
 {
     const evener_index_set *owner = distribution->local[tile->owner].axes[EVENER_RESULT];
     const int64_t rows = owner[EVENER_ROWS].size, columns = tile->columns.count;
@@ -106,14 +101,12 @@ evener_status evener_tile_plan(const evener_distributed *h, const evener_matrix_
             return evener_no_memory(error);
 
     for (size_t panel = 0; panel < tile->panels.count; panel++)
-        for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
-            int64_t *need = &needs[buffer_of(panel, matrix)];
+        for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++)
             if (!in_place(distribution, tile, panel, matrix))
-                *need = evener_max(*need, panel_bytes(distribution, tile, panel, matrix));
-        }
+                evener_ring_reserve(&h->rings[matrix], panel, panel_bytes(distribution, tile, panel, matrix));
     if (tile->owner != distribution->rank)
-        needs[EVENER_REMOTE_BUFFER] =
-            evener_max(needs[EVENER_REMOTE_BUFFER], rows * columns * evener_element_bytes(distribution->shape.type));
+        evener_ring_reserve(&h->rings[EVENER_RESULT], 0,
+                            rows * columns * evener_element_bytes(distribution->shape.type));
     return EVENER_OK;
 }
 
@@ -132,7 +125,8 @@ static evener_array result_array(const evener_distributed *h, const evener_matri
     evener_array own = evener_local_array(distribution, EVENER_RESULT);
 
     if (tile->owner != distribution->rank)
-        return (evener_array){h->buffers[EVENER_REMOTE_BUFFER].data, tile->block[EVENER_ROWS].size, EVENER_AT_USER};
+        return (evener_array){evener_ring_buffer(&h->rings[EVENER_RESULT], 0), tile->block[EVENER_ROWS].size,
+                              EVENER_AT_USER};
     own.data += tile->columns.first * own.ld * evener_element_bytes(distribution->shape.type);
     return own;
 }
@@ -145,7 +139,7 @@ static evener_array panel_array(const evener_distributed *h, const evener_matrix
 
     if (own)
         return (evener_array){own, distribution->parts[matrix].ld, EVENER_AT_OWNER};
-    return (evener_array){h->buffers[buffer_of(panel, matrix)].data,
+    return (evener_array){evener_ring_buffer(&h->rings[matrix], panel),
                           k_down ? tile->panels.k[panel].size : tile->block[matrix].size, EVENER_AT_USER};
 }
 
@@ -154,7 +148,8 @@ void evener_tile_list(const evener_distributed *h, const evener_matrix_distribut
 {
     const bool remote = tile->owner != distribution->rank;
     const evener_block block = {{0, tile->block[EVENER_ROWS].size}, tile->columns};
-    evener_route c = {tile->owner, EVENER_RESULT, result_array(h, distribution, tile), first, .ring = 1};
+    evener_route c = {tile->owner, EVENER_RESULT, result_array(h, distribution, tile), first,
+                      .slots = EVENER_REMOTE_C_RING};
     evener_piece piece;
 
     if (remote && evener_reads_c(&distribution->shape))
@@ -162,7 +157,7 @@ void evener_tile_list(const evener_distributed *h, const evener_matrix_distribut
     for (size_t panel = 0; panel < tile->panels.count; panel++)
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++) {
             evener_route to = {0, matrix, panel_array(h, distribution, tile, panel, matrix), first + panel,
-                               .ring = EVENER_TILE_RING};
+                               .slots = EVENER_PANEL_RING};
             for (; to.mine.side != EVENER_AT_OWNER && to.owner < distribution->ranks; to.owner++)
                 if (find_piece(distribution, tile, panel, matrix, to.owner, &piece))
                     evener_exchange_add(h->exchange, to, &piece);

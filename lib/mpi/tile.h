@@ -22,11 +22,11 @@ double evener_tile_predict(const evener_distributed *handle, const evener_matrix
 int64_t evener_tile_widest(const evener_distributed *handle, const evener_matrix_distribution *distribution,
                            int64_t rows);
 
-/* Plans the tile, and raises `needs` to the bytes that each of the handle's buffers must have. */
-evener_status evener_tile_plan(const evener_distributed *handle, const evener_matrix_distribution *distribution,
-                               evener_tile *tile, int64_t needs[EVENER_DISTRIBUTED_BUFFERS], evener_error *error);
+/* Plans the tile, and reserves room for it in the handle's rings. */
+evener_status evener_tile_plan(evener_distributed *handle, const evener_matrix_distribution *distribution,
+                               evener_tile *tile, evener_error *error);
 /* Lists the planned tile's pieces for the exchange. It has a step for each panel, from `first` on, and then one in
- * which another rank's C goes owner. */
+ * which another rank's C goes back to its owner. */
 void evener_tile_list(const evener_distributed *handle, const evener_matrix_distribution *distribution,
                       const evener_tile *tile, size_t first);
 evener_product evener_tile_product(const evener_distributed *handle, const evener_matrix_distribution *distribution,

@@ -1,16 +1,30 @@
 #include "summa/loop.h"
 
 #include <limits.h>
-#include <sched.h>
+#include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
-/* The words. A worker's mark is 2 s + 1 once it has posted step s, and 2 s + 2 once it has done it. */
+/* The words: the steps that are supplied, whether anybody has failed, and each worker's mark, which only rises. */
 enum { SUPPLIED, FAILED, MARKS = EVENER_SUMMA_WORDS };
+
+#define ENDED ULLONG_MAX
+
+static size_t done_mark(size_t steps)
+{
+    return 2 * steps;
+}
+
+static size_t posted_mark(size_t step)
+{
+    return done_mark(step) + 1;
+}
 
 static unsigned long long least_mark(evener_summa summa)
 {
-    unsigned long long least = ULLONG_MAX;
+    unsigned long long least = ENDED;
 
     for (size_t worker = 0; worker < summa.workers; worker++) {
         const unsigned long long mark = summa.words[MARKS + worker];
@@ -19,22 +33,25 @@ static unsigned long long least_mark(evener_summa summa)
     return least;
 }
 
-/* Until all workers have reached the mark and the steps are supplied. False if a worker failed instead. */
-static bool await(evener_summa summa, size_t mark, size_t steps)
+/* Until all workers have reached the mark and the steps are supplied. False if anybody failed instead. Naps grow to
+ * `patience` times the wait so far. */
+static bool await(evener_summa summa, size_t mark, size_t steps, double patience)
 {
-    const double start = evener_now();
+    const double start = evener_now(), yielding = 2e-4, shortest_nap = 2e-5, longest_nap = 1e-2;
 
-    while (!summa.words[FAILED] && (least_mark(summa) < mark || summa.words[SUPPLIED] < steps))
-        if (evener_now() - start < 2e-4)
+    while (!summa.words[FAILED] && (least_mark(summa) < mark || summa.words[SUPPLIED] < steps)) {
+        const double waited = evener_now() - start;
+        if (waited < yielding)
             sched_yield();
         else
-            evener_sleep(2e-5);
+            evener_sleep(fmin(fmax(patience * waited, shortest_nap), longest_nap));
+    }
     return !summa.words[FAILED];
 }
 
 void evener_summa_reset(evener_summa summa, size_t worker, bool idle)
 {
-    summa.words[MARKS + worker] = idle ? ULLONG_MAX : 1;
+    summa.words[MARKS + worker] = idle ? ENDED : posted_mark(0);
     evener_summa_supply(summa, 0);
 }
 
@@ -43,23 +60,78 @@ evener_status evener_summa_work(evener_summa summa, evener_summa_worker me, even
     atomic_ullong *mark = &summa.words[MARKS + me.index];
     evener_status status = EVENER_OK;
 
-    for (size_t step = 0; step < summa.steps; *mark = 2 * ++step) {
-        if (step > 0 && me.post && await(summa, 2 * step, 0)) {
+    if (*mark == ENDED)
+        return EVENER_OK;
+    for (size_t step = 0; step < summa.steps && !status; step++) {
+        if (me.post && step > 0) {
+            if (!await(summa, done_mark(step), 0, 0))
+                break;
             me.post(me.context, step);
-            *mark = 2 * step + 1;
+            *mark = posted_mark(step);
         }
-        if (!await(summa, me.post ? 2 * step + 1 : 0, step + 1) || (status = me.multiply(me.context, step, error)))
+        if (!await(summa, me.post ? posted_mark(step) : 0, step + 1, 0))
             break;
+        if (!(status = me.multiply(me.context, step, error)))
+            *mark = done_mark(step + 1);
     }
+    /* In this order, so that nobody takes the end for success. */
     if (status)
-        evener_summa_give_up(summa);
-    *mark = ULLONG_MAX;
+        summa.words[FAILED] = 1;
+    *mark = ENDED;
     return status;
 }
 
-void evener_summa_give_up(evener_summa summa)
+typedef struct {
+    evener_summa summa;
+    evener_panel_source source;
+    evener_summa_worker worker;
+    evener_status fetched, worked;
+    evener_error fetch_error, work_error;
+} run;
+
+static void *fetch(void *context)
 {
-    summa.words[FAILED] = 1;
+    run *r = context;
+
+    if ((r->fetched = r->source.fetch(r->source.context, r->summa, &r->fetch_error)))
+        r->summa.words[FAILED] = 1;
+    return NULL;
+}
+
+static void *work(void *context)
+{
+    run *r = context;
+
+    r->worked = evener_summa_work(r->summa, r->worker, &r->work_error);
+    return NULL;
+}
+
+evener_status evener_summa_run(evener_summa summa, evener_panel_source source, evener_summa_worker worker,
+                               evener_error *error)
+{
+    run r = {summa, source, .worker = worker};
+    pthread_t thread;
+    const int refusal =
+        source.fetch ? evener_thread_start(&thread, source.cpus, source.on_callers_thread ? work : fetch, &r) : 0;
+    evener_status status =
+        refusal ? evener_fail(error, EVENER_SYSTEM, "cannot start a thread: %s", strerror(refusal)) : EVENER_OK;
+
+    if (source.agree)
+        status = source.agree(source.context, status, error);
+    if (status) {
+        summa.words[FAILED] = 1;
+    } else if (!source.fetch) {
+        evener_summa_supply(summa, summa.steps);
+        work(&r);
+    } else {
+        (source.on_callers_thread ? fetch : work)(&r);
+    }
+    if (source.fetch && !refusal)
+        pthread_join(thread, NULL);
+    if (status || (!r.fetched && !r.worked))
+        return status;
+    *error = r.fetched ? r.fetch_error : r.work_error;
+    return r.fetched ? r.fetched : r.worked;
 }
 
 void evener_summa_supply(evener_summa summa, size_t steps)
@@ -72,4 +144,10 @@ size_t evener_summa_done(evener_summa summa)
     const size_t done = least_mark(summa) / 2;
 
     return done < summa.steps ? done : summa.steps;
+}
+
+/* The workers have the cores meanwhile, so this wakes seldom. */
+bool evener_summa_await_done(evener_summa summa, size_t steps)
+{
+    return await(summa, done_mark(steps), 0, 0.01);
 }

@@ -1,7 +1,9 @@
-/* Workers that take steps together, and whoever supplies what those need. */
+/* The SUMMA loop (van de Geijn and Watts 1997): in each step the workers add the product of a panel of A and one of B
+ * to C, while a source fetches the panels of the next steps, from other ranks or from files. */
 #ifndef EVENER_SUMMA_LOOP_H
 #define EVENER_SUMMA_LOOP_H
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,12 +13,13 @@
 enum { EVENER_SUMMA_WORDS = 2 };
 
 typedef struct {
-    atomic_ullong *words; /* EVENER_SUMMA_WORDS + workers, zeroed at first; threads or processes share them */
+    /* The loop's progress: EVENER_SUMMA_WORDS + workers, zeroed at first. Threads or processes share them. */
+    atomic_ullong *words;
     size_t workers, steps;
 } evener_summa;
 
 /* A worker's part in each step. All workers have a `post`, or none has. With it, nobody posts a step until all have
- * done the one before, nor takes it until all have posted it. The first step is posted before evener_summa_reset. */
+ * done the one before, nor multiplies until all have posted. The first step is posted before evener_summa_reset. */
 typedef struct {
     size_t index;
     void (*post)(void *context, size_t step);
@@ -24,17 +27,32 @@ typedef struct {
     void *context;
 } evener_summa_worker;
 
-/* Goes back to the start, where nothing is supplied. Nobody waits for an idle worker. */
-void evener_summa_reset(evener_summa summa, size_t worker, bool idle);
-/* Takes each step once it is supplied. Returns after the last, or when a worker has failed. */
-evener_status evener_summa_work(evener_summa summa, evener_summa_worker loop, evener_error *error);
+typedef struct {
+    /* Fetches all steps' panels, and calls evener_summa_supply as they arrive. NULL if they all lie in memory. */
+    evener_status (*fetch)(void *context, evener_summa summa, evener_error *error);
+    /* Before the first step, turns this process's status into that of all which the source spans. May be NULL. */
+    evener_status (*agree)(void *context, evener_status status, evener_error *error);
+    void *context;
+    bool on_callers_thread; /* then it is the worker that gets a new one */
+    const cpu_set_t *cpus;  /* for the new thread; NULL for the caller's */
+} evener_panel_source;
 
-/* Nobody takes another step. */
-void evener_summa_give_up(evener_summa summa);
+/* Runs the source and one worker side by side, and returns when both have ended. */
+evener_status evener_summa_run(evener_summa summa, evener_panel_source source, evener_summa_worker worker,
+                               evener_error *error);
+/* For the other workers, which find the panels in shared memory. Returns after the last step, or when anybody has
+ * failed. */
+evener_status evener_summa_work(evener_summa summa, evener_summa_worker worker, evener_error *error);
+/* Goes back to the start, where nothing is supplied. An idle worker takes no step, and nobody waits for it. */
+void evener_summa_reset(evener_summa summa, size_t worker, bool idle);
+
+/* For sources. */
 
 /* The first `steps` steps have all they need. */
 void evener_summa_supply(evener_summa summa, size_t steps);
 /* The steps that no worker needs any longer. */
 size_t evener_summa_done(evener_summa summa);
+/* Waits until so many are done. False if a worker has failed instead. */
+bool evener_summa_await_done(evener_summa summa, size_t steps);
 
 #endif

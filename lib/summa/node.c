@@ -62,6 +62,15 @@ char *evener_node_matrix(const evener_node *node, evener_matrix matrix)
            matrix * node->region->columns.size * node->ld * evener_element_bytes(node->type);
 }
 
+void evener_node_attach(evener_node *node, char *memory)
+{
+    const int64_t size = evener_element_bytes(node->type);
+
+    node->memory = memory;
+    node->ring = evener_ring_in(evener_node_matrix(node, EVENER_RESULT) + node->region->columns.size * node->ld * size,
+                                EVENER_NODE_RING, node->slot * size);
+}
+
 static evener_host_block view_in(const evener_node *node, char *array, int64_t ld, evener_block place,
                                  evener_block block)
 {
@@ -82,16 +91,15 @@ evener_host_block evener_node_destination(const evener_node *node, size_t step, 
         return evener_node_own(node, matrix, piece);
 
     const evener_range k = node->steps->k[step];
-    const int64_t buffer = node->ld * node->region->columns.size + (int64_t)(step % EVENER_NODE_RING) * node->slot +
-                           (matrix == EVENER_B ? buffer_elements(node, step, EVENER_A) : 0);
+    const int64_t before = matrix == EVENER_B ? buffer_elements(node, step, EVENER_A) : 0;
+    char *buffer = evener_ring_buffer(&node->ring, step) + before * evener_element_bytes(node->type);
     evener_block place = evener_region_place(node->region, piece);
 
     if (matrix == EVENER_A)
         place.columns.first = piece.columns.first - k.first;
     else
         place.rows.first = piece.rows.first - k.first;
-    return view_in(node, evener_node_matrix(node, EVENER_RESULT) + buffer * evener_element_bytes(node->type),
-                   matrix == EVENER_A ? node->region->rows.size : k.count, place, piece);
+    return view_in(node, buffer, matrix == EVENER_A ? node->region->rows.size : k.count, place, piece);
 }
 
 evener_product evener_node_product(const evener_node *node, size_t step, evener_block block)
@@ -151,7 +159,7 @@ static evener_status multiply(void *context, size_t step, evener_error *error)
     return evener_team_work(me, &whole, error);
 }
 
-void evener_node_begin(const evener_node *node, evener_node_worker *worker)
+evener_summa_worker evener_node_begin(const evener_node *node, evener_node_worker *worker)
 {
     worker->node = node;
     worker->member.board = (evener_work_queues *)(node->memory + queues_start(node));
@@ -159,11 +167,5 @@ void evener_node_begin(const evener_node *node, evener_node_worker *worker)
     if (worker->count > 0 && !worker->fixed)
         post(worker, 0);
     evener_summa_reset(evener_node_summa(node), worker->member.seat, worker->count == 0);
-}
-
-evener_status evener_node_work(evener_node_worker *worker, evener_error *error)
-{
-    const evener_summa_worker loop = {worker->member.seat, worker->fixed ? NULL : post, multiply, worker};
-
-    return worker->count > 0 ? evener_summa_work(evener_node_summa(worker->node), loop, error) : EVENER_OK;
+    return (evener_summa_worker){worker->member.seat, worker->fixed ? NULL : post, multiply, worker};
 }

@@ -1,4 +1,4 @@
-/* A node's memory, which its workers share, and their way through its steps.
+/* A node's memory, which its workers share, and their part in the SUMMA loop.
  *
  * A, B and C are each kept as the region's rows by its columns, gaps closed. What the node needs of A and B in those
  * arrays but does not own arrives in place, and the rest passes through a ring of buffers. So nothing is copied within
@@ -7,6 +7,7 @@
 #define EVENER_SUMMA_NODE_H
 
 #include "summa/loop.h"
+#include "summa/ring.h"
 #include "summa/steps.h"
 #include "worker/stealing.h"
 
@@ -20,10 +21,12 @@ typedef struct {
     double bytes;     /* that `memory` must have; a double, as a hopeless size can overflow */
     char *memory;     /* starts zeroed */
     int64_t ld, slot; /* of the matrices; the elements of one step's buffers */
+    evener_ring ring; /* a slot has a step's panel of A, then that of B */
 } evener_node;
 
 /* Sets bytes and the sizes from the first four fields. */
 void evener_node_lay_out(evener_node *node);
+void evener_node_attach(evener_node *node, char *memory);
 
 evener_summa evener_node_summa(const evener_node *node);
 /* The start of a matrix, and where a block of the region lies in it. */
@@ -42,10 +45,8 @@ typedef struct {
     const evener_node *node; /* set by evener_node_begin */
 } evener_node_worker;
 
-/* Every worker calls this before any calls evener_node_work, and nothing has arrived then. */
-void evener_node_begin(const evener_node *node, evener_node_worker *worker);
-/* Returns when this worker has done its last step, or another has failed. */
-evener_status evener_node_work(evener_node_worker *worker, evener_error *error);
+/* Gives the worker's part in the node's loop. All call this before any starts, and nothing has arrived then. */
+evener_summa_worker evener_node_begin(const evener_node *node, evener_node_worker *worker);
 
 /* What one step does to a block of C. */
 evener_product evener_node_product(const evener_node *node, size_t step, evener_block block);

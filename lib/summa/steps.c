@@ -5,22 +5,13 @@
 
 #include "base/array.h"
 #include "base/number.h"
+#include "summa/panel.h"
 
 /* Depths along k. A node's first panel is thinner, since nothing hides its transfer. */
-enum { THINNEST_PANEL = 64, FIRST_CPU_PANEL = 192, CPU_PANEL = 768, FIRST_GPU_PANEL = 8192, GPU_PANEL = 12288 };
+enum { THINNEST_PANEL = 64, FIRST_CPU_PANEL = 192, FIRST_GPU_PANEL = 8192 };
 
 /* Of a node's buffer limit, what is left for its messages' buffers and for padding. */
 static const double reserved_bytes = 96e6, reserved_part = 0.05;
-
-int64_t evener_deepest_step(bool has_gpu, double affordable)
-{
-    return (int64_t)fmax(fmin(affordable, has_gpu ? GPU_PANEL : CPU_PANEL), 1);
-}
-
-int64_t evener_step_depth(int64_t left, int64_t most)
-{
-    return left <= most ? left : evener_min(most, evener_round_up(evener_divide_up(left, 2), 16));
-}
 
 void evener_steps_pieces(const evener_region *user, evener_range k, const evener_region *owner,
                          evener_piece_visitor *visit, void *context)
@@ -109,12 +100,12 @@ static void add_panels(maker *m, evener_range rest)
 {
     const kind own = kind_of(m->region, rest.first);
     const int64_t width = (own.in_columns ? 0 : m->region->rows.size) + (own.in_rows ? 0 : m->region->columns.size);
-    const int64_t affordable = evener_deepest_step(m->has_gpu, m->slot / (double)evener_max(width, 1));
+    const int64_t affordable = evener_deepest_panel(m->has_gpu, m->slot / (double)evener_max(width, 1));
     const int64_t deepest = evener_max(affordable / THINNEST_PANEL, 1) * THINNEST_PANEL;
     const int64_t first = m->has_gpu ? FIRST_GPU_PANEL : FIRST_CPU_PANEL;
 
     while (rest.count > 0) {
-        const int64_t depth = evener_step_depth(rest.count, evener_min(evener_max(m->done, first), deepest));
+        const int64_t depth = evener_panel_depth(rest.count, evener_min(evener_max(m->done, first), deepest));
         add(m, (evener_range){rest.first, depth});
         rest = (evener_range){rest.first + depth, rest.count - depth};
     }

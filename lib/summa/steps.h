@@ -8,12 +8,6 @@
 /* Step s may be fetched once step s - EVENER_NODE_RING is done. */
 enum { EVENER_NODE_RING = 3 };
 
-/* The greatest depth of a panel that comes from others, if there is memory for it. C crosses a GPU's link in every
- * step, so its steps are deep. */
-int64_t evener_deepest_step(bool has_gpu, double affordable);
-/* The depth of the next panel, when this much of k is left. The last two share theirs, so that neither is a sliver. */
-int64_t evener_step_depth(int64_t left, int64_t most);
-
 /* A step's range of k lies wholly inside or wholly outside each of the region's index sets. */
 typedef struct {
     size_t count;

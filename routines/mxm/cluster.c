@@ -112,7 +112,7 @@ static void list_piece(void *context, evener_matrix matrix, evener_block piece)
     const cluster *c = from->cluster;
     const evener_host_block to = evener_node_destination(&c->node, from->step, matrix, piece);
     const evener_route route = {
-        from->owner, matrix, {to.data, to.ld, EVENER_AT_USER}, from->step, .ring = EVENER_NODE_RING};
+        from->owner, matrix, {to.data, to.ld, EVENER_AT_USER}, from->step, .slots = c->node.ring.count};
 
     evener_exchange_add_block(c->exchange, route, evener_region_place(&c->regions[from->owner], piece));
 }

@@ -46,7 +46,8 @@ evener_status matrices_allocate(multiplication *m, evener_error *error)
         return status;
     MPI_Bcast(&key, sizeof key, MPI_BYTE, 0, c->ranks);
     status = leads ? EVENER_OK : evener_shared_attach(key, &m->shared, error);
-    c->node.memory = m->shared.memory;
+    if (!status)
+        evener_node_attach(&c->node, m->shared.memory);
     if (leads && !(status = cluster_list_pieces(m, error)))
         m->outcome.buffer_bytes =
             (double)(key.bytes + evener_exchange_buffer_bytes(c->exchange) -

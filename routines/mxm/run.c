@@ -8,30 +8,44 @@
 static const double brief = 0.5; /* seconds */
 enum { CORNER = 512 };
 
-/* The other nodes would learn of a failure only when they had finished, so it ends the job. */
-static evener_status work(void *context, evener_error *error)
-{
-    multiplication *m = context;
+typedef struct {
+    const evener_job *job;
+    evener_summa_worker inner;
+} aborting_worker;
 
-    if (evener_node_work(&m->node_worker, error))
-        mpi_program_abort(&m->job, error->message);
+static void post(void *context, size_t step)
+{
+    const aborting_worker *w = context;
+
+    w->inner.post(w->inner.context, step);
+}
+
+/* The other nodes would learn of a failure only when they had finished, so it ends the job. */
+static evener_status multiply(void *context, size_t step, evener_error *error)
+{
+    const aborting_worker *w = context;
+
+    if (w->inner.multiply(w->inner.context, step, error))
+        mpi_program_abort(w->job, error->message);
     return EVENER_OK;
 }
 
 double run_once(multiplication *m)
 {
     const cluster *c = &m->cluster;
-    evener_exchange_traffic tally = {0};
+    const evener_summa summa = evener_node_summa(&c->node);
+    aborting_worker me = {&m->job, evener_node_begin(&c->node, &m->node_worker)};
+    const evener_summa_worker worker = {me.inner.index, me.inner.post ? post : NULL, multiply, &me};
     evener_error error;
 
-    evener_node_begin(&c->node, &m->node_worker);
     MPI_Barrier(m->job.all);
     const double start = m->node_worker.member.ended = evener_now();
     if (c->rank > 0)
-        work(m, &error);
-    else if (evener_exchange_run(c->exchange, evener_node_summa(&c->node), work, m, &tally, &error))
+        evener_summa_work(summa, worker, &error);
+    else if (evener_summa_run(summa, evener_exchange_source(c->exchange), worker, &error))
         mpi_program_abort(&m->job, error.message);
-    m->outcome.bytes_sent += (double)tally.sent;
+    else
+        m->outcome.bytes_sent += (double)evener_exchange_last(c->exchange).sent;
     double span[] = {-start, evener_now()};
 
     /* Only a host's ranks share a clock. */

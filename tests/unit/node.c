@@ -1,20 +1,21 @@
 /* Nodes of random shapes, each with a team of threads, and memcpy in place of the network. */
 #include "products.h"
 
-#include <sched.h>
-
 #include "base/parallel.h"
 #include "summa/node.h"
+#include "summa/panel.h"
 
 enum { NODES = 4, WORKERS = 2, CUTS = 5 };
 
-typedef struct {
+typedef struct host {
+    const struct host *all;
     evener_region region;
     evener_steps steps;
     evener_node node;
     evener_block blocks[WORKERS][CUTS * CUTS];
     evener_worker workers[WORKERS];
     evener_node_worker node_workers[WORKERS];
+    evener_summa_worker parts[WORKERS];
     evener_status statuses[WORKERS];
     size_t step; /* being fetched */
     const evener_node *owner;
@@ -28,7 +29,7 @@ static void copy_view(evener_type type, evener_host_block to, evener_host_block 
         memcpy(to.data + j * to.ld * size, from.data + j * from.ld * size, (size_t)(to.block.rows.count * size));
 }
 
-static void fetch(void *context, evener_matrix matrix, evener_block piece)
+static void copy_piece(void *context, evener_matrix matrix, evener_block piece)
 {
     host *h = context;
     copy_view(h->node.type, evener_node_destination(&h->node, h->step, matrix, piece),
@@ -36,23 +37,32 @@ static void fetch(void *context, evener_matrix matrix, evener_block piece)
     h->received += (double)evener_block_area(piece);
 }
 
+static evener_status fetch(void *context, evener_summa summa, evener_error *why)
+{
+    host *h = context;
+
+    (void)why;
+    for (h->step = 0; h->step < summa.steps; evener_summa_supply(summa, ++h->step)) {
+        evener_summa_await_done(summa, evener_ring_reusable_after(h->step, h->node.ring.count));
+        for (const host *other = h->all; other < h->all + NODES; other++)
+            if (h->owner = &other->node, other != h)
+                evener_steps_pieces(&h->region, h->steps.k[h->step], &other->region, copy_piece, h);
+    }
+    return EVENER_OK;
+}
+
 static void act(void *context, int index)
 {
-    host *hosts = context, *h = &hosts[index / (WORKERS + 1)];
-    const int worker = index % (WORKERS + 1);
+    host *hosts = context, *h = &hosts[index / WORKERS];
+    const int worker = index % WORKERS;
     const evener_summa summa = evener_node_summa(&h->node);
+    const evener_panel_source source = {.fetch = fetch, .context = h, .on_callers_thread = index / WORKERS % 2};
     evener_error own;
 
-    if (worker < WORKERS)
-        h->statuses[worker] = evener_node_work(&h->node_workers[worker], &own);
-    for (size_t step = 0; worker == WORKERS && step < h->steps.count; evener_summa_supply(summa, ++step)) {
-        while (step >= evener_summa_done(summa) + EVENER_NODE_RING)
-            sched_yield();
-        h->step = step;
-        for (const host *other = hosts; other < hosts + NODES; other++)
-            if (h->owner = &other->node, other != h)
-                evener_steps_pieces(&h->region, h->steps.k[step], &other->region, fetch, h);
-    }
+    if (worker == 0)
+        h->all = hosts;
+    h->statuses[worker] = worker == 0 ? evener_summa_run(summa, source, h->parts[0], &own)
+                                      : evener_summa_work(summa, h->parts[worker], &own);
 }
 
 /* A random grid, whose cells go to random workers: regions with holes, gaps and several parts. */
@@ -94,7 +104,7 @@ static void set_up(host *h, const evener_product *product, unsigned *seed)
         evener_steps_make(&h->region, product->shape.k, product->shape.type, pick(seed, 0, 1), &h->steps, &error));
     h->node = (evener_node){product->shape.type, &h->region, &h->steps, .workers = WORKERS};
     evener_node_lay_out(&h->node);
-    h->node.memory = calloc((size_t)h->node.bytes, 1);
+    evener_node_attach(&h->node, calloc((size_t)h->node.bytes, 1));
     move(h, EVENER_A, product->a, product->shape.k);
     move(h, EVENER_B, product->b, product->shape.k);
     for (size_t worker = 0; worker < WORKERS; worker++) {
@@ -103,7 +113,7 @@ static void set_up(host *h, const evener_product *product, unsigned *seed)
                                                        h->blocks[worker],
                                                        h->node_workers[worker].count,
                                                        .fixed = fixed};
-        evener_node_begin(&h->node, &h->node_workers[worker]);
+        h->parts[worker] = evener_node_begin(&h->node, &h->node_workers[worker]);
     }
 }
 
@@ -121,7 +131,7 @@ static void any_regions_give_the_product_and_receive_only_what_they_need(void **
         deal(hosts, side, &s);
         for (host *h = hosts; h < hosts + NODES; h++)
             set_up(h, &made.product, &s);
-        evener_parallel(NODES * (WORKERS + 1), act, hosts);
+        evener_parallel(NODES * WORKERS, act, hosts);
         for (host *h = hosts; h < hosts + NODES; h++) {
             if (h->statuses[0] || h->statuses[1] || h->received != evener_region_needs(&h->region, side))
                 fail_msg("seed %u", seed);
@@ -161,9 +171,79 @@ static void buffers_stay_within_15_percent_or_256_mb(void **state)
     }
 }
 
+static void panels_cover_k_in_as_few_steps_as_fit(void **state)
+{
+    (void)state;
+    for (int64_t most = 1; most <= 100; most++)
+        for (int64_t k = 1; k <= 5 * most; k++) {
+            int64_t end = 0;
+            for (int64_t index = 0; index * most < k; index++) {
+                const evener_range panel = evener_panel_at(k, most, index);
+                assert_int_equal(panel.first, end);
+                assert_in_range(panel.count, 1, most);
+                end += panel.count;
+            }
+            assert_int_equal(end, k);
+        }
+}
+
+enum { LOOP_STEPS = 6, LOOP_SLOTS = 2 };
+
+/* A loop in which one side fails at a step. */
+typedef struct {
+    size_t bad_fetch, bad_product;
+    atomic_size_t fetched, multiplied;
+} failing_loop;
+
+static evener_status fetch_or_fail(void *context, evener_summa summa, evener_error *why)
+{
+    failing_loop *loop = context;
+
+    while (loop->fetched < summa.steps &&
+           evener_summa_await_done(summa, evener_ring_reusable_after(loop->fetched, LOOP_SLOTS))) {
+        if (loop->fetched == loop->bad_fetch)
+            return evener_fail(why, EVENER_SYSTEM, "the source");
+        evener_summa_supply(summa, ++loop->fetched);
+    }
+    return EVENER_OK;
+}
+
+static evener_status multiply_or_fail(void *context, size_t step, evener_error *why)
+{
+    failing_loop *loop = context;
+
+    if (step == loop->bad_product)
+        return evener_fail(why, EVENER_NO_DEVICE, "the worker");
+    loop->multiplied++;
+    return EVENER_OK;
+}
+
+static void a_failure_of_either_side_stops_the_other(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < (size_t)4 * LOOP_STEPS; i++) {
+        const size_t step = i / 4;
+        const bool source_fails = i % 2;
+        atomic_ullong words[EVENER_SUMMA_WORDS + 1] = {0};
+        failing_loop loop = {.bad_fetch = source_fails ? step : SIZE_MAX,
+                             .bad_product = source_fails ? SIZE_MAX : step};
+        const evener_status status =
+            evener_summa_run((evener_summa){words, 1, LOOP_STEPS},
+                             (evener_panel_source){fetch_or_fail, .context = &loop, .on_callers_thread = i / 2 % 2},
+                             (evener_summa_worker){.multiply = multiply_or_fail, .context = &loop}, &error);
+
+        assert_int_equal(status, source_fails ? EVENER_SYSTEM : EVENER_NO_DEVICE);
+        assert_string_equal(error.message, source_fails ? "the source" : "the worker");
+        assert_true(loop.multiplied <= step);
+        assert_true(loop.fetched <= step + LOOP_SLOTS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(any_regions_give_the_product_and_receive_only_what_they_need),
-                                       cmocka_unit_test(buffers_stay_within_15_percent_or_256_mb)};
+                                       cmocka_unit_test(buffers_stay_within_15_percent_or_256_mb),
+                                       cmocka_unit_test(panels_cover_k_in_as_few_steps_as_fit),
+                                       cmocka_unit_test(a_failure_of_either_side_stops_the_other)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
