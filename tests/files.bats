@@ -229,7 +229,7 @@ change_meanwhile() {
 }
 
 @test "under mpirun each rank reads and writes only its part" {
-    # Throttled and unmeasured, the ranks have equal prices on any machine.
+    # Throttled and unmeasured, the ranks have equal predicted times on any machine.
     against_numpy ranks timeout -k 5 240 mpirun -np 3 "$EVENER" multiply --backend "$GPU_BACKEND" --gpus 0 --cores none \
         --options measure=no --throttle 0.3
 }
@@ -268,7 +268,7 @@ change_meanwhile() {
     npy a.npy "300, 300" 720000
     local rank=(-np 1 "$EVENER" multiply a.npy a.npy -o c.npy --json --backend "$GPU_BACKEND" --gpus 0)
     "${HERE[@]}" a.npy a.npy -o alone.npy
-    # Without a CPU model, the throttled GPUs alone set the price.
+    # Without a CPU model, the throttled GPUs alone set the predicted time.
     mpi "${rank[@]}" --cores none --options measure=no --throttle 0.3 : \
         "${rank[@]}" --cores none --options measure=no --throttle 0.1 >json
     jq -e '[.parts[].rectangle | .w * .h] | .[0] / .[1] | . > 2.5 and . < 6' json

@@ -39,14 +39,14 @@ static inline void add_number(norms *row, double x)
 static void add_tile(const scan *s, evener_block tile)
 {
     const bool by_rows = s->matrix->by_rows;
-    const int64_t lines = (by_rows ? tile.rows : tile.columns).count;
-    const int64_t length = (by_rows ? tile.columns : tile.rows).count;
+    const int64_t outer = (by_rows ? tile.rows : tile.columns).count;
+    const int64_t inner = (by_rows ? tile.columns : tile.rows).count;
     const double *x = s->tile;
 
-    for (int64_t line = 0; line < lines; line++)
-        for (int64_t i = 0; i < length; i++)
+    for (int64_t j = 0; j < outer; j++)
+        for (int64_t i = 0; i < inner; i++)
             for (int part = 0; part < s->parts; part++)
-                add_number(&s->rows[by_rows ? line : i], *x++);
+                add_number(&s->rows[by_rows ? j : i], *x++);
 }
 
 static evener_status scan_rows(const scan *s, evener_range rows, norms *most, evener_error *error)

@@ -96,7 +96,7 @@ static evener_status compare(const summary *mine, const summary *first, evener_e
     return EVENER_OK;
 }
 
-/* Points the local into one array, and sets MPI's counts and offsets in integers. */
+/* Points the local parts into one array, and sets MPI's counts and offsets in integers. */
 static evener_status make_room(evener_matrix_distribution *distribution, const summary summaries[], int counts[],
                                int offsets[], evener_error *error)
 {

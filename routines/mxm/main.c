@@ -7,8 +7,8 @@ static evener_status multiply(multiplication *m, evener_error *error)
 {
     static evener_status (*const stages[STAGES])(multiplication *, evener_error *) = {
         assignment_take, matrices_allocate, matrices_fill, matrices_pin, run_warm_up};
-    const settings *wishes = &m->arguments.settings;
-    evener_status status = wishes->tracing ? trace_vet(m, error) : EVENER_OK;
+    const settings *given = &m->arguments.settings;
+    evener_status status = given->tracing ? trace_vet(m, error) : EVENER_OK;
 
     for (int i = 0; i < STAGES && !status; i++) {
         const double start = evener_now();
@@ -17,21 +17,21 @@ static evener_status multiply(multiplication *m, evener_error *error)
     }
 
     m->node_worker.member.volume = m->outcome.seconds = m->outcome.bytes_sent = 0;
-    for (int64_t i = 1; i <= wishes->repeats && !status; i++) {
-        if (i == wishes->repeats) {
-            m->worker.tracing = wishes->tracing;
+    for (int64_t i = 1; i <= given->repeats && !status; i++) {
+        if (i == given->repeats) {
+            m->worker.tracing = given->tracing;
             m->worker.tally = (evener_tally){0};
             matrices_erase_result(m);
         }
         m->runs[i - 1] = run_once(m);
     }
-    m->outcome.bytes_sent /= (double)wishes->repeats;
-    m->outcome.volume = m->node_worker.member.volume / (double)wishes->repeats;
-    m->outcome.seconds /= (double)wishes->repeats;
+    m->outcome.bytes_sent /= (double)given->repeats;
+    m->outcome.volume = m->node_worker.member.volume / (double)given->repeats;
+    m->outcome.seconds /= (double)given->repeats;
     m->outcome.tally = m->worker.tally;
     m->outcome.offers_int8 = m->worker.device.arithmetic;
 
-    if (!status && !wishes->unchecked) {
+    if (!status && !given->unchecked) {
         const double start = evener_now();
         status = matrices_check(m, error);
         m->check_seconds = evener_now() - start;

@@ -145,15 +145,15 @@ static evener_block own_columns(const multiplication *m, evener_block block)
 
 evener_status matrices_check(multiplication *m, evener_error *error)
 {
-    const settings *wishes = &m->arguments.settings;
+    const settings *given = &m->arguments.settings;
     const evener_region *region = m->cluster.node.region;
     /* x must not be A's first column, so it has another seed. */
-    evener_freivalds *check = evener_freivalds_open(&m->shape, (int)m->threads.count, ~(uint64_t)wishes->seed);
+    evener_freivalds *check = evener_freivalds_open(&m->shape, (int)m->threads.count, ~(uint64_t)given->seed);
     evener_host_block *blocks = calloc(3 * region->count + 1, sizeof *blocks);
     evener_freivalds_part part = {.count = region->count, .sum = sum_over_ranks};
 
-    if (wishes->spoil)
-        spoil(m, wishes->spoil);
+    if (given->spoil)
+        spoil(m, given->spoil);
     evener_status status = evener_agree(m->job.all, check && blocks ? EVENER_OK : evener_no_memory(error), error);
     if (blocks && !status) {
         for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++) {
