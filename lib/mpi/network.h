@@ -2,11 +2,8 @@
 #ifndef EVENER_MPI_NETWORK_H
 #define EVENER_MPI_NETWORK_H
 
+#include "model/network.h"
 #include "mpi/job.h"
-
-typedef struct {
-    double bandwidth, latency; /* bytes/s in one direction, and seconds */
-} evener_link;
 
 /* Collective, with an agreed status. Gives each rank the link between its host and the others, in a time that does not
  * grow with their number. On a single host it is the link between the ranks' groups, and zero if there is one group. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/engine.h"
+#include "model/network.h"
 #include "summa/panel.h"
 
 /* Two thirds of the budget are for the panels. */
@@ -31,13 +32,16 @@ double evener_tile_predict(const evener_distributed *h, const evener_matrix_dist
     step.beta[0] = steps > 1 || evener_reads_c(s);
     const int64_t local = evener_min(evener_local_entries(distribution, distribution->rank, EVENER_A), rows * s->k) +
                           evener_min(evener_local_entries(distribution, distribution->rank, EVENER_B), columns * s->k);
-    const double each = (double)evener_element_bytes(s->type) / h->bandwidth;
-    const double fetching = each * (double)((rows + columns) * s->k - (remote ? 0 : local));
-    const double multiplying = (double)steps * h->predict(h, &step);
+    const double element = (double)evener_element_bytes(s->type), seconds = h->predict(h, &step);
+    const double received = element * (double)((rows + columns) * s->k - (remote ? 0 : local)) / (double)steps;
+    /* With equal steps, more buffers than two would change nothing. */
+    evener_timeline timeline = {.link.bandwidth = h->bandwidth, .buffers = 2};
 
-    /* The first panel travels alone, and so does another rank's C. */
-    return fmax(fetching, multiplying) + fmin(fetching, multiplying) / (double)steps +
-           each * (double)(rows * columns * remote * (1 + evener_reads_c(s)));
+    for (int64_t i = 0; i < steps; i++)
+        evener_timeline_step(&timeline, received, 0, seconds);
+    /* Another rank's C travels before and after. */
+    return timeline.time +
+           evener_link_seconds(timeline.link, element * (double)(rows * columns * remote * (1 + evener_reads_c(s))));
 }
 
 /* Finds what a rank holds of one panel of A or B, and tells whether that is anything. */

@@ -38,8 +38,8 @@ static evener_status find_node(evener_cluster *cluster, size_t host, const evene
 
     if (!evener_grow(cluster->nodes, cluster->node_count))
         return evener_no_memory(error);
-    wanted.bandwidth = rank ? rank->bandwidth : 0;
-    wanted.latency = rank ? rank->latency : 0;
+    if (rank)
+        wanted.link = (evener_link){rank->bandwidth, rank->latency};
     *found = cluster->node_count++;
     cluster->nodes[*found] = wanted;
     return EVENER_OK;

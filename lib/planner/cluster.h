@@ -6,6 +6,7 @@
 
 #include <evener/model.h>
 
+#include "model/network.h"
 #include "model/run.h"
 
 /* A model file. Devices of a kind share it. */
@@ -24,9 +25,9 @@ typedef struct {
 /* Devices that share memory. */
 typedef struct {
     size_t host;
-    int64_t number;            /* its ranks' suboption `node` */
-    double bandwidth, latency; /* 0 if unknown */
-    size_t count;              /* one or more */
+    int64_t number; /* its ranks' suboption `node` */
+    evener_link link;
+    size_t count; /* one or more */
     size_t *devices;
 } evener_cluster_node;
 

@@ -49,7 +49,8 @@ static bool are_alike(const evener_cluster *cluster, const evener_cluster_node *
     for (size_t i = 0; i < a->count && a->count == b->count; i++)
         if (cluster->devices[a->devices[i]].kind != cluster->devices[b->devices[i]].kind)
             return false;
-    return a->count == b->count && fmax(a->bandwidth, b->bandwidth) <= 1.5 * fmin(a->bandwidth, b->bandwidth);
+    return a->count == b->count &&
+           fmax(a->link.bandwidth, b->link.bandwidth) <= 1.5 * fmin(a->link.bandwidth, b->link.bandwidth);
 }
 
 static void describe_nodes(search *s, const int64_t limits[], const double speeds[])
@@ -228,15 +229,15 @@ static evener_status shift_from_slow_links(search *s, evener_error *error)
     evener_status status = EVENER_OK;
 
     for (size_t node = 0; node < count; node++)
-        if ((s->areas[node] = s->members[node].best) > 0 && nodes[node].bandwidth > 0) {
-            slowest = fmin(slowest, nodes[node].bandwidth);
-            fastest = fmax(fastest, nodes[node].bandwidth);
+        if ((s->areas[node] = s->members[node].best) > 0 && nodes[node].link.bandwidth > 0) {
+            slowest = fmin(slowest, nodes[node].link.bandwidth);
+            fastest = fmax(fastest, nodes[node].link.bandwidth);
         }
     for (int shift = 0; shift < SLOW_SHIFTS && s->waits && fastest > 2 * slowest && !status; shift++) {
         for (size_t node = 0; node < count; node++)
             if (s->areas[node] > 0)
                 s->areas[node] =
-                    s->members[node].speed * (nodes[node].bandwidth > 2 * slowest ? 1 : pow(0.7, shift + 1));
+                    s->members[node].speed * (nodes[node].link.bandwidth > 2 * slowest ? 1 : pow(0.7, shift + 1));
         status = try_areas(s, error);
     }
     return status;

@@ -5,9 +5,7 @@
 
 enum { MOST_TOGETHER = 16, STRETCHES = 48 };
 
-/* Acknowledgements travel behind the data that their node is sending, so traffic in one direction holds up the
- * other for this part of its time. Fitted to bench/slow_link. */
-#define CROSSTALK 0.7
+_Static_assert((int)EVENER_NODE_RING <= (int)EVENER_MOST_PANEL_BUFFERS, "a timeline must hold a node's ring");
 
 typedef struct {
     evener_simulated_node *nodes;
@@ -22,109 +20,99 @@ static double bytes_from(const simulation *sim, const evener_simulated_node *sen
     return (double)evener_steps_elements(receiver->region, k, sender->region) * sim->element_bytes;
 }
 
-static double transfer_seconds(const simulation *sim, const evener_simulated_node *p, double bytes)
-{
-    return p->link->bandwidth > 0 ? bytes / (sim->timer.link_part * p->link->bandwidth) : 0;
-}
-
-/* When the next step's buffer is free. */
-static double asks_at(const evener_simulated_node *p)
-{
-    return p->done[p->step % EVENER_NODE_RING];
-}
-
 /* How many steps from the next on, up to `most`, are equally deep and follow each other. The first stands alone. */
 static size_t stretch_of(const evener_simulated_node *p, size_t most)
 {
-    const evener_range *k = &p->steps.k[p->step];
+    const size_t step = p->timeline.step;
+    const evener_range *k = &p->steps.k[step];
     size_t count = 1;
 
-    while (p->step > 0 && count < most && p->step + count < p->steps.count && k[count].count == k->count &&
+    while (step > 0 && count < most && step + count < p->steps.count && k[count].count == k->count &&
            k[count].first == evener_range_end(k[count - 1]))
         count++;
     return count;
 }
 
-static void take_step(const simulation *sim, evener_simulated_node *p, double supplied)
+/* The seconds that the next step computes for, which are added to the node's cost. */
+static double time_next_step(const simulation *sim, evener_simulated_node *p)
 {
-    if (p->step == p->timed_until) {
-        size_t count = stretch_of(p, SIZE_MAX);
-        p->each = sim->timer.seconds(sim->timer.context, p->node, (evener_step){p->steps.k[p->step].count, p->step > 0},
-                                     count);
-        p->each += (p->cost->sent + p->cost->received) / p->copy_rate / (double)p->steps.count;
+    const size_t step = p->timeline.step;
+
+    if (step == p->timed_until) {
+        const size_t count = stretch_of(p, SIZE_MAX);
+        const double copying = (p->cost->sent + p->cost->received) / p->copy_rate / (double)p->steps.count;
+        const evener_step next = {p->steps.k[step].count, step > 0};
+        p->step_seconds = sim->timer.seconds(sim->timer.context, p->node, next, count) + copying;
         p->timed_until += count;
     }
-    p->cost->compute += p->each;
-    p->cost->time = (p->cost->time > supplied ? p->cost->time : supplied) + p->each;
-    p->done[p->step++ % EVENER_NODE_RING] = p->cost->time;
+    p->cost->compute += p->step_seconds;
+    return p->step_seconds;
 }
 
 /* Returns when all that the next step needs has arrived. */
-static double fetch(simulation *sim, size_t to)
+static double fetch(const simulation *sim, evener_simulated_node *receiver)
 {
-    evener_simulated_node *receiver = &sim->nodes[to];
-    double supplied = 0;
+    const evener_range k = receiver->steps.k[receiver->timeline.step];
+    double arrived = 0;
 
-    for (size_t from = 0; from < sim->count; from++) {
-        evener_simulated_node *sender = &sim->nodes[from];
-        double bytes = from == to ? 0 : bytes_from(sim, sender, receiver, receiver->steps.k[receiver->step]);
-        if (bytes == 0)
-            continue;
-        double start = asks_at(receiver) + receiver->link->latency + sender->link->latency;
-        double sending = transfer_seconds(sim, sender, bytes), receiving = transfer_seconds(sim, receiver, bytes);
-        sender->out_free = fmax(sender->out_free, start) + sending;
-        sender->in_free += CROSSTALK * sending;
-        receiver->in_free = fmax(receiver->in_free, start) + receiving;
-        receiver->out_free += CROSSTALK * receiving;
-        supplied = fmax(supplied, fmax(sender->out_free, receiver->in_free));
+    for (evener_simulated_node *sender = sim->nodes; sender < sim->nodes + sim->count; sender++) {
+        const double bytes = sender == receiver ? 0 : bytes_from(sim, sender, receiver, k);
+        if (bytes > 0)
+            arrived = fmax(arrived, evener_timeline_transfer(&sender->timeline, &receiver->timeline, bytes));
     }
-    return supplied;
+    return arrived;
 }
 
-static void simulate_together(simulation *sim)
+static bool asks_earlier(const evener_timeline *a, const evener_timeline *b)
+{
+    const double first = evener_timeline_asks_at(a), second = evener_timeline_asks_at(b);
+
+    return first < second || (first == second && a->step < b->step);
+}
+
+static void simulate_together(const simulation *sim)
 {
     for (;;) {
-        const evener_simulated_node *next = NULL;
-        for (const evener_simulated_node *p = sim->nodes; p < sim->nodes + sim->count; p++)
-            if (p->step < p->steps.count &&
-                (!next || asks_at(p) < asks_at(next) || (asks_at(p) == asks_at(next) && p->step < next->step)))
+        evener_simulated_node *next = NULL;
+        for (evener_simulated_node *p = sim->nodes; p < sim->nodes + sim->count; p++)
+            if (p->timeline.step < p->steps.count && (!next || asks_earlier(&p->timeline, &next->timeline)))
                 next = p;
         if (!next)
             return;
-        size_t index = (size_t)(next - sim->nodes);
-        take_step(sim, &sim->nodes[index], fetch(sim, index));
+        const double arrived = fetch(sim, next);
+        evener_timeline_compute(&next->timeline, arrived, time_next_step(sim, next));
     }
 }
 
 static void simulate_alone(const simulation *sim, evener_simulated_node *p)
 {
-    while (p->step < p->steps.count) {
-        size_t count = stretch_of(p, 1 + p->steps.count / STRETCHES);
-        evener_range k = {p->steps.k[p->step].first, p->steps.k[p->step].count * (int64_t)count};
-        double needed = (double)(k.count * (p->region->rows.size + p->region->columns.size)) * sim->element_bytes;
-        double bytes = needed - bytes_from(sim, p, p, k),
-               sent = bytes > 0 ? bytes / p->cost->received * p->cost->sent : 0;
-        double transfer = transfer_seconds(sim, p, bytes + CROSSTALK * sent) / (double)count;
-        while (count-- > 0) {
-            double start = asks_at(p) + (transfer > 0 ? 2 * p->link->latency : 0);
-            p->in_free = (p->in_free > start ? p->in_free : start) + transfer;
-            take_step(sim, p, p->in_free);
-        }
+    evener_timeline *timeline = &p->timeline;
+
+    while (timeline->step < p->steps.count) {
+        const size_t count = stretch_of(p, 1 + p->steps.count / STRETCHES);
+        const evener_range k = {p->steps.k[timeline->step].first, p->steps.k[timeline->step].count * (int64_t)count};
+        const double needed = (double)(k.count * (p->region->rows.size + p->region->columns.size)) * sim->element_bytes;
+        const double received = (needed - bytes_from(sim, p, p, k)) / (double)count;
+        const double sent = received > 0 ? received / p->cost->received * p->cost->sent : 0;
+        for (size_t i = 0; i < count; i++)
+            evener_timeline_step(timeline, received, sent, time_next_step(sim, p));
     }
     /* Whoever gets its last panel has about such a step still to do. */
-    p->cost->time =
-        fmax(p->cost->time, transfer_seconds(sim, p, p->cost->sent) + p->cost->compute / (double)p->steps.count);
+    timeline->out_free = evener_link_seconds(timeline->link, p->cost->sent) + p->cost->compute / (double)p->steps.count;
 }
 
 void evener_simulate_steps(evener_simulated_node nodes[], size_t count, double element_bytes, evener_step_timer timer)
 {
-    simulation sim = {nodes, count, element_bytes, .timer = timer};
+    const simulation sim = {nodes, count, element_bytes, .timer = timer};
 
+    for (size_t i = 0; i < count; i++)
+        nodes[i].timeline.link.bandwidth *= timer.link_part;
     if (count <= MOST_TOGETHER)
         simulate_together(&sim);
-    for (size_t i = 0; i < count && count > MOST_TOGETHER; i++)
-        simulate_alone(&sim, &nodes[i]);
+    else
+        for (size_t i = 0; i < count; i++)
+            simulate_alone(&sim, &nodes[i]);
     /* A node that keeps others waiting must look late itself, or it would not be given less. */
     for (size_t i = 0; i < count; i++)
-        nodes[i].cost->time = fmax(nodes[i].cost->time, nodes[i].out_free);
+        nodes[i].cost->time = fmax(nodes[i].timeline.time, nodes[i].timeline.out_free);
 }

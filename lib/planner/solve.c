@@ -43,7 +43,7 @@ static bool nodes_matter(const evener_request *request)
     bool has_network = false;
 
     for (size_t node = 0; node < request->cluster->node_count; node++)
-        has_network |= request->cluster->nodes[node].bandwidth > 0;
+        has_network |= request->cluster->nodes[node].link.bandwidth > 0;
     return request->cluster->node_count > 1 && (has_network || evener_request_predicts(request));
 }
 

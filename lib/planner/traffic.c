@@ -85,7 +85,7 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
     evener_status status = EVENER_OK;
     bool has_gpu = false;
 
-    *simulated = (evener_simulated_node){node, region, own, .cost = cost};
+    *simulated = (evener_simulated_node){node, region, cost, .timeline = {own->link, .buffers = EVENER_NODE_RING}};
     for (size_t i = 0; i < own->count; i++) {
         const evener_kind *kind = evener_kind_of(request->cluster, own->devices[i]);
         double threads = 0;

@@ -105,7 +105,7 @@ static void traffic_is_what_the_multiply_sends(void **state)
 
     (void)state;
     for (size_t i = 0; i < MOST_NODES; i++)
-        nodes[i] = (evener_cluster_node){.bandwidth = 1e6};
+        nodes[i] = (evener_cluster_node){.link.bandwidth = 1e6};
     for (unsigned short seed = 1; seed <= 300; seed++) {
         unsigned short generator[3] = {0, seed, 0};
         platform p = random_platform(seed / EVENER_SCHEMES % FAMILIES, generator);

@@ -49,7 +49,7 @@ static json_t *node_json(const result *found, size_t node)
 
     return json_pack("{ss so* sf sf sf sf sf sf sf so}", "host", host->name, "like",
                      host->like ? text_json(host->like) : NULL, "share", node_share(found, node), "compute",
-                     cost->compute, "time", cost->time, "bandwidth", found->cluster->nodes[node].bandwidth,
+                     cost->compute, "time", cost->time, "bandwidth", found->cluster->nodes[node].link.bandwidth,
                      "bytes_received", cost->received, "bytes_sent", cost->sent, "memory", ceil(cost->memory),
                      "rectangles", zone_json(&found->solution.plan.zones[node]));
 }

@@ -20,7 +20,7 @@ static evener_status load(const arguments *given, evener_cluster *cluster, evene
         status = evener_cluster_add_run(cluster, given->folder ? given->folder : ".", given->machinefile, given->like,
                                         error);
     for (size_t node = 0; node < cluster->node_count && given->bandwidth > 0; node++)
-        cluster->nodes[node].bandwidth = given->bandwidth;
+        cluster->nodes[node].link.bandwidth = given->bandwidth;
     return status;
 }
 
@@ -97,7 +97,7 @@ static void say_assumptions(const arguments *given, const result *found)
         if (host->like && given->like)
             program_say("%s is taken to have the cores, GPUs and memory of %s", host->name, host->like);
     for (size_t node = 0; node < cluster->node_count && has_nodes(found); node++)
-        unmeasured |= cluster->nodes[node].bandwidth == 0;
+        unmeasured |= cluster->nodes[node].link.bandwidth == 0;
     if (unmeasured)
         program_say("links that were not measured are taken to cost no time; --bandwidth gives their speed");
     if (found->solution.outcome.note[0])
