@@ -4,8 +4,9 @@ INT8_SOURCES = backends/int8/entry.h backends/int8/guard.c backends/int8/guard.h
 	backends/int8/int8.h backends/int8/moduli.c backends/int8/moduli.h backends/int8/reference.c
 
 # A back end for GPUs declares its kind in a file beside its module. Every build has these files, since its models may come
-# from another build. In the build tree the modules are in .libs.
-dist_plugin_DATA = backends/backend_cuda.gpu backends/backend_opencl.gpu backends/backend_simulated.gpu
+# from another build. In the build tree the modules are in .libs, where libtool deletes any file that
+# has a module's stem.
+dist_plugin_DATA = backends/cuda.gpu backends/opencl.gpu backends/simulated.gpu
 EXTRA_lib_libevener_la_DEPENDENCIES += $(subst backends/,backends/.libs/,$(dist_plugin_DATA))
 backends/.libs/%.gpu: backends/%.gpu
 	$(AM_V_GEN)$(INSTALL) -D -m 644 $< $@

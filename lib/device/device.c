@@ -11,18 +11,18 @@
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", NULL};
 
-static bool has_file(const char *backend, const char *extension, char path[PATH_MAX])
+static bool has_file(const char *prefix, const char *backend, const char *extension, char path[PATH_MAX])
 {
     char file[PATH_MAX];
     evener_error ignored;
 
-    return !strchr(backend, '/') && !evener_path(file, &ignored, "backend_%s.%s", backend, extension) &&
+    return !strchr(backend, '/') && !evener_path(file, &ignored, "%s%s.%s", prefix, backend, extension) &&
            !evener_module_path("backends", file, path, &ignored) && access(path, F_OK) == 0;
 }
 
 bool evener_backend_is_gpu(const char *name)
 {
-    return has_file(name, "gpu", (char[PATH_MAX]){0});
+    return has_file("", name, "gpu", (char[PATH_MAX]){0});
 }
 
 const char *evener_backend_chosen(const evener_facts *options, const char *fallback)
@@ -48,7 +48,7 @@ static evener_status load(const char *name, const evener_backend **backend, even
     char path[PATH_MAX];
     const void *table = NULL;
 
-    if (!has_file(name, "so", path))
+    if (!has_file("backend_", name, "so", path))
         return evener_fail(error, EVENER_NO_DEVICE,
                            "this build has no back end '%s'; configure makes those it finds of openblas, mkl, blis, "
                            "acml, gsl, cuda and simulated",
@@ -66,7 +66,7 @@ int evener_gpu_count(const char *name, evener_error *why)
 
     why = why ? why : &ignored;
     *why->message = '\0';
-    if (!has_file(name, "so", path) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
+    if (!has_file("backend_", name, "so", path) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
         return 0;
     return load(name, &backend, why) == EVENER_OK && backend->count ? backend->count(why) : 0;
 }
