@@ -23,7 +23,7 @@ typedef struct {
     double least_fraction, least_seconds;
 } evener_layout;
 
-/* Gives each device a rectangle, which is all zeros for an idle one. Counts in *spared those that save too little. */
+/* Gives each device a rectangle, which is all zeros for an idle one. Counts in *idled those that save too little. */
 evener_status evener_lay_out(const evener_layout *layout, evener_block rectangles[], size_t *idled,
                              evener_error *error);
 

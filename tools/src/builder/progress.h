@@ -27,9 +27,9 @@ evener_status progress_plan_shares(builder_progress *progress, evener_series *se
 /* For leaders: a trial, and the end of the class's stage. */
 void progress_send(builder_progress *progress, const evener_trial *trial);
 void progress_send_end(builder_progress *progress, bool failed);
-/* Rank 0 enters what has been posted, and the other leaders learn whether to halt. */
+/* Rank 0 records what has been sent, and the other leaders learn whether to halt. */
 void progress_poll(builder_progress *progress);
-/* Collective. Waits for all classes to end the stage, and agrees on `status` and the progress's own. */
+/* Collective. Waits for all classes to end the stage, and agrees on `status` and the journal's. */
 evener_status progress_end_stage(builder_progress *progress, evener_status status, evener_error *error);
 
 #endif

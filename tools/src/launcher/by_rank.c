@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "launch/script.h"
-#include "launcher/spelling.h"
+#include "launcher/format.h"
 
 /* Hydra and srun have no rankfile, and spell Open MPI's options otherwise or not at all. */
-static evener_status add_rank(const spelling *s, const evener_listed_rank *entry, evener_words *words,
+static evener_status add_rank(const job_to_format *s, const evener_listed_rank *entry, evener_words *words,
                               evener_error *error)
 {
     evener_words more = {0};
@@ -25,16 +25,16 @@ static evener_status add_rank(const spelling *s, const evener_listed_rank *entry
                                  "the appfile's %s is for Open MPI's mpirun; Hydra and srun get only -np, -host, -x "
                                  "and -wdir",
                                  *option);
-    spell_program(s, entry->app, &more, words);
+    format_program(s, entry->app, &more, words);
     evener_words_free(&more);
     return status || !words->incomplete ? status : evener_no_memory(error);
 }
 
 /* Hydra fills the lines of a host file in order. */
-static evener_status list_hosts(const spelling *s, bool counted, launch_command *command, int *file,
+static evener_status list_hosts(const job_to_format *s, bool counted, launch_command *command, int *file,
                                 evener_error *error)
 {
-    evener_status status = spell_file(command, file, error);
+    evener_status status = format_file(command, file, error);
 
     for (size_t rank = 0; rank < s->rank_list.count && !status; rank++)
         if (dprintf(*file, "%s%s\n", s->rank_list.ranks[rank].host, counted ? ":1" : "") < 0)
@@ -42,7 +42,7 @@ static evener_status list_hosts(const spelling *s, bool counted, launch_command 
     return status;
 }
 
-evener_status spell_hydra(const spelling *s, launch_command *command, evener_error *error)
+evener_status format_hydra(const job_to_format *s, launch_command *command, evener_error *error)
 {
     evener_words *words = &command->words;
     evener_status status = EVENER_OK;
@@ -60,7 +60,7 @@ evener_status spell_hydra(const spelling *s, launch_command *command, evener_err
     return status;
 }
 
-evener_status spell_multi_prog(const spelling *s, char **text, evener_error *error)
+evener_status format_multi_prog(const job_to_format *s, char **text, evener_error *error)
 {
     evener_words *commands = calloc(s->rank_list.count, sizeof *commands);
     evener_status status = commands ? EVENER_OK : evener_no_memory(error);
@@ -77,7 +77,7 @@ evener_status spell_multi_prog(const spelling *s, char **text, evener_error *err
 
 /* The step shares all that the job has on each host, whatever shape of tasks the job was asked for with. srun would
  * read that shape from these variables. */
-evener_status spell_srun(const spelling *s, const char *protocol, launch_command *command, evener_error *error)
+evener_status format_srun(const job_to_format *s, const char *protocol, launch_command *command, evener_error *error)
 {
     static char *const shape[] = {GPUS_VARIABLE,          "SLURM_NNODES",
                                   "SLURM_JOB_NUM_NODES",  "SLURM_NTASKS_PER_NODE",
@@ -89,7 +89,7 @@ evener_status spell_srun(const spelling *s, const char *protocol, launch_command
     evener_words *words = &command->words;
     char *text = NULL;
     int file;
-    evener_status status = spell_multi_prog(s, &text, error);
+    evener_status status = format_multi_prog(s, &text, error);
 
     evener_words_extend(&command->unset, shape);
     evener_words_add(words, "--mpi=%s", protocol);
@@ -101,7 +101,7 @@ evener_status spell_srun(const spelling *s, const char *protocol, launch_command
         evener_words_add(words, "--nodelist=/proc/self/fd/%d", file);
     }
     evener_words_extend(words, s->job->options);
-    if (!status && !(status = spell_file(command, &file, error))) {
+    if (!status && !(status = format_file(command, &file, error))) {
         evener_words_add(words, "--multi-prog");
         evener_words_add(words, "/proc/self/fd/%d", file);
         if (dprintf(file, "%s", text) < 0)

@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "base/plugin.h"
-#include "launcher/spelling.h"
+#include "launcher/format.h"
 #include "platform/allocation.h"
 
-evener_status spell_file(launch_command *command, int *file, evener_error *error)
+evener_status format_file(launch_command *command, int *file, evener_error *error)
 {
     if ((*file = memfd_create("launch", 0)) < 0)
         return evener_file_error(error, "cannot make a file in memory");
@@ -17,7 +17,7 @@ evener_status spell_file(launch_command *command, int *file, evener_error *error
     return EVENER_OK;
 }
 
-void spell_program(const spelling *s, const evener_app *app, const evener_words *more, evener_words *words)
+void format_program(const job_to_format *s, const evener_app *app, const evener_words *more, evener_words *words)
 {
     if (more->count || more->incomplete || s->own_gpus) {
         evener_words_extend(words, (char *[]){(char *)s->evener, "rank", NULL});
@@ -32,7 +32,7 @@ void spell_program(const spelling *s, const evener_app *app, const evener_words 
     evener_words_extend(words, s->arguments);
 }
 
-/* Open MPI reads a job's places by itself, and in more forms than a rank_list does. */
+/* Open MPI reads a job's places by itself, and in more forms than a rank list has. */
 static bool may_leave_host(const launch_job *job)
 {
     bool leaves = evener_allocation_is_described();
@@ -44,7 +44,7 @@ static bool may_leave_host(const launch_job *job)
     return leaves;
 }
 
-static evener_status list_ranks(spelling *s, bool in_allocation, evener_error *error)
+static evener_status list_ranks(job_to_format *s, bool in_allocation, evener_error *error)
 {
     evener_hosts hosts;
     evener_status status = evener_allocation_read(&hosts, error);
@@ -71,11 +71,11 @@ static void forget_outer_job(evener_words *unset)
         evener_words_extend(unset, (char *[]){"SLURM_JOB_ID", "SLURM_JOBID", NULL});
 }
 
-evener_status dialect_spell(const launcher *how, const launch_job *job, launch_command *command, evener_error *error)
+evener_status dialect_format(const launcher *how, const launch_job *job, launch_command *command, evener_error *error)
 {
-    spelling s = {.job = job,
-                  .arguments = how->kind == SRUN ? NULL : job->arguments,
-                  .own_gpus = how->kind != SRUN && may_leave_host(job) ? getenv(GPUS_VARIABLE) : NULL};
+    job_to_format s = {.job = job,
+                       .arguments = how->kind == SRUN ? NULL : job->arguments,
+                       .own_gpus = how->kind != SRUN && may_leave_host(job) ? getenv(GPUS_VARIABLE) : NULL};
     evener_status status = evener_program_path("tools", "evener", s.evener, error);
 
     for (char **word = job->arguments; word && *word; word++)
@@ -86,21 +86,21 @@ evener_status dialect_spell(const launcher *how, const launch_job *job, launch_c
     if (s.own_gpus)
         evener_words_add(&command->unset, GPUS_VARIABLE);
     if (!status && (how->kind == OPEN_MPI_4 || how->kind == OPEN_MPI_5))
-        return spell_open_mpi(&s, how->kind == OPEN_MPI_5, command, error);
+        return format_open_mpi(&s, how->kind == OPEN_MPI_5, command, error);
     if (!status && !(status = list_ranks(&s, how->kind == SRUN, error)))
-        status = how->kind == SRUN ? spell_srun(&s, how->protocol, command, error) : spell_hydra(&s, command, error);
+        status = how->kind == SRUN ? format_srun(&s, how->protocol, command, error) : format_hydra(&s, command, error);
     evener_rank_list_free(&s.rank_list);
     return status;
 }
 
 evener_status dialect_multi_prog(const launch_job *job, char **text, size_t *count, evener_error *error)
 {
-    spelling s = {.job = job, .arguments = job->arguments};
+    job_to_format s = {.job = job, .arguments = job->arguments};
     evener_status status = evener_program_path("tools", "evener", s.evener, error);
 
     *text = NULL;
     if (!status && !(status = list_ranks(&s, false, error)))
-        status = spell_multi_prog(&s, text, error);
+        status = format_multi_prog(&s, text, error);
     *count = s.rank_list.count;
     evener_rank_list_free(&s.rank_list);
     return status;

@@ -12,7 +12,7 @@ typedef struct {
 } launch_command;
 
 /* Completes a command that holds the launcher's name. */
-evener_status dialect_spell(const launcher *how, const launch_job *job, launch_command *command, evener_error *error);
+evener_status dialect_format(const launcher *how, const launch_job *job, launch_command *command, evener_error *error);
 
 /* The file of srun --multi-prog for a job, and its number of ranks. Free *text even after a failure. */
 evener_status dialect_multi_prog(const launch_job *job, char **text, size_t *count, evener_error *error);

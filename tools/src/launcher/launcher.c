@@ -109,7 +109,7 @@ evener_status launcher_run(launcher *how, const launch_job *job, child_process *
     evener_status status = how->kind ? EVENER_OK : find(how, error);
 
     evener_words_add(&command.words, "%s", how->kind == SRUN ? "srun" : mpirun_of(how));
-    if (!status && !(status = dialect_spell(how, job, &command, error)))
+    if (!status && !(status = dialect_format(how, job, &command, error)))
         status = execute(&command, child, error);
     for (int i = 0; i < command.file_count; i++)
         close(command.files[i]);

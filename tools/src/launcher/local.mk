@@ -2,6 +2,6 @@ tools_evener_SOURCES += tools/src/launcher/ancestry.c tools/src/launcher/ancestr
 	tools/src/launcher/by_rank.c tools/src/launcher/child.c tools/src/launcher/child.h \
 	tools/src/launcher/dialects.c tools/src/launcher/dialects.h tools/src/launcher/launcher.c \
 	tools/src/launcher/launcher.h tools/src/launcher/watchdog.c tools/src/launcher/watchdog.h \
-	tools/src/launcher/open_mpi.c tools/src/launcher/spelling.h
+	tools/src/launcher/open_mpi.c tools/src/launcher/format.h
 
 COMMAND_TESTS += tests/launchers.bats

@@ -6,14 +6,14 @@
 #include "base/file.h"
 #include "common/mpirun.h"
 #include "launch/files.h"
-#include "launcher/spelling.h"
+#include "launcher/format.h"
 
 /* Ranks may outnumber slots and share cores: the files say where they go, and -host alone grants just one slot. */
 static evener_status place_for_open_mpi(const launch_job *job, bool five, launch_command *command, evener_error *error)
 {
     evener_words *words = &command->words;
     int file = -1;
-    evener_status status = job->places.count ? spell_file(command, &file, error) : EVENER_OK;
+    evener_status status = job->places.count ? format_file(command, &file, error) : EVENER_OK;
 
     for (size_t i = 0; i < job->places.count && !status; i++) {
         const evener_placement *rank = &job->places.ranks[i];
@@ -87,7 +87,7 @@ static void avoid_large_files(void)
     }
 }
 
-evener_status spell_open_mpi(const spelling *s, bool five, launch_command *command, evener_error *error)
+evener_status format_open_mpi(const job_to_format *s, bool five, launch_command *command, evener_error *error)
 {
     static char *const exported[] = {"EVENER_BIND", TIMEOUT_VARIABLE, "LD_LIBRARY_PATH"};
     evener_words *words = &command->words;
@@ -113,7 +113,7 @@ evener_status spell_open_mpi(const spelling *s, bool five, launch_command *comma
             name_hosts(&s->job->places, words);
         for (size_t at = 0; at < app->program; at++)
             evener_words_add(words, "%s", app->words.items[at]);
-        spell_program(s, app, &(evener_words){0}, words);
+        format_program(s, app, &(evener_words){0}, words);
     }
     return status;
 }

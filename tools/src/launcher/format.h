@@ -1,0 +1,30 @@
+/* What the dialects share. */
+#ifndef EVENER_TOOLS_FORMAT_H
+#define EVENER_TOOLS_FORMAT_H
+
+#include <limits.h>
+
+#include "launch/rank_list.h"
+#include "launcher/dialects.h"
+
+#define GPUS_VARIABLE "CUDA_VISIBLE_DEVICES"
+
+typedef struct {
+    const launch_job *job;
+    char **arguments;           /* the job's, unless the launcher appends them */
+    evener_rank_list rank_list; /* not for Open MPI */
+    char evener[PATH_MAX];
+    const char *own_gpus; /* this host's CUDA_VISIBLE_DEVICES, if it has to be kept from the other hosts */
+} job_to_format;
+
+/* Gives the command an empty file in memory. */
+evener_status format_file(launch_command *command, int *file, evener_error *error);
+/* The program and its arguments, behind `evener rank` if that has anything to do. `more` holds its options. */
+void format_program(const job_to_format *s, const evener_app *app, const evener_words *more, evener_words *words);
+
+evener_status format_open_mpi(const job_to_format *s, bool five, launch_command *command, evener_error *error);
+evener_status format_hydra(const job_to_format *s, launch_command *command, evener_error *error);
+evener_status format_srun(const job_to_format *s, const char *protocol, launch_command *command, evener_error *error);
+evener_status format_multi_prog(const job_to_format *s, char **text, evener_error *error);
+
+#endif
