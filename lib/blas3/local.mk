@@ -9,3 +9,7 @@ tests_unit_freivalds_LDADD = $(UNIT_LIBS) -ldl
 tests_unit_gemm_CPPFLAGS = $(AM_CPPFLAGS) -DBUILT_BACKENDS='$(CPU_BACKENDS:%="%",)'
 tests_unit_gemm_LDADD = $(UNIT_LIBS)
 tests_unit_int8_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/recorded
+tests_unit_recorded_SOURCES = tests/unit/recorded.c tests/unit/recorded.h
+tests_unit_recorded_LDADD = $(UNIT_LIBS)
