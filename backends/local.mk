@@ -12,7 +12,8 @@ backends/.libs/%.gpu: backends/%.gpu
 	$(AM_V_GEN)$(INSTALL) -D -m 644 $< $@
 
 plugin_LTLIBRARIES += backends/backend_simulated.la
-backends_backend_simulated_la_SOURCES = backends/simulated.c $(INT8_SOURCES)
+backends_backend_simulated_la_SOURCES = backends/simulated/device.c backends/simulated/operations.c \
+	backends/simulated/simulated.h backends/simulated/streams.c $(INT8_SOURCES)
 backends_backend_simulated_la_LDFLAGS = $(MODULE) -lm
 
 if HAVE_OPENBLAS
@@ -53,7 +54,7 @@ endif
 if HAVE_CUDA
 plugin_LTLIBRARIES += backends/backend_cuda.la
 backends_backend_cuda_la_SOURCES = backends/cuda/card.h backends/cuda/context.c backends/cuda/context.h \
-	backends/cuda/cuda.c backends/cuda/run.c $(INT8_SOURCES)
+	backends/cuda/cuda.c backends/cuda/streams.c $(INT8_SOURCES)
 backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
 backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm

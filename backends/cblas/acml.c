@@ -13,4 +13,4 @@ static evener_status open_acml(int gpu, int threads, void **device, evener_devic
 }
 
 const evener_backend evener_backend_table = {
-    .abi = EVENER_BACKEND_ABI, .open = open_acml, .close = blas_close, .multiply = blas_multiply};
+    .abi = EVENER_BACKEND_ABI, .kind = EVENER_CPU, .open = open_acml, .close = blas_close, .multiply = blas_multiply};

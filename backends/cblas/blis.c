@@ -26,4 +26,4 @@ static evener_status open_blis(int gpu, int threads, void **device, evener_devic
 }
 
 const evener_backend evener_backend_table = {
-    .abi = EVENER_BACKEND_ABI, .open = open_blis, .close = blas_close, .multiply = blas_multiply};
+    .abi = EVENER_BACKEND_ABI, .kind = EVENER_CPU, .open = open_blis, .close = blas_close, .multiply = blas_multiply};

@@ -55,4 +55,4 @@ static evener_status multiply(void *device, const evener_product *product, evene
 }
 
 const evener_backend evener_backend_table = {
-    .abi = EVENER_BACKEND_ABI, .open = open_gsl, .close = blas_close, .multiply = multiply};
+    .abi = EVENER_BACKEND_ABI, .kind = EVENER_CPU, .open = open_gsl, .close = blas_close, .multiply = multiply};

@@ -22,4 +22,4 @@ static evener_status open_mkl(int gpu, int threads, void **device, evener_device
 }
 
 const evener_backend evener_backend_table = {
-    .abi = EVENER_BACKEND_ABI, .open = open_mkl, .close = blas_close, .multiply = blas_multiply};
+    .abi = EVENER_BACKEND_ABI, .kind = EVENER_CPU, .open = open_mkl, .close = blas_close, .multiply = blas_multiply};

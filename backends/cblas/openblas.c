@@ -194,6 +194,7 @@ static evener_status multiply(void *device, const evener_product *product, evene
 }
 
 const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
+                                             .kind = EVENER_CPU,
                                              .open = open_openblas,
                                              .close = blas_close,
                                              .multiply = multiply,

@@ -10,17 +10,16 @@
 #include "../int8/int8.h"
 #include "context.h"
 
-enum { STREAMS = EVENER_GATHER }; /* the lanes that run on the card */
-
 /* All that lives in a card's context. */
 typedef struct {
-    cudaStream_t streams[STREAMS];
-    cublasHandle_t handles[STREAMS]; /* for the lanes that multiply */
-    cudaEvent_t *marks, *clocks;     /* events that only order are cheaper than those that tell the time */
+    cudaStream_t streams[EVENER_DEVICE_STREAMS];
+    cublasHandle_t handles[EVENER_DEVICE_STREAMS]; /* for the streams that multiply */
+    cudaEvent_t *marks, *clocks; /* events that only order are cheaper than those that tell the time */
     size_t mark_count, clock_count;
+    const cudaEvent_t *events; /* the ones or the others, for the run in hand */
     char *workspace;
-    int8_note *notes; /* in host memory that kernels write */
-    int64_t note_count;
+    int8_summary *summaries; /* in host memory that kernels write */
+    int64_t summary_count;
     bool may_emulate; /* cuBLAS has been asked to emulate double precision */
 } card;
 
@@ -40,9 +39,6 @@ typedef struct {
     card card;
 } cuda_device;
 
-/* cuda_context_enter, after making the card anew if the program has reset it. Leave even after a failure. */
-evener_status cuda_enter(cuda_device *device, cuda_visit *visit, evener_error *error);
-
 static inline evener_status check(cudaError_t result, const char *doing, evener_error *error)
 {
     if (result == cudaSuccess)
@@ -61,14 +57,21 @@ static inline evener_status check_cublas(cublasStatus_t result, const char *doin
     return evener_fail(error, EVENER_NO_DEVICE, "cuBLAS failed %s, with status %d", doing, (int)result);
 }
 
-/* The back end's `run`. */
-evener_status cuda_run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error);
+/* The back end's entries of these names. */
+evener_status cuda_begin(void *device, const evener_operation operations[], size_t count, size_t events, bool timed,
+                         evener_error *error);
+evener_status cuda_enqueue(void *device, const evener_operation *operation, evener_error *error);
+evener_status cuda_record(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status cuda_wait(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status cuda_query(void *device, size_t event, bool *happened, evener_error *error);
+evener_status cuda_finish(void *device, evener_error *error);
+double cuda_elapsed(void *device, size_t from, size_t to);
 
 /* NULL, or why this card or build has no int8 arithmetic. */
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties);
-/* Makes room for the notes of these operations. */
+/* Makes room for the summaries of these operations. */
 evener_status cuda_prepare_int8(card *gpu, const evener_operation operations[], size_t count, evener_error *error);
-/* Queues a task in its lane as int8_perform does, whose result is *done. */
+/* Enqueues an operation in its stream as int8_perform does, whose result is *done. */
 evener_status cuda_perform_int8(const card *gpu, const evener_operation *operation, bool *done, evener_error *error);
 
 #endif

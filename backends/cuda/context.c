@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 /* The driver is opened at run time, so that the module links on a host that has none. */
 static struct {
@@ -121,18 +122,19 @@ bool cuda_context_was_reset(const cuda_context *context)
 evener_status cuda_context_enter(const cuda_context *context, cuda_visit *visit, evener_error *error)
 {
     const CUresult result = context->handle ? driver.push(context->handle) : CUDA_ERROR_INVALID_CONTEXT;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 
-    *visit = (cuda_visit){!result, CU_STREAM_CAPTURE_MODE_RELAXED};
-    if (visit->entered)
-        driver.exchange_capture_mode(&visit->capture_mode);
+    if (!result)
+        driver.exchange_capture_mode(&mode);
+    *visit = result ? 0 : 1 + (int)mode;
     return check_driver(result, error);
 }
 
 void cuda_context_leave(cuda_visit visit)
 {
-    if (!visit.entered)
+    if (!visit)
         return;
-    driver.exchange_capture_mode(&visit.capture_mode);
+    driver.exchange_capture_mode(&(CUstreamCaptureMode){(CUstreamCaptureMode)(visit - 1)});
     driver.pop(&(CUcontext){NULL});
 }
 

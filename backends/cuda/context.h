@@ -24,11 +24,8 @@ void cuda_context_close(cuda_context *context);
 /* The program has reset the primary context, and all that was made in it is gone. Close this one and open another. */
 bool cuda_context_was_reset(const cuda_context *context);
 
-/* What a thread had before it entered. */
-typedef struct {
-    bool entered;
-    CUstreamCaptureMode capture_mode;
-} cuda_visit;
+/* 1 + the capture mode that a thread had before it entered; 0 if it has not. */
+typedef int cuda_visit;
 
 /* Makes the context current, and keeps this thread's calls from spoiling a graph that the program is capturing. */
 evener_status cuda_context_enter(const cuda_context *context, cuda_visit *visit, evener_error *error);

@@ -26,18 +26,18 @@ static int count_devices(evener_error *why)
 
 static void close_card(card *gpu)
 {
-    for (int lane = 0; lane < STREAMS; lane++) {
-        if (gpu->handles[lane])
-            cublasDestroy(gpu->handles[lane]);
-        if (gpu->streams[lane])
-            cudaStreamDestroy(gpu->streams[lane]);
+    for (int stream = 0; stream < EVENER_DEVICE_STREAMS; stream++) {
+        if (gpu->handles[stream])
+            cublasDestroy(gpu->handles[stream]);
+        if (gpu->streams[stream])
+            cudaStreamDestroy(gpu->streams[stream]);
     }
     while (gpu->mark_count)
         cudaEventDestroy(gpu->marks[--gpu->mark_count]);
     while (gpu->clock_count)
         cudaEventDestroy(gpu->clocks[--gpu->clock_count]);
     ignore(cudaFree(gpu->workspace));
-    ignore(cudaFreeHost(gpu->notes));
+    ignore(cudaFreeHost(gpu->summaries));
 }
 
 /* What a reset has taken away is only forgotten. */
@@ -87,15 +87,16 @@ static evener_status describe(const cuda_device *gpu, evener_device_info *info, 
     return EVENER_OK;
 }
 
-static evener_status open_lane(card *gpu, int lane, evener_error *error)
+static evener_status open_stream(card *gpu, int stream, evener_error *error)
 {
     evener_status status =
-        check(cudaStreamCreateWithFlags(&gpu->streams[lane], cudaStreamNonBlocking), "to make a stream", error);
+        check(cudaStreamCreateWithFlags(&gpu->streams[stream], cudaStreamNonBlocking), "to make a stream", error);
 
-    if (status || lane == EVENER_UPLOAD || lane == EVENER_DOWNLOAD)
+    if (status || stream == EVENER_UPLOAD || stream == EVENER_DOWNLOAD)
         return status;
-    status = check_cublas(cublasCreate(&gpu->handles[lane]), "to start", error);
-    return status ? status : check_cublas(cublasSetStream(gpu->handles[lane], gpu->streams[lane]), "to start", error);
+    status = check_cublas(cublasCreate(&gpu->handles[stream]), "to start", error);
+    return status ? status
+                  : check_cublas(cublasSetStream(gpu->handles[stream], gpu->streams[stream]), "to start", error);
 }
 
 /* Kernels are loaded on first use, so a workspace must leave room for them. */
@@ -120,14 +121,14 @@ static evener_status replace_workspace(card *gpu, int64_t bytes, evener_error *e
 /* Leaves no context after a failure. */
 static evener_status open_context(cuda_device *device, evener_error *error)
 {
-    cuda_visit visit = {0};
+    cuda_visit visit = 0;
     evener_status status = cuda_context_open(&device->context, device->ordinal, device->guest, error);
 
     if (!status)
         status = cuda_context_enter(&device->context, &visit, error);
     cuda_note_emulation(&device->card);
-    for (int lane = 0; lane < STREAMS && !status; lane++)
-        status = open_lane(&device->card, lane, error);
+    for (int stream = 0; stream < EVENER_DEVICE_STREAMS && !status; stream++)
+        status = open_stream(&device->card, stream, error);
     if (!status)
         status = replace_workspace(&device->card, device->reserved, error);
     cuda_context_leave(visit);
@@ -136,9 +137,12 @@ static evener_status open_context(cuda_device *device, evener_error *error)
     return status;
 }
 
-evener_status cuda_enter(cuda_device *device, cuda_visit *visit, evener_error *error)
+/* cuda_context_enter, after making the card anew if the program has reset it. Leave even after a failure. */
+static evener_status enter(void *handle, cuda_visit *visit, evener_error *error)
 {
-    *visit = (cuda_visit){0};
+    cuda_device *device = handle;
+
+    *visit = 0;
     if (device->context.handle && cuda_context_was_reset(&device->context))
         close_context(device);
 
@@ -162,7 +166,7 @@ static evener_status open_device(int ordinal, int threads, void **device, evener
     if (!gpu)
         return evener_no_memory(error);
     *gpu = (cuda_device){.ordinal = ordinal, .guest = threads == 0};
-    evener_status status = cuda_enter(gpu, &visit, error);
+    evener_status status = enter(gpu, &visit, error);
     if (!status)
         status = describe(gpu, info, error);
     cuda_context_leave(visit);
@@ -178,7 +182,7 @@ static evener_status available(void *device, int64_t *bytes, evener_error *error
     cuda_device *gpu = device;
     cuda_visit visit;
     size_t left = 0, total;
-    evener_status status = cuda_enter(gpu, &visit, error);
+    evener_status status = enter(gpu, &visit, error);
 
     if (!status)
         status = check(cudaMemGetInfo(&left, &total), "to count free memory", error);
@@ -196,7 +200,7 @@ static evener_status reserve(void *device, int64_t bytes, evener_error *error)
     gpu->reserved = 0;
     if (bytes == 0 && (!gpu->context.handle || cuda_context_was_reset(&gpu->context)))
         return EVENER_OK;
-    evener_status status = cuda_enter(gpu, &visit, error);
+    evener_status status = enter(gpu, &visit, error);
     if (!status && !(status = replace_workspace(&gpu->card, bytes, error)))
         gpu->reserved = bytes;
     cuda_context_leave(visit);
@@ -208,7 +212,7 @@ static bool pin(void *device, void *memory, int64_t bytes)
     cuda_device *gpu = device;
     cuda_visit visit;
     evener_error ignored;
-    const bool pinned = !cuda_enter(gpu, &visit, &ignored) &&
+    const bool pinned = !enter(gpu, &visit, &ignored) &&
                         !check(cudaHostRegister(memory, (size_t)bytes, cudaHostRegisterPortable), "", &ignored);
 
     cuda_context_leave(visit);
@@ -218,7 +222,7 @@ static bool pin(void *device, void *memory, int64_t bytes)
 static void unpin(void *device, void *memory)
 {
     cuda_device *gpu = device;
-    cuda_visit visit = {0};
+    cuda_visit visit = 0;
 
     if (!cuda_context_was_reset(&gpu->context) && !cuda_context_enter(&gpu->context, &visit, &(evener_error){0}))
         ignore(cudaHostUnregister(memory));
@@ -226,6 +230,7 @@ static void unpin(void *device, void *memory)
 }
 
 const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
+                                             .kind = EVENER_GPU,
                                              .open = open_device,
                                              .close = close_device,
                                              .count = count_devices,
@@ -234,5 +239,13 @@ const evener_backend evener_backend_table = {.abi = EVENER_BACKEND_ABI,
                                              .host_can_reach = cuda_host_can_reach,
                                              .pin = pin,
                                              .unpin = unpin,
-                                             .run = cuda_run,
+                                             .enter = enter,
+                                             .leave = cuda_context_leave,
+                                             .begin = cuda_begin,
+                                             .enqueue = cuda_enqueue,
+                                             .record = cuda_record,
+                                             .wait = cuda_wait,
+                                             .query = cuda_query,
+                                             .finish = cuda_finish,
+                                             .elapsed = cuda_elapsed,
                                              .suits_int8 = int8_preview};

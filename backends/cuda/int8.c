@@ -10,15 +10,15 @@ typedef struct {
     evener_error *error;
 } queue;
 
-static void survey(void *context, const int8_lines *lines, int8_note notes[])
+static void scan(void *context, const int8_lines *lines, int8_summary summaries[])
 {
     queue *q = context;
-    const cudaError_t result = int8_launch_survey(q->stream, lines, notes);
+    const cudaError_t result = int8_launch_scan(q->stream, lines, summaries);
 
     q->status = check(result,
                       result == cudaErrorNoKernelImageForDevice
                           ? "in int8, whose kernels need building with NVCCFLAGS for this GPU"
-                          : "to survey a panel",
+                          : "to scan a panel",
                       q->error);
 }
 
@@ -63,24 +63,25 @@ const char *cuda_lacks_int8(const struct cudaDeviceProp *properties)
 /* With unified addressing, which every 64-bit system has, kernels reach this memory at the host's address. */
 evener_status cuda_prepare_int8(card *gpu, const evener_operation operations[], size_t count, evener_error *error)
 {
-    const int64_t needed = int8_notes_needed(operations, count);
-    void *notes = NULL;
+    const int64_t needed = int8_summaries_needed(operations, count);
+    void *summaries = NULL;
 
-    if (needed <= gpu->note_count)
+    if (needed <= gpu->summary_count)
         return EVENER_OK;
-    cudaFreeHost(gpu->notes);
-    const evener_status status = check(cudaHostAlloc(&notes, (size_t)needed * sizeof(int8_note), cudaHostAllocMapped),
-                                       "to allocate pinned memory", error);
-    gpu->notes = status ? NULL : notes;
-    gpu->note_count = status ? 0 : needed;
+    cudaFreeHost(gpu->summaries);
+    const evener_status status =
+        check(cudaHostAlloc(&summaries, (size_t)needed * sizeof(int8_summary), cudaHostAllocMapped),
+              "to allocate pinned memory", error);
+    gpu->summaries = status ? NULL : summaries;
+    gpu->summary_count = status ? 0 : needed;
     return status;
 }
 
 evener_status cuda_perform_int8(const card *gpu, const evener_operation *operation, bool *done, evener_error *error)
 {
-    static const int8_kernels kernels = {survey, convert, multiply, combine};
-    queue q = {gpu->streams[operation->lane], gpu->handles[operation->lane], EVENER_OK, error};
+    static const int8_kernels kernels = {scan, convert, multiply, combine};
+    queue q = {gpu->streams[operation->stream], gpu->handles[operation->stream], EVENER_OK, error};
 
-    *done = int8_perform(&(int8_device){&kernels, &q, gpu->workspace, gpu->notes}, &operation->product);
+    *done = int8_perform(&(int8_device){&kernels, &q, gpu->workspace, gpu->summaries}, operation);
     return q.status;
 }

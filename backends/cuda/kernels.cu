@@ -5,10 +5,10 @@
 namespace
 {
 
-constexpr int LINES = 16;     // of a thread block, in the survey and the conversion
-constexpr int SURVEYORS = 32; // threads for each line
-constexpr int TERMS = 128;    // of a thread block, in the conversion
-constexpr int RUN = 8;        // the terms whose residues one thread stores at once
+constexpr int LINES = 16;    // of a thread block, in the scan and the conversion
+constexpr int SCANNERS = 32; // threads for each line
+constexpr int TERMS = 128;   // of a thread block, in the conversion
+constexpr int RUN = 8;       // the terms whose residues one thread stores at once
 constexpr int CONVERTERS = LINES * TERMS / RUN;
 constexpr int COMBINERS = 256;
 
@@ -25,28 +25,28 @@ __device__ place place_of(const int8_lines &lines, int index, int terms)
 
 template <typename number> __device__ number sum_over_line(number own, place at)
 {
-    __shared__ number all[LINES][SURVEYORS + 1];
+    __shared__ number all[LINES][SCANNERS + 1];
     number sum = 0;
 
     __syncthreads();
     all[at.line][at.term] = own;
     __syncthreads();
-    for (int i = 0; i < SURVEYORS; i++)
+    for (int i = 0; i < SCANNERS; i++)
         sum += all[at.line][i];
     return sum;
 }
 
 template <int PARTS>
-__global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines lines, int8_note *notes)
+__global__ void __launch_bounds__(LINES *SCANNERS) scan(const int8_lines lines, int8_summary *summaries)
 {
-    const place at = place_of(lines, threadIdx.x, SURVEYORS);
+    const place at = place_of(lines, threadIdx.x, SCANNERS);
     const int64_t line = int64_t{blockIdx.x} * LINES + at.line;
     const int terms = line < lines.count ? int(lines.k) : 0;
     const double *own = lines.data + line * lines.line_step;
     int8_norms norms = {0, 0};
 
 #pragma unroll 8
-    for (int term = at.term; term < terms; term += SURVEYORS)
+    for (int term = at.term; term < terms; term += SCANNERS)
         int8_add_norms(&norms, own + term * lines.term_step, PARTS);
     norms.magnitudes = sum_over_line(norms.magnitudes, at);
     norms.squares = sum_over_line(norms.squares, at);
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines line
     const double inverse = int8_inverse(norms);
     int8_cuts cuts = int8_start_cuts(norms, lines.k);
 #pragma unroll 8
-    for (int term = at.term; term < terms; term += SURVEYORS)
+    for (int term = at.term; term < terms; term += SCANNERS)
         int8_add_cuts(&cuts, own + term * lines.term_step, PARTS, inverse);
 #pragma unroll
     for (int i = 0; i < INT8_LEVELS; i++) {
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(LINES *SURVEYORS) survey(const int8_lines line
     }
     if (at.term == 0 && line < lines.count) {
         lines.inverses[line] = inverse;
-        notes[line] = int8_make_note(norms, &cuts, lines.k);
+        summaries[line] = int8_make_summary(norms, &cuts, lines.k);
     }
 }
 
@@ -131,10 +131,10 @@ cudaError_t launch(void (*kernel)(types...), dim3 grid, int threads, cudaStream_
 
 } // namespace
 
-cudaError_t int8_launch_survey(cudaStream_t stream, const int8_lines *lines, int8_note notes[])
+cudaError_t int8_launch_scan(cudaStream_t stream, const int8_lines *lines, int8_summary summaries[])
 {
-    return launch(lines->parts == 2 ? survey<2> : survey<1>, blocks(lines->count, LINES), LINES * SURVEYORS, stream,
-                  *lines, notes);
+    return launch(lines->parts == 2 ? scan<2> : scan<1>, blocks(lines->count, LINES), LINES * SCANNERS, stream, *lines,
+                  summaries);
 }
 
 cudaError_t int8_launch_convert(cudaStream_t stream, const int8_lines *lines, const int8_encoding *code,

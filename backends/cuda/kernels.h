@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-cudaError_t int8_launch_survey(cudaStream_t stream, const int8_lines *lines, int8_note notes[]);
+cudaError_t int8_launch_scan(cudaStream_t stream, const int8_lines *lines, int8_summary summaries[]);
 cudaError_t int8_launch_convert(cudaStream_t stream, const int8_lines *lines, const int8_encoding *code,
                                 const int8_planes *planes);
 cudaError_t int8_launch_combine(cudaStream_t stream, const int8_block *block, const int8_decoding *code);

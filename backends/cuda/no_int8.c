@@ -1,4 +1,4 @@
-/* Stands for int8.c in a build without nvcc, whose schedules have only native tasks. */
+/* Stands for int8.c in a build without nvcc, which gets no int8 operations. */
 #include "card.h"
 
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties)

@@ -34,7 +34,7 @@ typedef struct {
     /* With the magnitudes cut off at each level, their length along (1, ..., 1), and that across it over that. */
     float along[INT8_LEVELS], slope[INT8_LEVELS];
     int32_t moduli; /* those that its residues were made for; 0 for none */
-} int8_note;
+} int8_summary;
 
 /* Residues: for each plane, lines of `pitch` bytes. */
 typedef struct {
@@ -95,7 +95,7 @@ INT8_INLINE double int8_from_bits(uint64_t bits)
     return x;
 }
 
-/* The survey's first pass over a line. */
+/* The scan's first pass over a line. */
 typedef struct {
     double magnitudes, squares;
 } int8_norms;
@@ -140,23 +140,23 @@ INT8_INLINE void int8_add_cuts(int8_cuts *cuts, const double *entry, int parts, 
     }
 }
 
-/* A line of zeros is exact, and gets the note that changes no other's bounds. */
-INT8_INLINE int8_note int8_make_note(int8_norms sums, const int8_cuts *cuts, int64_t terms)
+/* A line of zeros is exact, and gets the summary that changes no other's bounds. */
+INT8_INLINE int8_summary int8_make_summary(int8_norms sums, const int8_cuts *cuts, int64_t terms)
 {
     const double inverse = int8_inverse(sums), root = sqrt((double)terms);
     const double slack = (double)(terms + 16) * 0x1p-23; /* twice the error of the sums in float, in any order */
-    int8_note note = {sums.magnitudes == 0 ? 0 : INFINITY, {INFINITY, INFINITY, INFINITY}, {0}, 0};
+    int8_summary summary = {sums.magnitudes == 0 ? 0 : INFINITY, {INFINITY, INFINITY, INFINITY}, {0}, 0};
 
     if (inverse == 0)
-        return note;
-    note.sum = (float)(fmin(sums.magnitudes * inverse, root) * (1 + slack));
+        return summary;
+    summary.sum = (float)(fmin(sums.magnitudes * inverse, root) * (1 + slack));
     INT8_UNROLL
     for (int i = 0; i < INT8_LEVELS; i++) {
         const double along = cuts->magnitudes[i] * (1 - slack) / root;
-        note.along[i] = (float)along;
-        note.slope[i] = (float)sqrt(cuts->squares[i] * (1 + slack) / (along * along) - 1);
+        summary.along[i] = (float)along;
+        summary.slope[i] = (float)sqrt(cuts->squares[i] * (1 + slack) / (along * along) - 1);
     }
-    return note;
+    return summary;
 }
 
 /* Four significant bits: at least 8/9 of the limit is used, and products of small integers still come out exact. */

@@ -4,22 +4,22 @@
 
 enum { FEWEST_MODULI = 8 }; /* only zeros could do with fewer */
 
-int8_note int8_worst_note(const int8_note notes[], int64_t count)
+int8_summary int8_worst_summary(const int8_summary summaries[], int64_t count)
 {
-    int8_note worst = notes[0];
+    int8_summary worst = summaries[0];
 
-    for (const int8_note *note = notes + 1; note < notes + count; note++) {
-        worst.sum = note->sum > worst.sum ? note->sum : worst.sum;
+    for (const int8_summary *summary = summaries + 1; summary < summaries + count; summary++) {
+        worst.sum = summary->sum > worst.sum ? summary->sum : worst.sum;
         for (int i = 0; i < INT8_LEVELS; i++) {
-            worst.along[i] = note->along[i] < worst.along[i] ? note->along[i] : worst.along[i];
-            worst.slope[i] = note->slope[i] > worst.slope[i] ? note->slope[i] : worst.slope[i];
+            worst.along[i] = summary->along[i] < worst.along[i] ? summary->along[i] : worst.along[i];
+            worst.slope[i] = summary->slope[i] > worst.slope[i] ? summary->slope[i] : worst.slope[i];
         }
     }
     return worst;
 }
 
 /* A lower bound on |a|.|b|: their parts along (1, ..., 1) agree, and at worst their parts across it are opposed. */
-static double least_overlap(const int8_note *a, const int8_note *b)
+static double least_overlap(const int8_summary *a, const int8_summary *b)
 {
     double least = 0;
 
@@ -29,7 +29,8 @@ static double least_overlap(const int8_note *a, const int8_note *b)
     return least;
 }
 
-int int8_choose_moduli(const int8_note *rows, const int8_note *columns, int parts, int64_t terms, double allowance)
+int int8_choose_moduli(const int8_summary *rows, const int8_summary *columns, int parts, int64_t terms,
+                       double allowance)
 {
     const double overlap = least_overlap(rows, columns), sums = (double)rows->sum + columns->sum;
 

@@ -1,4 +1,4 @@
-/* A schedule's int8 operations, on any device that has four kernels. */
+/* The int8 operations, on any device that has four kernels. */
 #ifndef EVENER_INT8_INT8_H
 #define EVENER_INT8_INT8_H
 
@@ -8,8 +8,8 @@
 
 /* They may only join a queue. Their failures are the context's to keep. */
 typedef struct {
-    /* Sets the lines' inverses and notes. */
-    void (*survey)(void *context, const int8_lines *lines, int8_note notes[]);
+    /* Sets the lines' inverses and summaries. */
+    void (*scan)(void *context, const int8_lines *lines, int8_summary summaries[]);
     /* Fills each line up to the pitch with zeros. */
     void (*convert)(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes);
     /* For each plane, the rows x columns sums of a line of `a` times a line of `b`. */
@@ -25,16 +25,16 @@ typedef struct {
     const int8_kernels *kernels;
     void *context;
     char *workspace;
-    int8_note *notes; /* in memory that both the device and the host reach */
+    int8_summary *summaries; /* in memory that both the device and the host reach */
 } int8_device;
 
 /* For evener_backend.suits_int8. */
 bool int8_preview(const evener_product *product, int64_t terms);
 
-/* The notes that these operations use. */
-int64_t int8_notes_needed(const evener_operation operations[], size_t count);
+/* The summaries that these operations use. */
+int64_t int8_summaries_needed(const evener_operation operations[], size_t count);
 
-/* Does a survey, or a product whose surveys have ended. False if the product is left to native arithmetic. */
-bool int8_perform(const int8_device *device, const evener_gpu_task *task);
+/* Does a scan, or a product whose scans have ended. False if the product is left to native arithmetic. */
+bool int8_perform(const int8_device *device, const evener_operation *operation);
 
 #endif

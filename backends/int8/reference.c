@@ -6,7 +6,7 @@ static const double *entry_of(const int8_lines *lines, int64_t line, int64_t ter
     return lines->data + line * lines->line_step + term * lines->term_step;
 }
 
-static void survey(void *context, const int8_lines *lines, int8_note notes[])
+static void scan(void *context, const int8_lines *lines, int8_summary summaries[])
 {
     (void)context;
     for (int64_t line = 0; line < lines->count; line++) {
@@ -18,7 +18,7 @@ static void survey(void *context, const int8_lines *lines, int8_note notes[])
         lines->inverses[line] = int8_inverse(norms);
         for (int64_t term = 0; term < lines->k; term++)
             int8_add_cuts(&cuts, entry_of(lines, line, term), lines->parts, lines->inverses[line]);
-        notes[line] = int8_make_note(norms, &cuts, lines->k);
+        summaries[line] = int8_make_summary(norms, &cuts, lines->k);
     }
 }
 
@@ -70,4 +70,4 @@ static void combine(void *context, const int8_block *block, const int8_decoding 
             int8_combine_entry(block, code, block->parts == 2 ? 2 : 1, row, column);
 }
 
-const int8_kernels int8_reference = {survey, convert, multiply, combine};
+const int8_kernels int8_reference = {scan, convert, multiply, combine};

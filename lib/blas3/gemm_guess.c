@@ -27,20 +27,21 @@ static int64_t tile_side(int64_t size, int64_t most, int64_t grain)
 }
 
 /* How deep all the slots together may be. */
-static int64_t depth_left(const evener_strategy *s, int64_t elements)
+static int64_t depth_left(const evener_gemm_tuning *s, int64_t elements)
 {
     return (elements - s->tile_m * s->tile_n) / (s->tile_m + s->tile_n);
 }
 
 /* Tiles as square as may be, in one in `share` of the elements. */
-static evener_strategy with_tiles(const evener_rates *rates, const evener_shape *shape, int64_t elements, int64_t share)
+static evener_gemm_tuning with_tiles(const evener_rates *rates, const evener_shape *shape, int64_t elements,
+                                     int64_t share)
 {
     const int64_t area = elements / share, side = (int64_t)sqrt((double)area);
     int64_t grain = (int64_t)rates->grain;
 
     while (grain > 8 && 4 * grain > side)
         grain /= 2;
-    evener_strategy s = {.grain = grain};
+    evener_gemm_tuning s = {.grain = grain};
 
     s.tile_m = tile_side(shape->m, evener_max(side, area / evener_round_up(shape->n, grain)), grain);
     s.tile_n = tile_side(shape->n, area / s.tile_m, grain);
@@ -52,7 +53,7 @@ static evener_strategy with_tiles(const evener_rates *rates, const evener_shape 
 }
 
 /* What follows from the tiles and depths, for products at this many flop/s. */
-static void add_copies(evener_strategy *s, const evener_rates *rates, const evener_shape *shape, double speed)
+static void add_copies(evener_gemm_tuning *s, const evener_rates *rates, const evener_shape *shape, double speed)
 {
     const int64_t size = evener_element_bytes(shape->type), grain = s->grain;
 
@@ -77,10 +78,10 @@ static void add_copies(evener_strategy *s, const evener_rates *rates, const even
     s->early_panels = s->tile_n >= 64 * grain ? EVENER_PANEL_SLOTS : 0;
 }
 
-evener_strategy evener_outline_native(const evener_rates *rates, const evener_shape *shape)
+evener_gemm_tuning evener_gemm_guess_native(const evener_rates *rates, const evener_shape *shape)
 {
     const int64_t elements = (int64_t)rates->memory / evener_element_bytes(shape->type);
-    evener_strategy s = with_tiles(rates, shape, elements, 2);
+    evener_gemm_tuning s = with_tiles(rates, shape, elements, 2);
     const int64_t depth = depth_left(&s, elements), grain = s.grain;
 
     s.panel = evener_whole_grains(evener_min(depth / 7, DEEPEST_PANEL * grain), grain);
@@ -91,11 +92,11 @@ evener_strategy evener_outline_native(const evener_rates *rates, const evener_sh
     return s;
 }
 
-evener_strategy evener_outline_int8(const evener_rates *rates, const evener_shape *shape, int64_t share)
+evener_gemm_tuning evener_gemm_guess_int8(const evener_rates *rates, const evener_shape *shape, int64_t share)
 {
     const int64_t size = evener_element_bytes(shape->type), planes = evener_planes(shape->type);
     const int64_t memory = (int64_t)rates->memory, sums = memory / SUMS_SHARE, elements = (memory - sums) / size;
-    evener_strategy s = with_tiles(rates, shape, elements, share);
+    evener_gemm_tuning s = with_tiles(rates, shape, elements, share);
     const int64_t grain = s.grain, slots = EVENER_PANEL_SLOTS + 1 + evener_reads_c(shape);
 
     /* The residues count as further slots, and a grain is left for the small buffers. */

@@ -1,4 +1,4 @@
-/* First guesses at a strategy, from which the price searches. m, n and k are positive. */
+/* First guesses at a tuning, from which the tuner searches. m, n and k are positive. */
 #ifndef EVENER_BLAS3_GEMM_GUESS_H
 #define EVENER_BLAS3_GEMM_GUESS_H
 
@@ -11,9 +11,9 @@ static inline int64_t evener_whole_grains(int64_t size, int64_t grain)
     return evener_max(size / grain, 1) * grain;
 }
 
-evener_strategy evener_outline_native(const evener_rates *rates, const evener_shape *shape);
+evener_gemm_tuning evener_gemm_guess_native(const evener_rates *rates, const evener_shape *shape);
 
 /* C takes at most one in `share` of the memory. */
-evener_strategy evener_outline_int8(const evener_rates *rates, const evener_shape *shape, int64_t share);
+evener_gemm_tuning evener_gemm_guess_int8(const evener_rates *rates, const evener_shape *shape, int64_t share);
 
 #endif

@@ -1,15 +1,15 @@
-/* The one price: how long a device takes over a product in host memory, from its rates alone. */
+/* Choosing how a GPU does a gemm, by the cost model, and how long a device then takes. */
 #ifndef EVENER_BLAS3_GEMM_TUNING_H
 #define EVENER_BLAS3_GEMM_TUNING_H
 
 #include "blas3/gemm.h"
 #include "runtime/rates.h"
 
-/* For a GPU: the cheapest strategy that was found within rates->memory, and its seconds. m, n and k are positive. */
-evener_status evener_choose_strategy(const evener_rates *rates, const evener_shape *shape, evener_strategy *strategy,
-                                     double *seconds, evener_error *error);
+/* For a GPU: the fastest tuning that was found within rates->memory, and its seconds. m, n and k are positive. */
+evener_status evener_gemm_tune(const evener_rates *rates, const evener_shape *shape, evener_gemm_tuning *tuning,
+                               double *seconds, evener_error *error);
 
-/* Seconds; infinite where evener_choose_strategy would fail. */
+/* Seconds; infinite where evener_gemm_tune would fail. */
 double evener_predict_gemm(const evener_rates *rates, const evener_shape *shape);
 
 #endif

@@ -5,28 +5,28 @@
 /* What doc/int8.md counts for scaling, recombining and alpha, in 2^-53 (|A||B|). */
 enum { INT8_ROUNDINGS = 9, ALIGNMENT = 256 };
 
-static evener_gpu_matrix new_buffer(evener_workspace *w, evener_type type, evener_form form, int64_t rows,
-                                    int64_t columns)
+static evener_view new_buffer(evener_gemm_workspace *w, evener_type type, evener_form trans, int64_t rows,
+                              int64_t columns)
 {
-    const evener_gpu_matrix made = {w->buffers++, form, w->bytes, form == EVENER_PLAIN ? rows : columns};
+    const evener_buffer buffer = {w->buffers++, EVENER_ON_DEVICE, .offset = w->bytes};
 
     w->bytes += rows * columns * evener_element_bytes(type);
-    return made;
+    return evener_view_of(buffer, type, trans, trans == EVENER_PLAIN ? rows : columns, rows, columns);
 }
 
-static evener_operands new_slot(evener_workspace *w, const evener_shape *s, const evener_strategy *strategy,
+static evener_operands new_slot(evener_gemm_workspace *w, const evener_shape *s, const evener_gemm_tuning *tuning,
                                 int64_t depth)
 {
-    evener_operands slot = {.first_note = w->notes};
+    evener_operands slot = {.first_summary = w->summaries};
 
-    depth = evener_round_up(depth, strategy->grain);
-    slot.a = new_buffer(w, s->type, s->trans_a, strategy->tile_m, depth);
-    slot.b = new_buffer(w, s->type, s->trans_b, depth, strategy->tile_n);
-    w->notes += strategy->tile_m + strategy->tile_n;
+    depth = evener_round_up(depth, tuning->grain);
+    slot.a = new_buffer(w, s->type, s->trans_a, tuning->tile_m, depth);
+    slot.b = new_buffer(w, s->type, s->trans_b, depth, tuning->tile_n);
+    w->summaries += tuning->tile_m + tuning->tile_n;
     return slot;
 }
 
-static int64_t new_room(evener_workspace *w, int64_t bytes)
+static int64_t new_room(evener_gemm_workspace *w, int64_t bytes)
 {
     const int64_t offset = evener_round_up(w->bytes, ALIGNMENT);
 
@@ -34,78 +34,79 @@ static int64_t new_room(evener_workspace *w, int64_t bytes)
     return offset;
 }
 
-static int64_t pitch_of(const evener_strategy *strategy, int64_t depth)
+static int64_t pitch_of(const evener_gemm_tuning *tuning, int64_t depth)
 {
-    return evener_round_up(evener_round_up(depth, strategy->grain), 16);
+    return evener_round_up(evener_round_up(depth, tuning->grain), 16);
 }
 
-int64_t evener_next_depth(const evener_strategy *strategy, int64_t depth)
+int64_t evener_next_depth(const evener_gemm_tuning *tuning, int64_t depth)
 {
-    return evener_min(strategy->panel, evener_round_up((int64_t)((double)depth * strategy->growth), strategy->grain));
+    return evener_min(tuning->panel, evener_round_up((int64_t)((double)depth * tuning->growth), tuning->grain));
 }
 
-int64_t evener_take_terms(const evener_strategy *strategy, int64_t left, int64_t most)
+int64_t evener_take_depth(const evener_gemm_tuning *tuning, int64_t left, int64_t most)
 {
-    const bool leaves_sliver = strategy->int8_side && left > most && left - most < strategy->first_panel / 2;
+    const bool leaves_sliver = tuning->int8_side && left > most && left - most < tuning->first_panel / 2;
 
-    return evener_min(leaves_sliver ? evener_round_up(left / 2, strategy->grain) : left, most);
+    return evener_min(leaves_sliver ? evener_round_up(left / 2, tuning->grain) : left, most);
 }
 
-/* At most this many tasks add to an entry of C, each with one rounding. The first tile has the thinnest panels. */
-static int64_t most_additions(const evener_workspace *w, const evener_strategy *strategy)
+/* At most this many products add to an entry of C, each with one rounding. The first tile has the thinnest panels. */
+static int64_t most_additions(const evener_gemm_workspace *w, const evener_gemm_tuning *tuning)
 {
-    int64_t count = 1 + (w->opening > 0), left = w->panels, depth = strategy->first_panel;
+    int64_t count = 1 + (w->opening > 0), left = w->panels, depth = tuning->first_panel;
 
-    for (; left > 0 && evener_next_depth(strategy, depth) > depth; depth = evener_next_depth(strategy, depth), count++)
+    for (; left > 0 && evener_next_depth(tuning, depth) > depth; depth = evener_next_depth(tuning, depth), count++)
         left -= depth;
     return count + evener_divide_up(evener_max(left, 0), depth);
 }
 
-static void add_int8(evener_workspace *w, const evener_shape *s, const evener_strategy *strategy)
+static void add_int8(evener_gemm_workspace *w, const evener_shape *s, const evener_gemm_tuning *tuning)
 {
-    const int64_t deepest = evener_max(evener_min(strategy->panel, w->panels), evener_max(w->opening, w->closing)),
+    const int64_t deepest = evener_max(evener_min(tuning->panel, w->panels), evener_max(w->opening, w->closing)),
                   planes = evener_planes(s->type);
 
-    w->inverses = new_room(w, w->notes * (int64_t)sizeof(double));
-    w->residues = new_room(w, planes * (strategy->tile_m + strategy->tile_n) * pitch_of(strategy, deepest));
-    w->sums = new_room(w, planes * strategy->int8_side * strategy->int8_side * (int64_t)sizeof(int32_t));
+    w->inverses = new_room(w, w->summaries * (int64_t)sizeof(double));
+    w->residues = new_room(w, planes * (tuning->tile_m + tuning->tile_n) * pitch_of(tuning, deepest));
+    w->sums = new_room(w, planes * tuning->int8_side * tuning->int8_side * (int64_t)sizeof(int32_t));
     w->allowance =
-        deepest > EVENER_DEEPEST_INT8 ? 0 : sqrt((double)s->k) - (double)(INT8_ROUNDINGS + most_additions(w, strategy));
+        deepest > EVENER_DEEPEST_INT8 ? 0 : sqrt((double)s->k) - (double)(INT8_ROUNDINGS + most_additions(w, tuning));
 }
 
-evener_workspace evener_workspace_of(const evener_shape *s, const evener_strategy *strategy)
+evener_gemm_workspace evener_gemm_workspace_of(const evener_shape *s, const evener_gemm_tuning *tuning)
 {
-    const bool one_tile = s->m <= strategy->tile_m && s->n <= strategy->tile_n;
-    evener_workspace w = {.closing = evener_take_terms(strategy, s->k, strategy->sweep)};
+    const bool one_tile = s->m <= tuning->tile_m && s->n <= tuning->tile_n;
+    evener_gemm_workspace w = {.closing = evener_take_depth(tuning, s->k, tuning->sweep)};
 
-    w.opening = evener_reads_c(s) ? evener_take_terms(strategy, s->k - w.closing, strategy->sweep) : 0;
+    w.opening = evener_reads_c(s) ? evener_take_depth(tuning, s->k - w.closing, tuning->sweep) : 0;
     w.panels = s->k - w.opening - w.closing;
 
-    w.c = new_buffer(&w, s->type, EVENER_PLAIN, strategy->tile_m, strategy->tile_n);
+    w.c = new_buffer(&w, s->type, EVENER_PLAIN, tuning->tile_m, tuning->tile_n);
     for (int i = 0; i < EVENER_PANEL_SLOTS; i++)
-        w.panel_slots[i] = new_slot(&w, s, strategy, evener_min(strategy->panel, w.panels));
+        w.panel_slots[i] = new_slot(&w, s, tuning, evener_min(tuning->panel, w.panels));
     /* One sweep can only arrive during another if it has a slot of its own. */
     w.sweep_slot_count = w.opening > 0 || (w.panels == 0 && !one_tile) ? 2 : 1;
     for (int i = 0; i < w.sweep_slot_count; i++)
-        w.sweep_slots[i] = new_slot(&w, s, strategy, evener_max(w.opening, w.closing));
-    if (strategy->int8_side)
-        add_int8(&w, s, strategy);
+        w.sweep_slots[i] = new_slot(&w, s, tuning, evener_max(w.opening, w.closing));
+    if (tuning->int8_side)
+        add_int8(&w, s, tuning);
     return w;
 }
 
-evener_int8 evener_int8_place(const evener_workspace *w, const evener_strategy *strategy, const evener_operands *slot,
-                              evener_box box, evener_tally *tally)
+evener_int8 evener_int8_place(const evener_gemm_workspace *w, const evener_gemm_tuning *tuning,
+                              const evener_operands *slot, evener_box box, evener_tally *tally)
 {
-    const int64_t pitch = pitch_of(strategy, box.k.count), row = box.rows.first,
-                  column = strategy->tile_m + box.columns.first;
+    const int64_t pitch = pitch_of(tuning, box.k.count), row = box.rows.first,
+                  column = tuning->tile_m + box.columns.first;
 
-    return (evener_int8){{{box.rows.count, slot->first_note + row, w->residues + row * pitch},
-                          {box.columns.count, slot->first_note + column, w->residues + column * pitch}},
+    return (evener_int8){{{slot->first_summary + row, w->residues + row * pitch},
+                          {slot->first_summary + column, w->residues + column * pitch}},
                          pitch,
-                         (strategy->tile_m + strategy->tile_n) * pitch,
+                         (tuning->tile_m + tuning->tile_n) * pitch,
+                         evener_min(tuning->grain & -tuning->grain, 16),
                          w->inverses,
                          w->sums,
-                         strategy->int8_side,
+                         tuning->int8_side,
                          w->allowance,
                          tally};
 }

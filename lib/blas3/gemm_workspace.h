@@ -1,10 +1,10 @@
-/* A strategy for a product, and where it puts things in the GPU's memory. */
+/* A tuning for a product, and where it puts things in the GPU's memory. */
 #ifndef EVENER_BLAS3_GEMM_WORKSPACE_H
 #define EVENER_BLAS3_GEMM_WORKSPACE_H
 
 #include "blas3/product.h"
 
-enum { EVENER_PANEL_SLOTS = 3, EVENER_SWEEP_SLOTS = 2, EVENER_RING_SLOTS = 8 /* half for each direction */ };
+enum { EVENER_PANEL_SLOTS = 3, EVENER_SWEEP_SLOTS = 2 };
 
 /* Sizes in elements, all multiples of the grain. */
 typedef struct {
@@ -18,42 +18,36 @@ typedef struct {
     int64_t chunk;                     /* the bytes of a slot of the ring; no column is longer */
     int64_t int8_side;                 /* of the blocks that are recombined; 0 for native arithmetic */
     int64_t early_panels;              /* so many are multiplied piece by piece, as their columns of B arrive */
-} evener_strategy;
+} evener_gemm_tuning;
 
-/* A matrix in the workspace. It is stored in the same form as on the host. */
+/* Room for a panel of A and one of B, stored as they are on the host. */
 typedef struct {
-    int id;
-    evener_form form;
-    int64_t offset, ld;
-} evener_gpu_matrix;
-
-typedef struct {
-    evener_gpu_matrix a, b;
-    int64_t first_note;
+    evener_view a, b;
+    int64_t first_summary;
 } evener_operands;
 
 typedef struct {
-    int64_t opening, panels, closing; /* the terms in each stretch */
-    evener_gpu_matrix c;
+    int64_t opening, panels, closing; /* the depth of each stretch of k */
+    evener_view c;
     evener_operands panel_slots[EVENER_PANEL_SLOTS], sweep_slots[EVENER_SWEEP_SLOTS];
     int buffers, sweep_slot_count;
     /* Only one slot is multiplied at a time, so all share the room for residues. */
-    int64_t notes, inverses, residues, sums;
+    int64_t summaries, inverses, residues, sums;
     double allowance; /* below 1, k is too small for int8 or the panels too many */
     int64_t bytes;
-} evener_workspace;
+} evener_gemm_workspace;
 
-evener_workspace evener_workspace_of(const evener_shape *shape, const evener_strategy *strategy);
+evener_gemm_workspace evener_gemm_workspace_of(const evener_shape *shape, const evener_gemm_tuning *tuning);
 
-/* How many of the terms that are left to take next. In int8 it leaves no sliver, which would cost a whole pass over C,
- * and whose few terms would prove no bound. */
-int64_t evener_take_terms(const evener_strategy *strategy, int64_t left, int64_t most);
+/* How much of the depth that is left to take next. In int8 it leaves no sliver, which would cost a whole pass over C,
+ * and whose short sums would prove no bound. */
+int64_t evener_take_depth(const evener_gemm_tuning *tuning, int64_t left, int64_t most);
 
 /* The depth of the panel that follows one of this depth. */
-int64_t evener_next_depth(const evener_strategy *strategy, int64_t depth);
+int64_t evener_next_depth(const evener_gemm_tuning *tuning, int64_t depth);
 
-/* The int8 part of a task in this slot, on these rows and columns of the tile. */
-evener_int8 evener_int8_place(const evener_workspace *workspace, const evener_strategy *strategy,
+/* The int8 part of an operation in this slot, on these rows and columns of the tile. */
+evener_int8 evener_int8_place(const evener_gemm_workspace *workspace, const evener_gemm_tuning *tuning,
                               const evener_operands *slot, evener_box box, evener_tally *tally);
 
 #endif

@@ -21,11 +21,6 @@ evener_shape evener_plain_shape(evener_type type, int64_t m, int64_t n, int64_t 
     return (evener_shape){.type = type, .m = m, .n = n, .k = k, .alpha = {1}, .lda = m, .ldb = k, .ldc = m};
 }
 
-double evener_flops(const evener_shape *shape)
-{
-    return (evener_is_complex(shape->type) ? 8 : 2) * (double)shape->m * (double)shape->n * (double)shape->k;
-}
-
 static void scale_element(evener_type type, const double beta[2], char *element)
 {
     const size_t size = (size_t)evener_element_bytes(type);

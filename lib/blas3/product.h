@@ -45,7 +45,6 @@ evener_status evener_type_of(const evener_facts *options, evener_type *type, eve
 
 /* C = A B on matrices without padding. */
 evener_shape evener_plain_shape(evener_type type, int64_t m, int64_t n, int64_t k);
-double evener_flops(const evener_shape *shape);
 
 /* C = beta C; with beta = 0, C is not read. */
 void evener_product_scale(const evener_product *product);

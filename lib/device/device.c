@@ -94,7 +94,7 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
         (status = evener_facts_real(options, "throttle", &gflops, error)) ||
         (status = evener_arithmetic_of(options, &arithmetic, error)) || (status = load(name, &backend, error)))
         return status;
-    if (!backend->run && evener_facts_get(options, "g"))
+    if (backend->kind == EVENER_CPU && evener_facts_get(options, "g"))
         return evener_fail(error, EVENER_BAD_INPUT, "g names a GPU, but the back end %s uses the CPU", name);
     if ((status = backend->open((int)gpu, (int)threads, &device->handle, &device->info, error)))
         return status;
@@ -106,7 +106,7 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
         evener_device_close(device);
         return status;
     }
-    device->arithmetic = backend->run ? arithmetic : EVENER_NATIVE;
+    device->arithmetic = backend->kind == EVENER_GPU ? arithmetic : EVENER_NATIVE;
     snprintf(device->backend_name, sizeof device->backend_name, "%s", name);
     device->info.memory = usable(device->info.memory);
     device->cap = cap;
@@ -165,14 +165,6 @@ void evener_device_release(evener_device *device)
     if (device->reserved > 0)
         device->backend->reserve(device->handle, 0, &(evener_error){0});
     device->reserved = 0;
-}
-
-evener_status evener_device_run(const evener_device *device, const evener_operation operations[], size_t count,
-                                evener_error *error)
-{
-    evener_cursor cursor = evener_cursor_start(operations, count);
-
-    return device->backend->run(device->handle, &cursor, NULL, error);
 }
 
 evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener_error *error)

@@ -42,7 +42,7 @@ void evener_device_close(evener_device *device);
 
 static inline bool evener_device_is_gpu(const evener_device *device)
 {
-    return device->backend->run != NULL;
+    return device->backend->kind == EVENER_GPU;
 }
 
 /* Sets what a model says of the device: backend, library, kernel, gemm-from and, for a GPU, device, device-id and any
@@ -60,10 +60,6 @@ evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener
 
 /* Gives a GPU's workspace back. */
 void evener_device_release(evener_device *device);
-
-/* Runs operations in a GPU's workspace as it is. */
-evener_status evener_device_run(const evener_device *device, const evener_operation operations[], size_t count,
-                                evener_error *error);
 
 /* On a throttled device, waits until `flops` begun at `start` would have ended. */
 void evener_device_pace(const evener_device *device, double start, double flops);

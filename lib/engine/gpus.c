@@ -21,8 +21,8 @@ static void share_stagers(evener_engine *engine)
         evener_worker *gpu = &slot->worker;
         if (!evener_slot_is_open(slot))
             continue;
-        gpu->cpus = &engine->cpus;
-        gpu->threads =
+        gpu->staging.cpus = &engine->cpus;
+        gpu->staging.threads =
             (int)evener_min(evener_max(gpu->device.arithmetic ? cores - cores * 3 / 16 : cores, 1), MOST_STAGERS);
     }
 }

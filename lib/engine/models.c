@@ -95,7 +95,7 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
         worker->device.throttle = 0;
         status = verify(engine, worker, key, &rates, error);
         worker->device.throttle = throttle;
-        worker->quoted = worker->planned = (evener_priced_strategy){0};
+        worker->predicted = worker->prepared = (evener_tuned_gemm){0};
 
         const double cost = evener_now() - start;
         trust->limit = fmin(fmax(2 * trust->limit, cost), longest_wait * cost);

@@ -26,7 +26,7 @@ double evener_staging_seconds(const evener_engine *engine, const evener_shape *s
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
         bytes += (staged >> matrix & 1) * elements[matrix] * (double)evener_element_bytes(s->type);
     for (size_t i = 1; i < engine->count; i++)
-        rate += thread_rate * engine->slots[i].worker.threads;
+        rate += thread_rate * engine->slots[i].worker.staging.threads;
     return bytes / rate;
 }
 
@@ -91,7 +91,7 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
         worker->rates = engine->slots[i].rates[shape->type];
         worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;
         worker->rates.staged = staged;
-        worker->rates.stage = thread_rate * worker->threads;
+        worker->rates.stage = thread_rate * worker->staging.threads;
         list[count] = (candidate){worker, worker->rates.product > 0 ? evener_worker_predict(worker, shape) : INFINITY};
         count += isfinite(list[count].alone) != 0;
     }
@@ -120,7 +120,7 @@ evener_split evener_split_choose(evener_engine *engine, const evener_shape *shap
     evener_split best = {
         1, {list[0].worker}, {{{0, shape->m}, {0, shape->n}, {0, shape->k}}}, .seconds = list[0].alone};
     for (size_t i = 0; i < count; i++)
-        if (list[i].worker->rates.arithmetic == EVENER_INT8_WHERE_FASTER && list[i].worker->quoted.strategy.int8_side)
+        if (list[i].worker->rates.arithmetic == EVENER_INT8_WHERE_FASTER && list[i].worker->predicted.tuning.int8_side)
             best.int8 = list[i].worker->device.backend;
     evener_split trial = best;
     double sum = 1 / list[0].alone;

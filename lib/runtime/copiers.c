@@ -13,11 +13,18 @@
 enum { PIECE = 1 << 17 };            /* bytes */
 static const double patience = 1e-3; /* seconds that a helper stays awake with nothing to do */
 
-/* Pieces are numbered through all moves. Whoever is awake takes the next, so a late thread delays nobody. */
-struct evener_mover {
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t to_pitch, from_pitch, length, columns;
+    bool leaves_ring;
+} host_copy;
+
+/* Pieces are numbered through all copies. Whoever is awake takes the next, so a late thread delays nobody. */
+struct evener_copiers {
     atomic_llong offered, taken, done;
-    evener_move move;
-    int64_t first, columns; /* the move's first piece, and the columns in each */
+    host_copy copy;
+    int64_t first, columns; /* the copy's first piece, and the columns in each */
 
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -32,7 +39,7 @@ struct evener_mover {
 #include <emmintrin.h>
 
 /* Writes past the cache, and so without first reading what it replaces: twice memcpy's rate into a large matrix. */
-static void stream(char *to, const char *from, size_t bytes)
+static void copy_past_cache(char *to, const char *from, size_t bytes)
 {
     const size_t head = bytes < 256 ? bytes : -(uintptr_t)to % 64, tail = (bytes - head) % 64;
 
@@ -43,111 +50,115 @@ static void stream(char *to, const char *from, size_t bytes)
     _mm_sfence();
 }
 #else
-#define stream memcpy
+#define copy_past_cache memcpy
 #endif
 
-static void copy_columns(const evener_move *m, int64_t first, int64_t count)
+static void copy_columns(const host_copy *m, int64_t first, int64_t count)
 {
     for (int64_t j = first; j < evener_min(first + count, m->columns); j++)
         if (m->leaves_ring)
-            stream(m->to + j * m->to_pitch, m->from + j * m->from_pitch, (size_t)m->length);
+            copy_past_cache(m->to + j * m->to_pitch, m->from + j * m->from_pitch, (size_t)m->length);
         else
             memcpy(m->to + j * m->to_pitch, m->from + j * m->from_pitch, (size_t)m->length);
 }
 
 /* False if there was none to take. */
-static bool take_piece(evener_mover *mover)
+static bool take_piece(evener_copiers *pool)
 {
-    long long piece = atomic_load(&mover->taken);
+    long long piece = atomic_load(&pool->taken);
 
-    if (piece >= atomic_load(&mover->offered))
+    if (piece >= atomic_load(&pool->offered))
         return false;
-    if (atomic_compare_exchange_strong(&mover->taken, &piece, piece + 1)) {
-        copy_columns(&mover->move, (piece - mover->first) * mover->columns, mover->columns);
-        atomic_fetch_add(&mover->done, 1);
+    if (atomic_compare_exchange_strong(&pool->taken, &piece, piece + 1)) {
+        copy_columns(&pool->copy, (piece - pool->first) * pool->columns, pool->columns);
+        atomic_fetch_add(&pool->done, 1);
     }
     return true;
 }
 
-static void doze(evener_mover *mover)
+static void sleep_until_offered(evener_copiers *pool)
 {
-    pthread_mutex_lock(&mover->lock);
-    atomic_fetch_add(&mover->sleepers, 1);
-    if (atomic_load(&mover->taken) >= atomic_load(&mover->offered) && !atomic_load(&mover->stopping))
-        pthread_cond_wait(&mover->wake, &mover->lock);
-    atomic_fetch_sub(&mover->sleepers, 1);
-    pthread_mutex_unlock(&mover->lock);
+    pthread_mutex_lock(&pool->lock);
+    atomic_fetch_add(&pool->sleepers, 1);
+    if (atomic_load(&pool->taken) >= atomic_load(&pool->offered) && !atomic_load(&pool->stopping))
+        pthread_cond_wait(&pool->wake, &pool->lock);
+    atomic_fetch_sub(&pool->sleepers, 1);
+    pthread_mutex_unlock(&pool->lock);
 }
 
-static void rouse(evener_mover *mover)
+static void wake_helpers(evener_copiers *pool)
 {
-    pthread_mutex_lock(&mover->lock);
-    pthread_cond_broadcast(&mover->wake);
-    pthread_mutex_unlock(&mover->lock);
+    pthread_mutex_lock(&pool->lock);
+    pthread_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static void *help(void *context)
 {
-    evener_mover *mover = context;
+    evener_copiers *pool = context;
 
-    for (double busy = 0; !atomic_load(&mover->stopping);) {
-        if (take_piece(mover)) {
+    for (double busy = 0; !atomic_load(&pool->stopping);) {
+        if (take_piece(pool)) {
             busy = evener_now();
         } else if (evener_now() - busy < patience) {
             sched_yield();
         } else {
-            doze(mover);
+            sleep_until_offered(pool);
             busy = evener_now();
         }
     }
     return NULL;
 }
 
-bool evener_mover_spawn(void *mover, pthread_t *thread, void *(*run)(void *), void *context)
+bool evener_copiers_spawn(const evener_copiers *pool, pthread_t *thread, void *(*run)(void *), void *context)
 {
-    return evener_thread_start(thread, ((const evener_mover *)mover)->cpus, run, context) == 0;
+    return evener_thread_start(thread, pool->cpus, run, context) == 0;
 }
 
-evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus)
+evener_copiers *evener_copiers_start(int threads, const cpu_set_t *cpus)
 {
-    evener_mover *mover = calloc(1, sizeof *mover + (size_t)threads * sizeof(pthread_t));
+    evener_copiers *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
 
-    if (!mover)
+    if (!pool)
         return NULL;
-    pthread_mutex_init(&mover->lock, NULL);
-    pthread_cond_init(&mover->wake, NULL);
-    mover->cpus = cpus;
-    while (mover->helpers < threads - 1 && evener_mover_spawn(mover, &mover->threads[mover->helpers], help, mover))
-        mover->helpers++;
-    return mover;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+    pool->cpus = cpus;
+    while (pool->helpers < threads - 1 && evener_copiers_spawn(pool, &pool->threads[pool->helpers], help, pool))
+        pool->helpers++;
+    return pool;
 }
 
-void evener_mover_stop(evener_mover *mover)
+void evener_copiers_stop(evener_copiers *pool)
 {
-    if (!mover)
+    if (!pool)
         return;
-    atomic_store(&mover->stopping, true);
-    rouse(mover);
-    for (int i = 0; i < mover->helpers; i++)
-        pthread_join(mover->threads[i], NULL);
-    pthread_cond_destroy(&mover->wake);
-    pthread_mutex_destroy(&mover->lock);
-    free(mover);
+    atomic_store(&pool->stopping, true);
+    wake_helpers(pool);
+    for (int i = 0; i < pool->helpers; i++)
+        pthread_join(pool->threads[i], NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
 }
 
-void evener_mover_perform(const evener_move *move)
+void evener_copiers_copy(evener_copiers *pool, const evener_view *from, const evener_view *to)
 {
-    evener_mover *mover = move->mover;
+    pool->copy = (host_copy){evener_view_address(to),
+                             evener_view_address(from),
+                             evener_view_pitch(to),
+                             evener_view_pitch(from),
+                             evener_view_length(from),
+                             from->stored.columns.count,
+                             to->buffer.place == EVENER_PAGEABLE};
+    pool->first = atomic_load(&pool->offered);
+    pool->columns = evener_divide_up(PIECE, pool->copy.length);
 
-    mover->move = *move;
-    mover->first = atomic_load(&mover->offered);
-    mover->columns = evener_divide_up(PIECE, move->length);
-
-    const int64_t end = mover->first + evener_divide_up(move->columns, mover->columns);
-    atomic_store(&mover->offered, end);
-    if (end > mover->first + 1 && atomic_load(&mover->sleepers) > 0)
-        rouse(mover);
-    while (atomic_load(&mover->done) < end)
-        if (!take_piece(mover))
+    const int64_t end = pool->first + evener_divide_up(pool->copy.columns, pool->columns);
+    atomic_store(&pool->offered, end);
+    if (end > pool->first + 1 && atomic_load(&pool->sleepers) > 0)
+        wake_helpers(pool);
+    while (atomic_load(&pool->done) < end)
+        if (!take_piece(pool))
             sched_yield();
 }

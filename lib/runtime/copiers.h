@@ -2,20 +2,22 @@
 #ifndef EVENER_RUNTIME_COPIERS_H
 #define EVENER_RUNTIME_COPIERS_H
 
+#include <pthread.h>
 #include <sched.h>
 
-#include <evener/backend.h>
+#include <evener/operation.h>
 
-typedef struct evener_mover evener_mover;
+typedef struct evener_copiers evener_copiers;
 
 /* The calling thread counts as one of `threads`; the rest run on `cpus`, or if that is NULL on its own, and sleep
- * between products. `cpus` must outlast it. Makes do with those that it can start. NULL when out of memory. */
-evener_mover *evener_mover_start(int threads, const cpu_set_t *cpus);
+ * between runs. `cpus` must outlast them. Makes do with those that it can start. NULL when out of memory. */
+evener_copiers *evener_copiers_start(int threads, const cpu_set_t *cpus);
 /* NULL is fine. */
-void evener_mover_stop(evener_mover *mover);
+void evener_copiers_stop(evener_copiers *copiers);
 
-/* For evener_move's functions, with the mover in evener_move.mover. */
-void evener_mover_perform(const evener_move *move);
-bool evener_mover_spawn(void *mover, pthread_t *thread, void *(*run)(void *), void *context);
+/* One thread at a time calls it, and takes part. */
+void evener_copiers_copy(evener_copiers *copiers, const evener_view *from, const evener_view *to);
+/* Starts another thread on the same CPUs. False if it cannot. */
+bool evener_copiers_spawn(const evener_copiers *copiers, pthread_t *thread, void *(*run)(void *), void *context);
 
 #endif

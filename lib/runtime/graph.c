@@ -1,80 +1,143 @@
+/* Each buffer has, for each stream, a list of its reads and one of its writes, the latest first. A new operation waits
+ * for the first in each list that conflicts with it. The search ends at those that it is already known to follow, which
+ * a vector clock tells (Fidge 1988, Mattern 1989). So it stays short, however long the graph grows. */
 #include "runtime/graph.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The array, with room for one more item; NULL leaves it as it was. */
-static void *grow(void *items, size_t count, size_t *room, size_t size)
+#include "base/range.h"
+
+/* A view of an operation. Operations count from 1 in this file, and 0 is none. */
+typedef struct {
+    uint32_t operation, view;
+} use;
+
+typedef struct evener_graph_node {
+    uint32_t follows[EVENER_STREAMS]; /* the last of each stream that ends no later than this one */
+    use previous[EVENER_MOST_VIEWS];  /* in the list that each view is in */
+} node;
+
+typedef struct evener_buffer_uses {
+    use latest[EVENER_STREAMS][2]; /* by whether it writes */
+} buffer_uses;
+
+static bool make_room(evener_graph *graph)
 {
-    if (count < *room)
-        return items;
-    void *more = realloc(items, (2 * count + 16) * size);
-    if (more)
-        *room = 2 * count + 16;
-    return more;
+    const size_t room = 2 * graph->count + 16;
+
+    if (graph->count == EVENER_MOST_OPERATIONS || graph->count < graph->room)
+        return graph->count < EVENER_MOST_OPERATIONS;
+    evener_operation *operations = realloc(graph->operations, room * sizeof *operations);
+    graph->operations = operations ? operations : graph->operations;
+    node *nodes = operations ? realloc(graph->nodes, room * sizeof *nodes) : NULL;
+    if (!nodes)
+        return false;
+    graph->nodes = nodes;
+    graph->room = room;
+    return true;
 }
 
-/* Makes the newest operation wait for the uses that conflict with this one, and forgets those that it stands in for:
- * whatever would have had to wait for them will wait for it. That keeps each history short. */
-static void record(evener_schedule *schedule, evener_access access)
+static buffer_uses *uses_of(evener_graph *graph, const evener_buffer *buffer)
 {
-    const size_t index = schedule->count - 1;
-    evener_operation *operation = &schedule->operations[index];
-    evener_history *history = &schedule->histories[access.buffer];
-    size_t *awaited = schedule->awaited[operation->lane], kept = 0;
+    const size_t number = (size_t)buffer->number, count = 2 * number + 32;
 
-    for (size_t i = 0; i < history->count; i++) {
-        const evener_use use = history->uses[i];
-        const evener_lane lane = use.lane;
-        const int64_t common = evener_block_area(evener_block_common(access.block, use.access.block));
-        const bool conflicts = (access.writes || use.access.writes) && common > 0;
-        if (conflicts && lane != operation->lane && use.operation >= awaited[lane])
-            awaited[lane] = operation->after[lane] = use.operation + 1;
-
-        const bool as_strong = access.writes || (!use.access.writes && lane == operation->lane);
-        if (!(as_strong && common == evener_block_area(use.access.block)))
-            history->uses[kept++] = use;
+    if (number >= graph->buffer_count) {
+        buffer_uses *buffers = realloc(graph->buffers, count * sizeof *buffers);
+        if (!buffers)
+            return NULL;
+        memset(buffers + graph->buffer_count, 0, (count - graph->buffer_count) * sizeof *buffers);
+        graph->buffers = buffers;
+        graph->buffer_count = count;
     }
-    history->count = kept;
+    return &graph->buffers[number];
+}
 
-    evener_use *uses = grow(history->uses, history->count, &history->room, sizeof *uses);
-    schedule->overflowed |= !uses;
-    if (uses) {
-        history->uses = uses;
-        uses[history->count++] = (evener_use){access, index, operation->lane};
+/* Views that see one buffer as different matrices are taken to overlap. */
+static bool overlap(const evener_view *a, const evener_view *b)
+{
+    return a->ld != b->ld || a->type != b->type || evener_block_area(evener_block_common(a->stored, b->stored)) > 0;
+}
+
+/* The latest operation in the list that is later than `known` and overlaps the view; else 0. */
+static uint32_t find_conflict(const evener_graph *graph, use at, const evener_view *view, uint32_t known)
+{
+    for (; at.operation > known; at = graph->nodes[at.operation - 1].previous[at.view])
+        if (overlap(view, &graph->operations[at.operation - 1].views[at.view]))
+            return at.operation;
+    return 0;
+}
+
+/* That the device will have ended an operation is not enough for one that inspects it: the host must have seen that. */
+static void depend_on_uses(evener_graph *graph, const buffer_uses *uses, unsigned view)
+{
+    evener_operation *operation = &graph->operations[graph->count - 1];
+    const bool writes = operation->writes >> view & 1;
+
+    for (unsigned stream = 0; stream < EVENER_STREAMS; stream++) {
+        const uint32_t known = operation->inspects >> stream & 1 ? graph->inspected[operation->stream][stream]
+                                                                 : graph->nodes[graph->count - 1].follows[stream];
+        uint32_t *after = &operation->after[stream];
+        for (int written = !writes; written < 2 && stream != operation->stream; written++) {
+            const uint32_t conflict = find_conflict(graph, uses->latest[stream][written], &operation->views[view],
+                                                    known > *after ? known : *after);
+            *after = conflict ? conflict : *after;
+        }
     }
 }
 
-void evener_schedule_add(evener_schedule *schedule, evener_operation operation, const evener_access accesses[],
-                         size_t count)
+static void follow(evener_graph *graph, uint32_t earlier)
 {
-    evener_operation *operations =
-        schedule->count < EVENER_MOST_OPERATIONS
-            ? grow(schedule->operations, schedule->count, &schedule->room, sizeof *operations)
-            : NULL;
+    uint32_t *own = graph->nodes[graph->count - 1].follows;
 
-    schedule->overflowed |= !operations;
-    if (!operations)
+    for (int stream = 0; earlier && stream < EVENER_STREAMS; stream++)
+        if (graph->nodes[earlier - 1].follows[stream] > own[stream])
+            own[stream] = graph->nodes[earlier - 1].follows[stream];
+}
+
+void evener_graph_add(evener_graph *graph, const evener_operation *operation)
+{
+    if (graph->overflowed || (graph->overflowed = !make_room(graph)))
         return;
-    schedule->operations = operations;
-    operations[schedule->count++] = operation;
-    for (size_t i = 0; i < count; i++)
-        record(schedule, accesses[i]);
+
+    const evener_stream own = operation->stream;
+    evener_operation *added = &graph->operations[graph->count];
+    node *added_node = &graph->nodes[graph->count++];
+    *added = *operation;
+    *added_node = (node){0};
+    follow(graph, graph->last[own]);
+    added_node->follows[own] = graph->last[own] = (uint32_t)graph->count;
+
+    for (unsigned view = 0; view < EVENER_MOST_VIEWS; view++) {
+        if (evener_block_area(added->views[view].stored) == 0)
+            continue;
+        buffer_uses *uses = uses_of(graph, &added->views[view].buffer);
+        if ((graph->overflowed = !uses))
+            return;
+        depend_on_uses(graph, uses, view);
+        use *latest = &uses->latest[own][added->writes >> view & 1];
+        added_node->previous[view] = *latest;
+        *latest = (use){(uint32_t)graph->count, view};
+    }
+    for (unsigned stream = 0; stream < EVENER_STREAMS; stream++) {
+        follow(graph, added->after[stream]);
+        if (added->after[stream] && added->inspects >> stream & 1)
+            graph->inspected[own][stream] = added->after[stream];
+    }
 }
 
-void evener_schedule_clear(evener_schedule *schedule)
+void evener_graph_clear(evener_graph *graph)
 {
-    schedule->count = 0;
-    schedule->overflowed = false;
-    memset(schedule->awaited, 0, sizeof schedule->awaited);
-    for (int i = 0; i < EVENER_BUFFERS; i++)
-        schedule->histories[i].count = 0;
+    *graph = (evener_graph){graph->operations, .nodes = graph->nodes, .buffers = graph->buffers, .room = graph->room,
+                            .buffer_count = graph->buffer_count};
+    if (graph->buffers)
+        memset(graph->buffers, 0, graph->buffer_count * sizeof *graph->buffers);
 }
 
-void evener_schedule_free(evener_schedule *schedule)
+void evener_graph_free(evener_graph *graph)
 {
-    free(schedule->operations);
-    for (int i = 0; i < EVENER_BUFFERS; i++)
-        free(schedule->histories[i].uses);
-    *schedule = (evener_schedule){0};
+    free(graph->operations);
+    free(graph->nodes);
+    free(graph->buffers);
+    *graph = (evener_graph){0};
 }

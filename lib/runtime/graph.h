@@ -1,44 +1,54 @@
-/* A GPU's list of operations. Each says which parts of the workspace it reads and writes, and its dependencies follow
- * from that, so that whoever writes the list can think of it as running in order. */
+/* A task graph: a list of operations, whose dependencies follow from the views that they read and write, on the host as
+ * on the device. So an algorithm can think of its operations as running in order. */
 #ifndef EVENER_RUNTIME_GRAPH_H
 #define EVENER_RUNTIME_GRAPH_H
 
-#include "blas3/product.h"
+#include <stddef.h>
 
-enum { EVENER_BUFFERS = 12, EVENER_MOST_OPERATIONS = 1 << 20 };
+#include <evener/operation.h>
 
-/* A rectangle in one of the workspace's matrices, which do not overlap, or slots of the ring. */
-typedef struct {
-    int buffer;
-    evener_block block;
-    bool writes;
-} evener_access;
-
-typedef struct {
-    evener_access access;
-    size_t operation;
-    evener_lane lane;
-} evener_use;
-
-typedef struct {
-    evener_use *uses;
-    size_t count, room;
-} evener_history;
+enum { EVENER_MOST_OPERATIONS = 1 << 19 };
 
 /* Starts zeroed. */
 typedef struct {
     evener_operation *operations;
-    size_t count, room;
-    bool overflowed; /* too many operations, or no memory for them: the list is incomplete */
-    evener_history histories[EVENER_BUFFERS];
-    size_t awaited[EVENER_LANES][EVENER_LANES];
-} evener_schedule;
+    size_t count;
+    bool overflowed;               /* too many operations, or no memory for them: the list is incomplete */
+    uint32_t last[EVENER_STREAMS]; /* 1 + the index of each stream's last operation; 0 if it has none */
+
+    /* The rest is for graph.c. */
+    struct evener_graph_node *nodes;
+    struct evener_buffer_uses *buffers;
+    size_t room, buffer_count;
+    uint32_t inspected[EVENER_STREAMS][EVENER_STREAMS];
+} evener_graph;
 
 /* Appends the operation, and sets its `after`. */
-void evener_schedule_add(evener_schedule *schedule, evener_operation operation, const evener_access accesses[],
-                         size_t count);
+void evener_graph_add(evener_graph *graph, const evener_operation *operation);
 /* Empties it, but keeps its memory. */
-void evener_schedule_clear(evener_schedule *schedule);
-void evener_schedule_free(evener_schedule *schedule);
+void evener_graph_clear(evener_graph *graph);
+void evener_graph_free(evener_graph *graph);
+
+static inline bool evener_is_on_host(evener_stream stream)
+{
+    return stream >= EVENER_DEVICE_STREAMS;
+}
+
+static inline evener_operation evener_copy(evener_stream stream, evener_view from, evener_view to)
+{
+    return (evener_operation){EVENER_COPY, stream, {from, to}, .writes = 1 << 1};
+}
+
+/* `scalars` gives only alpha and beta. */
+static inline evener_operation evener_gemm(evener_stream stream, const evener_shape *scalars, evener_view a,
+                                           evener_view b, evener_view c)
+{
+    return (evener_operation){EVENER_GEMM,
+                              stream,
+                              {a, b, c},
+                              .writes = 1 << 2,
+                              .alpha = {scalars->alpha[0], scalars->alpha[1]},
+                              .beta = {scalars->beta[0], scalars->beta[1]}};
+}
 
 #endif

@@ -1,7 +1,5 @@
 #include "runtime/rates.h"
 
-#include "blas3/product.h"
-
 static const struct {
     const char *key;
     size_t offset;
@@ -19,30 +17,10 @@ static const struct {
 
 enum { CPU_FIELDS = 4, FIELDS = sizeof fields / sizeof *fields };
 
-enum { INT8_LATENCIES = 20 }; /* an int8 product waits for the host's verdict, and takes several kernels */
-
 double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape)
 {
     return rates->latency + evener_flops(shape) / rates->product * (1 + rates->half_side / (double)shape->m) *
                                 (1 + rates->half_side / (double)shape->n) * (1 + rates->half_depth / (double)shape->k);
-}
-
-/* Lines are converted once, so their survey bears that cost. */
-double evener_rates_task_seconds(const evener_rates *rates, const evener_gpu_task *task)
-{
-    evener_shape s = task->shape;
-    evener_rates int8 = *rates;
-
-    if (task->kind == EVENER_NATIVE_PRODUCT)
-        return evener_rates_seconds(rates, &s);
-    if (task->kind == EVENER_SURVEY) {
-        s = evener_plain_shape(s.type, s.m + s.n, 1, s.k);
-        return rates->latency + evener_flops(&s) * rates->int8_half_side / rates->int8_product;
-    }
-    int8.product = rates->int8_product;
-    int8.half_depth = rates->int8_half_depth;
-    int8.latency *= INT8_LATENCIES;
-    return evener_rates_seconds(&int8, &s);
 }
 
 bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type)

@@ -1,4 +1,4 @@
-/* What the price needs to know of a device, for one element type. Models keep these as the facts rate.*. */
+/* What the cost model needs to know of a device, for one element type. Models keep these as the facts rate.*. */
 #ifndef EVENER_RUNTIME_RATES_H
 #define EVENER_RUNTIME_RATES_H
 
@@ -13,7 +13,7 @@ typedef struct {
     double upload, download; /* bytes/s; downloads are measured while uploads run */
     double memory;           /* bytes that the workspace may take */
     double grain;            /* the back end's */
-    /* As the first three, for int8 arithmetic if it was measured. Its half side is what surveying and converting cost,
+    /* As the first three, for int8 arithmetic if it was measured. Its half side is what scanning and converting cost,
      * and its half depth what recombining does. */
     double int8_product, int8_half_side, int8_half_depth;
     /* Not a model's, but the device's suboption, and for the product in hand the matrices that are not pinned, and the
@@ -30,8 +30,6 @@ static inline bool evener_rates_of_gpu(const evener_rates *rates)
 
 /* One product whose operands lie in the device's own memory. */
 double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape);
-
-double evener_rates_task_seconds(const evener_rates *rates, const evener_gpu_task *task);
 
 /* Whether they are all that a device of this kind needs for this type. */
 bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type);

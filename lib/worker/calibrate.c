@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/shared.h"
 #include "base/statistics.h"
+#include "runtime/int8.h"
 
 enum { SAMPLES = 5, FIRST_SIDE = 64, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
 
@@ -27,9 +28,9 @@ typedef struct {
     bool int8;            /* products are timed in that arithmetic */
     evener_status status;
     evener_error *error;
-} rig;
+} calibration;
 
-static void release_host(rig *r)
+static void release_host(calibration *r)
 {
     if (r->pinned)
         r->worker->device.backend->unpin(r->worker->device.handle, r->host.memory);
@@ -37,41 +38,54 @@ static void release_host(rig *r)
     evener_shared_close(&r->host);
 }
 
-static double timed_run(rig *r, const evener_operation operations[], size_t count)
+/* Of the worker's graph, which it leaves empty. */
+static double timed_run(calibration *r)
 {
     const double start = evener_now();
 
     if (!r->status)
-        r->status = evener_worker_run(r->worker, operations, count, r->error);
-    return evener_now() - start;
+        r->status = evener_worker_run(r->worker, NULL, r->error);
+    const double seconds = evener_now() - start;
+    evener_graph_clear(&r->worker->graph);
+    return seconds;
 }
 
-static evener_operation copy_of(const rig *r, evener_lane lane, int64_t host, int64_t offset, int64_t bytes)
+/* Each direction has buffers of its own, so that the two run side by side. */
+static void add_copy(calibration *r, evener_stream stream, int64_t host, int64_t offset, int64_t bytes)
 {
-    return (evener_operation){.lane = lane, .copy = {r->host.memory + host, offset, bytes, bytes, bytes, 1}};
+    const int64_t count = bytes / evener_element_bytes(r->type);
+    const int number = 2 * (int)stream;
+    const evener_view here = evener_view_of((evener_buffer){number, EVENER_PINNED, .host = r->host.memory + host},
+                                            r->type, EVENER_PLAIN, count, count, 1);
+    const evener_view there = evener_view_of((evener_buffer){number + 1, EVENER_ON_DEVICE, .offset = offset}, r->type,
+                                             EVENER_PLAIN, count, count, 1);
+
+    evener_graph_transfer(&r->worker->graph, NULL, stream == EVENER_UPLOAD ? here : there,
+                          stream == EVENER_UPLOAD ? there : here);
 }
 
 /* One sweep over one tile puts C, A and B next to each other, with what int8 needs after them. */
-static evener_strategy one_task(const rig *r, int64_t side)
+static evener_gemm_tuning one_product(const calibration *r, int64_t side)
 {
-    return (evener_strategy){
+    return (evener_gemm_tuning){
         .grain = 16, side, side, .first_panel = side, .sweep = side, .int8_side = r->int8 ? side : 0};
 }
 
-static int64_t workspace_for(const rig *r, int64_t side)
+static int64_t workspace_for(const calibration *r, int64_t side)
 {
     const evener_shape cube = evener_plain_shape(r->type, side, side, side);
-    const evener_strategy strategy = one_task(r, side);
+    const evener_gemm_tuning tuning = one_product(r, side);
 
-    return evener_workspace_of(&cube, &strategy).bytes;
+    return evener_gemm_workspace_of(&cube, &tuning).bytes;
 }
 
-static void make_matrices(rig *r, int64_t side)
+static void make_matrices(calibration *r, int64_t side)
 {
     evener_device *device = &r->worker->device;
     const bool gpu = evener_device_is_gpu(device);
 
     release_host(r);
+    evener_graph_clear(&r->worker->graph);
     r->side = side;
     r->matrix = side * side * evener_element_bytes(r->type);
     const int64_t chunk = evener_min(r->matrix, r->effort.copy), bytes = gpu ? 2 * chunk : 3 * r->matrix;
@@ -83,43 +97,46 @@ static void make_matrices(rig *r, int64_t side)
         return;
 
     r->pinned = device->backend->pin(device->handle, r->host.memory, bytes);
-    for (int64_t at = r->matrix; at < 3 * r->matrix; at += chunk) {
-        const evener_operation upload = copy_of(r, EVENER_UPLOAD, at % bytes, at, chunk);
-        timed_run(r, &upload, 1);
-    }
+    for (int64_t at = r->matrix; at < 3 * r->matrix; at += chunk)
+        add_copy(r, EVENER_UPLOAD, at % bytes, at, chunk);
+    timed_run(r);
 }
 
-/* Surveys and conversions included. The data gets as many moduli as in a panel that is half of a long sum. */
-static double timed_int8(rig *r, evener_gpu_task task)
+/* In int8, scans and conversions are included, and the data gets as many moduli as in a panel that is half of a long
+ * sum. */
+static double timed_on_gpu(calibration *r, const evener_shape *s)
 {
-    const evener_shape *s = &task.shape, cube = evener_plain_shape(r->type, r->side, r->side, r->side);
-    const evener_strategy strategy = one_task(r, r->side);
-    evener_workspace space = evener_workspace_of(&cube, &strategy);
+    const evener_shape cube = evener_plain_shape(r->type, r->side, r->side, r->side);
+    const evener_gemm_tuning tuning = one_product(r, r->side);
+    evener_gemm_workspace space = evener_gemm_workspace_of(&cube, &tuning);
+    const evener_operands *slot = &space.sweep_slots[0];
     evener_tally ignored = {0};
+    evener_operation product =
+        evener_gemm(EVENER_COMPUTE, s, evener_view_of(slot->a.buffer, s->type, EVENER_PLAIN, s->lda, s->m, s->k),
+                    evener_view_of(slot->b.buffer, s->type, EVENER_PLAIN, s->ldb, s->k, s->n),
+                    evener_view_of(space.c.buffer, s->type, EVENER_PLAIN, s->ldc, s->m, s->n));
 
-    space.allowance = sqrt(2 * (double)s->k);
-    task.int8 = evener_int8_place(&space, &strategy, &space.sweep_slots[0],
-                                  (evener_box){{0, s->m}, {0, s->n}, {0, s->k}}, &ignored);
-    task.kind = EVENER_SURVEY;
-    evener_operation operations[] = {{EVENER_MULTIPLY_TOO, .product = task},
-                                     {EVENER_MULTIPLY_TOO, .product = task},
-                                     {EVENER_MULTIPLY, .after[EVENER_MULTIPLY_TOO] = 2, .product = task}};
-    operations[0].product.int8.lines[1].count = operations[0].product.shape.n = 0;
-    operations[1].product.int8.lines[0].count = operations[1].product.shape.m = 0;
-    operations[2].product.kind = EVENER_INT8_PRODUCT;
-    return timed_run(r, operations, 3);
+    if (r->int8) {
+        space.allowance = sqrt(2 * (double)s->k);
+        product.int8 =
+            evener_int8_place(&space, &tuning, slot, (evener_box){{0, s->m}, {0, s->n}, {0, s->k}}, &ignored);
+        evener_graph_scan(&r->worker->graph, &product, EVENER_A);
+        evener_graph_scan(&r->worker->graph, &product, EVENER_B);
+        product = evener_in_int8(product);
+    }
+    evener_graph_add(&r->worker->graph, &product);
+    return timed_run(r);
 }
 
 /* With the operands already in the device's own memory. */
-static double timed_product(rig *r, int64_t m, int64_t n, int64_t k)
+static double timed_product(calibration *r, int64_t m, int64_t n, int64_t k)
 {
     evener_shape shape = evener_plain_shape(r->type, m, n, k);
     const double start = evener_now();
 
     shape.beta[0] = k < m; /* a thin update stands for a panel, which adds to C */
-    const evener_gpu_task task = {shape, .a = r->matrix, .b = 2 * r->matrix};
     if (evener_device_is_gpu(&r->worker->device))
-        return r->int8 ? timed_int8(r, task) : timed_run(r, &(evener_operation){EVENER_MULTIPLY, .product = task}, 1);
+        return timed_on_gpu(r, &shape);
     if (!r->status) {
         char *a = r->host.memory;
         r->status =
@@ -139,20 +156,18 @@ static double half_size(double ratio, double thin, double side)
     return ratio < 0.5 ? fmax((ratio * side - thin) / (1 - ratio), 0) : side;
 }
 
-/* On a GPU, what one more small operation adds to a schedule. */
-static double measure_latency(rig *r)
+/* On a GPU, what one more small operation adds to a graph. */
+static double measure_latency(calibration *r)
 {
-    evener_operation batch[BATCH];
-
     if (!evener_device_is_gpu(&r->worker->device))
         return timed_product(r, 1, 1, 1);
     for (int i = 0; i < BATCH; i++)
-        batch[i] = copy_of(r, EVENER_UPLOAD, 0, 0, 16);
-    return timed_run(r, batch, BATCH) / BATCH;
+        add_copy(r, EVENER_UPLOAD, 0, 0, 16);
+    return timed_run(r) / BATCH;
 }
 
 /* After `warming` seconds of products on a GPU, whose speed falls as it heats. */
-static void measure_products(rig *r, double warming, evener_rates *rates)
+static void measure_products(calibration *r, double warming, evener_rates *rates)
 {
     const int64_t side = r->side, thin = side / (r->int8 ? INT8_THINNING : THINNING);
     double tiny[SAMPLES], cube[SAMPLES], narrow[SAMPLES], shallow[SAMPLES];
@@ -175,16 +190,17 @@ static void measure_products(rig *r, double warming, evener_rates *rates)
     rates->product = evener_rates_seconds(rates, &shape) / (whole - rates->latency);
 }
 
-static void measure_link(rig *r, evener_rates *rates)
+static void measure_link(calibration *r, evener_rates *rates)
 {
     const int64_t bytes = evener_min(r->matrix, r->effort.copy);
-    const evener_operation both[] = {copy_of(r, EVENER_UPLOAD, 0, 0, bytes),
-                                     copy_of(r, EVENER_DOWNLOAD, bytes, r->matrix, bytes)};
     double up[SAMPLES], down[SAMPLES];
 
     for (int i = 0; i < SAMPLES; i++) {
-        up[i] = timed_run(r, both, 1);
-        down[i] = timed_run(r, both, 2);
+        add_copy(r, EVENER_UPLOAD, 0, 0, bytes);
+        up[i] = timed_run(r);
+        add_copy(r, EVENER_UPLOAD, 0, 0, bytes);
+        add_copy(r, EVENER_DOWNLOAD, bytes, r->matrix, bytes);
+        down[i] = timed_run(r);
     }
     rates->upload = (double)bytes / median(up);
     rates->download = (double)bytes / median(down);
@@ -194,7 +210,7 @@ static void measure_link(rig *r, evener_rates *rates)
 
 /* Doubles the side until a product takes long enough, or the next would not fit. What is over eight times the last
  * was not work but a disturbance, as when a BLAS's threads wait for a busy core. */
-static void find_side(rig *r)
+static void find_side(calibration *r)
 {
     const evener_device *device = &r->worker->device;
     double seconds = INFINITY;
@@ -208,13 +224,13 @@ static void find_side(rig *r)
     }
 }
 
-static bool has_room_for_int8(const rig *r)
+static bool has_room_for_int8(const calibration *r)
 {
     return workspace_for(r, FIRST_SIDE) <= r->worker->device.memory;
 }
 
 /* A GPU with too little memory to measure it in has too little to gain from it, and gets native arithmetic's rates. */
-static void measure_int8(rig *r, double warming, evener_rates *rates)
+static void measure_int8(calibration *r, double warming, evener_rates *rates)
 {
     evener_rates int8 = *rates;
 
@@ -230,10 +246,10 @@ static void measure_int8(rig *r, double warming, evener_rates *rates)
 
 evener_status evener_calibrate(evener_worker *worker, evener_type type, double warming, evener_error *error)
 {
-    rig r = {.worker = worker, .type = type, .effort = thorough, .error = error};
+    calibration r = {.worker = worker, .type = type, .effort = thorough, .error = error};
 
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
-    worker->quoted = worker->planned = (evener_priced_strategy){0};
+    worker->predicted = worker->prepared = (evener_tuned_gemm){0};
     find_side(&r);
     if (!r.status && evener_device_is_gpu(&worker->device))
         measure_link(&r, &worker->rates);
@@ -244,13 +260,14 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     return r.status;
 }
 
-static double best_copy(rig *r, evener_lane lane, int64_t bytes)
+static double best_copy(calibration *r, evener_stream stream, int64_t bytes)
 {
-    const evener_operation copy = copy_of(r, lane, 0, r->matrix, bytes);
     double best = INFINITY;
 
-    for (int i = 0; i < SAMPLES; i++)
-        best = fmin(best, timed_run(r, &copy, 1));
+    for (int i = 0; i < SAMPLES; i++) {
+        add_copy(r, stream, 0, r->matrix, bytes);
+        best = fmin(best, timed_run(r));
+    }
     return best;
 }
 
@@ -262,7 +279,7 @@ static double slowdown(double real, double predicted)
     return (real + slack) / (predicted + slack);
 }
 
-static double product_slowdown(rig *r, const evener_rates *rates)
+static double product_slowdown(calibration *r, const evener_rates *rates)
 {
     double best = INFINITY;
 
@@ -281,7 +298,7 @@ static double product_slowdown(rig *r, const evener_rates *rates)
 evener_status evener_check_rates(evener_worker *worker, evener_type type, const evener_rates *rates, int sharers,
                                  bool *hold, evener_error *error)
 {
-    rig r = {.worker = worker, .type = type, .effort = quick, .error = error};
+    calibration r = {.worker = worker, .type = type, .effort = quick, .error = error};
     const double products = product_slowdown(&r, rates);
 
     *hold = products > 1 / 1.5 && products < 2.0 * sharers;

@@ -17,52 +17,54 @@ void evener_leftovers_add(evener_leftovers *list, const evener_product *part)
     pthread_mutex_unlock(&list->lock);
 }
 
-static evener_box destination(const evener_product *product, const evener_move *move)
+static void add_block(evener_leftovers *list, const evener_product *product, evener_block block)
 {
-    const evener_shape *s = &product->shape;
-    const int64_t size = evener_element_bytes(s->type), at = (move->to - (const char *)product->c) / size;
-
-    return (evener_box){{at % s->ldc, move->length / size}, {at / s->ldc, move->columns}, {0, s->k}};
-}
-
-static void add_box(evener_leftovers *list, const evener_product *product, evener_box box)
-{
-    const evener_product part = evener_product_part(product, box);
+    const evener_product part =
+        evener_product_part(product, (evener_box){block.rows, block.columns, {0, product->shape.k}});
 
     evener_leftovers_add(list, &part);
 }
 
 /* A block goes through the ring a few columns at a time, and is put together again here. */
-static void add_unscattered(evener_leftovers *list, const evener_product *product, evener_cursor rest)
+static void add_unstaged(evener_leftovers *list, const evener_product *product, const evener_graph *graph, size_t from)
 {
-    evener_box block = {0};
+    evener_block block = {0};
 
-    for (size_t *i = &rest.next[EVENER_SCATTER]; *i < rest.count; evener_cursor_seek(&rest, EVENER_SCATTER, *i + 1)) {
-        const evener_box next = destination(product, &rest.operations[*i].move);
+    for (const evener_operation *copy = graph->operations + from; copy < graph->operations + graph->count; copy++) {
+        const evener_block next = copy->views[1].stored;
+        if (copy->stream != EVENER_STAGE_OUT)
+            continue;
         if (next.rows.first == block.rows.first && next.rows.count == block.rows.count &&
             next.columns.first == evener_range_end(block.columns)) {
             block.columns.count += next.columns.count;
         } else {
-            add_box(list, product, block);
+            add_block(list, product, block);
             block = next;
         }
     }
-    add_box(list, product, block);
+    add_block(list, product, block);
+}
+
+static bool has_begun(const evener_graph *graph, const evener_progress *progress, evener_stream stream)
+{
+    for (size_t i = 0; i < progress->next[stream]; i++)
+        if (graph->operations[i].stream == stream)
+            return true;
+    return false;
 }
 
 /* A staged block reaches C only after the GPU has confirmed it. A direct copy that was begun may have written anything.
  */
-void evener_leftovers_add_undelivered(evener_leftovers *list, const evener_product *product,
-                                      const evener_cursor *cursor)
+void evener_leftovers_add_undelivered(evener_leftovers *list, const evener_product *product, const evener_graph *graph,
+                                      const evener_progress *progress)
 {
-    const evener_cursor start = evener_cursor_start(cursor->operations, cursor->count);
-    const bool staged = start.next[EVENER_SCATTER] < start.count;
+    const bool staged = graph->last[EVENER_STAGE_OUT] > 0;
 
     if (!list)
         return;
-    if (staged && cursor->next[EVENER_SCATTER] > start.next[EVENER_SCATTER])
-        add_unscattered(list, product, *cursor);
-    else if (!staged && cursor->next[EVENER_DOWNLOAD] > start.next[EVENER_DOWNLOAD] && evener_reads_c(&product->shape))
+    if (has_begun(graph, progress, EVENER_STAGE_OUT))
+        add_unstaged(list, product, graph, progress->next[EVENER_STAGE_OUT]);
+    else if (!staged && has_begun(graph, progress, EVENER_DOWNLOAD) && evener_reads_c(&product->shape))
         list->lost = true;
     else
         evener_leftovers_add(list, product);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "blas3/product.h"
+#include "runtime/executor.h"
 
 /* Threads may add to it at once. The caller frees `parts`. */
 typedef struct {
@@ -23,8 +24,8 @@ typedef struct {
 /* Both take a NULL list, and then do nothing. */
 
 void evener_leftovers_add(evener_leftovers *list, const evener_product *part);
-/* Adds what the product's schedule had not delivered when its run failed at the cursor. */
-void evener_leftovers_add_undelivered(evener_leftovers *list, const evener_product *product,
-                                      const evener_cursor *cursor);
+/* Adds what the product's graph had not delivered when its run failed. */
+void evener_leftovers_add_undelivered(evener_leftovers *list, const evener_product *product, const evener_graph *graph,
+                                      const evener_progress *progress);
 
 #endif

@@ -18,61 +18,62 @@ static evener_event *new_events(evener_worker *worker, size_t count)
     return events + worker->event_count - count;
 }
 
-static evener_status run_traced(evener_worker *worker, evener_cursor *cursor, evener_error *error)
+static evener_status trace(evener_worker *worker, const evener_span spans[], double start, evener_error *error)
 {
-    const size_t count = cursor->count;
-    evener_span *spans = calloc(count, sizeof *spans);
-    evener_event *events = spans ? new_events(worker, count) : NULL;
-    const double start = evener_now();
-    evener_status status =
-        events ? worker->device.backend->run(worker->device.handle, cursor, spans, error) : evener_no_memory(error);
+    const evener_graph *graph = &worker->graph;
+    evener_event *events = new_events(worker, graph->count);
 
-    for (size_t i = 0; events && i < count; i++)
-        events[i] = (evener_event){cursor->operations[i].lane, {start + spans[i].start, start + spans[i].end}};
-    free(spans);
-    return status;
+    for (size_t i = 0; events && i < graph->count; i++)
+        events[i] = (evener_event){graph->operations[i].stream, {start + spans[i].start, start + spans[i].end}};
+    return events ? EVENER_OK : evener_no_memory(error);
 }
 
-static evener_status run(evener_worker *worker, evener_cursor *cursor, evener_error *error)
+static double flops_in(const evener_graph *graph)
 {
-    const double start = evener_now();
     double flops = 0;
-    evener_status status = worker->tracing ? run_traced(worker, cursor, error)
-                                           : worker->device.backend->run(worker->device.handle, cursor, NULL, error);
 
-    for (size_t i = 0; i < cursor->count; i++)
-        if (evener_multiplies((int)cursor->operations[i].lane))
-            flops += evener_flops(&cursor->operations[i].product.shape);
-    if (!status)
-        evener_device_pace(&worker->device, start, flops);
+    for (size_t i = 0; i < graph->count; i++) {
+        const evener_shape shape = evener_operation_shape(&graph->operations[i]);
+        flops += graph->operations[i].opcode == EVENER_COPY ? 0 : evener_flops(&shape);
+    }
+    return flops;
+}
+
+/* With no memory for the times, it runs untimed and then fails. */
+evener_status evener_worker_run(evener_worker *worker, evener_progress *progress, evener_error *error)
+{
+    evener_execution how = {worker->staging.copiers,
+                            .spans = worker->tracing ? calloc(worker->graph.count, sizeof *how.spans) : NULL};
+    const double start = evener_now();
+    evener_status status = evener_execute(&worker->device, &worker->graph, &how, error);
+
+    if (!status && worker->tracing)
+        status = how.spans ? trace(worker, how.spans, start, error) : evener_no_memory(error);
+    if (!status && worker->device.throttle > 0)
+        evener_device_pace(&worker->device, start, flops_in(&worker->graph));
+    if (progress)
+        *progress = how.progress;
+    free(how.spans);
     return status;
 }
 
-evener_status evener_worker_run(evener_worker *worker, const evener_operation operations[], size_t count,
-                                evener_error *error)
+static bool is_for(const evener_tuned_gemm *tuned, const evener_shape *shape, const evener_rates *rates)
 {
-    evener_cursor cursor = evener_cursor_start(operations, count);
-
-    return run(worker, &cursor, error);
-}
-
-static bool is_for(const evener_priced_strategy *quote, const evener_shape *shape, const evener_rates *rates)
-{
-    const evener_shape *own = &quote->shape;
+    const evener_shape *own = &tuned->shape;
 
     return own->type == shape->type && own->m == shape->m && own->n == shape->n && own->k == shape->k &&
-           evener_reads_c(own) == evener_reads_c(shape) && quote->rates.staged == rates->staged &&
-           quote->rates.arithmetic == rates->arithmetic;
+           evener_reads_c(own) == evener_reads_c(shape) && tuned->rates.staged == rates->staged &&
+           tuned->rates.arithmetic == rates->arithmetic;
 }
 
-static evener_status quote(evener_worker *worker, const evener_shape *shape, evener_error *error)
+static evener_status tune(evener_worker *worker, const evener_shape *shape, evener_error *error)
 {
-    evener_priced_strategy fresh = {*shape, .rates = worker->rates};
+    evener_tuned_gemm fresh = {*shape, .rates = worker->rates};
 
-    if (is_for(&worker->quoted, shape, &worker->rates) && worker->quoted.rates.memory == worker->rates.memory)
+    if (is_for(&worker->predicted, shape, &worker->rates) && worker->predicted.rates.memory == worker->rates.memory)
         return EVENER_OK;
-    const evener_status status = evener_choose_strategy(&worker->rates, shape, &fresh.strategy, &fresh.seconds, error);
-    worker->quoted = status ? (evener_priced_strategy){.seconds = INFINITY} : fresh;
+    const evener_status status = evener_gemm_tune(&worker->rates, shape, &fresh.tuning, &fresh.seconds, error);
+    worker->predicted = status ? (evener_tuned_gemm){.seconds = INFINITY} : fresh;
     return status;
 }
 
@@ -80,40 +81,15 @@ double evener_worker_predict(evener_worker *worker, const evener_shape *shape)
 {
     if (!evener_rates_of_gpu(&worker->rates) || evener_flops(shape) == 0)
         return evener_predict_gemm(&worker->rates, shape);
-    quote(worker, shape, &(evener_error){0});
-    return worker->quoted.seconds;
+    tune(worker, shape, &(evener_error){0});
+    return worker->predicted.seconds;
 }
 
-static void release_ring(evener_worker *worker)
+/* A tuning holds until its workspace is given back, or clearly more memory is free than it was made for. */
+static bool is_prepared(const evener_worker *worker, const evener_shape *shape)
 {
-    if (worker->ring_pinned)
-        worker->device.backend->unpin(worker->device.handle, worker->ring.memory);
-    worker->ring_pinned = false;
-    evener_shared_close(&worker->ring);
-}
-
-static evener_status prepare_staging(evener_worker *worker, int64_t bytes, evener_error *error)
-{
-    if (!worker->mover && !(worker->mover = evener_mover_start(worker->threads, worker->cpus)))
-        return evener_no_memory(error);
-    if (bytes <= worker->ring.key.bytes)
-        return EVENER_OK;
-    release_ring(worker);
-
-    evener_status status = evener_private_create(bytes, &worker->ring, error);
-    if (!status) {
-        evener_shared_populate(&worker->ring, 0, 1);
-        worker->ring_pinned =
-            worker->device.backend->pin(worker->device.handle, worker->ring.memory, worker->ring.key.bytes);
-    }
-    return status;
-}
-
-/* A plan holds until its workspace is given back, or clearly more memory is free than it was made for. */
-static bool is_planned(const evener_worker *worker, const evener_shape *shape)
-{
-    return is_for(&worker->planned, shape, &worker->rates) && worker->device.reserved > 0 &&
-           worker->rates.memory < worker->planned.rates.memory * 17 / 16;
+    return is_for(&worker->prepared, shape, &worker->rates) && worker->device.reserved > 0 &&
+           worker->rates.memory < worker->prepared.rates.memory * 17 / 16;
 }
 
 evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *shape, evener_error *error)
@@ -121,49 +97,48 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
     if (!evener_device_is_gpu(&worker->device) || evener_flops(shape) == 0)
         return EVENER_OK;
     worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
-    if (is_planned(worker, shape))
+    if (is_prepared(worker, shape))
         return EVENER_OK;
 
-    worker->planned = (evener_priced_strategy){0};
-    for (const evener_strategy *strategy = &worker->quoted.strategy;;) {
-        evener_status status = quote(worker, shape, error);
+    worker->prepared = (evener_tuned_gemm){0};
+    for (const evener_gemm_tuning *tuning = &worker->predicted.tuning;;) {
+        evener_status status = tune(worker, shape, error);
         if (status)
             return status;
 
-        const int64_t bytes = evener_workspace_of(shape, strategy).bytes;
+        const int64_t bytes = evener_gemm_workspace_of(shape, tuning).bytes;
         status = evener_device_reserve(&worker->device, bytes, error);
         if (status == EVENER_NO_ROOM) {
             worker->rates.memory = (double)bytes / 2;
             continue;
         }
-        if (!status && strategy->staged)
-            status = prepare_staging(worker, EVENER_RING_SLOTS * strategy->chunk, error);
+        if (!status && tuning->staged)
+            status = evener_staging_prepare(&worker->staging, &worker->device, tuning->chunk, error);
         if (!status)
-            worker->planned = worker->quoted;
+            worker->prepared = worker->predicted;
         return status;
     }
 }
 
-/* A product with too many operations for one schedule is halved between its tiles. */
+/* A product with too many operations for one graph is halved between its tiles. */
 static evener_status run_tiles(evener_worker *worker, const evener_product *product, evener_error *error)
 {
-    const evener_strategy *strategy = &worker->planned.strategy;
+    const evener_gemm_tuning *tuning = &worker->prepared.tuning;
     const evener_shape *s = &product->shape;
 
-    evener_plan(product, strategy, (evener_host_side){worker->ring.memory, worker->mover, &worker->tally},
-                &worker->schedule);
-    if (!worker->schedule.overflowed) {
-        evener_cursor cursor = evener_cursor_start(worker->schedule.operations, worker->schedule.count);
-        const evener_status status = run(worker, &cursor, error);
+    evener_gemm_emit(product, tuning, worker->staging.ring.memory, &worker->tally, &worker->graph);
+    if (!worker->graph.overflowed) {
+        evener_progress progress;
+        const evener_status status = evener_worker_run(worker, &progress, error);
         if (status)
-            evener_leftovers_add_undelivered(worker->leftovers, product, &cursor);
+            evener_leftovers_add_undelivered(worker->leftovers, product, &worker->graph, &progress);
         return status;
     }
 
-    const bool wide = s->n > strategy->tile_n;
+    const bool wide = s->n > tuning->tile_n;
     evener_box box = {{0, s->m}, {0, s->n}, {0, s->k}};
     evener_range *cut = wide ? &box.columns : &box.rows;
-    const int64_t size = cut->count, half = evener_round_up(size / 2, wide ? strategy->tile_n : strategy->tile_m);
+    const int64_t size = cut->count, half = evener_round_up(size / 2, wide ? tuning->tile_n : tuning->tile_m);
     if (half <= 0 || half >= size) {
         evener_leftovers_add(worker->leftovers, product);
         return evener_no_memory(error);
@@ -239,7 +214,7 @@ static evener_status multiply_on_cpu(evener_worker *worker, const evener_product
         evener_event *event = new_events(worker, 1);
         if (!event)
             return evener_no_memory(error);
-        *event = (evener_event){EVENER_MULTIPLY, {start, evener_now()}};
+        *event = (evener_event){EVENER_COMPUTE, {start, evener_now()}};
     }
     return EVENER_OK;
 }
@@ -259,10 +234,9 @@ evener_status evener_worker_multiply(evener_worker *worker, const evener_product
 
 void evener_worker_close(evener_worker *worker)
 {
-    evener_mover_stop(worker->mover);
-    release_ring(worker);
+    evener_staging_close(&worker->staging, &worker->device);
     evener_device_close(&worker->device);
-    evener_schedule_free(&worker->schedule);
+    evener_graph_free(&worker->graph);
     free(worker->events);
     *worker = (evener_worker){0};
 }

@@ -1,61 +1,67 @@
 /* A sweep on a GPU. Its workspace holds x, the residuals, the resident rows and two buffers for those that stream. */
-#include <stdlib.h>
-
 #include "base/number.h"
 #include "rows.h"
+#include "runtime/staging.h"
 
 enum { CHUNK_BYTES = 32 << 20, NUMBER = sizeof(double) };
 
+/* The buffers. */
+enum { HOST_X, HOST_RESIDUALS, HOST_ROWS, X, RESIDUALS, ROWS };
+
+static evener_view vector(evener_buffer buffer, int64_t count)
+{
+    return evener_view_of(buffer, EVENER_D, EVENER_PLAIN, count, count, 1);
+}
+
+/* Some of a buffer's rows, each with its right-hand side. */
+static evener_view rows_in(const jacobi_rows *rows, evener_buffer buffer, int64_t first, int64_t count)
+{
+    const evener_view all =
+        evener_view_of(buffer, EVENER_D, EVENER_TRANSPOSED, rows->pitch / NUMBER, first + count, rows->n + 1);
+
+    return evener_view_part(&all, (evener_range){first, count}, (evener_range){0, rows->n + 1});
+}
+
 /* x and the residuals take the room of a row each. */
-static int64_t slot(const jacobi_rows *rows, int64_t row)
+static evener_buffer on_gpu(const jacobi_rows *rows, int number)
 {
-    return (2 + row) * rows->pitch;
+    return (evener_buffer){number, EVENER_ON_DEVICE, .offset = (number - X) * rows->pitch};
 }
 
-static evener_operation copy(evener_lane lane, void *host, int64_t offset, int64_t length, int64_t columns)
+/* In these two, `row` counts from the first row held, and `place` is where the rows lie on the GPU. */
+static void add_upload(jacobi_rows *rows, int64_t row, int64_t count, int64_t place)
 {
-    return (evener_operation){.lane = lane, .copy = {host, offset, length, length, length, columns}};
+    const evener_buffer held = {HOST_ROWS, EVENER_PAGEABLE, .host = jacobi_row(rows, rows->first)};
+
+    evener_graph_transfer(&rows->graph, NULL, rows_in(rows, held, row, count),
+                          rows_in(rows, on_gpu(rows, ROWS), place, count));
 }
 
-/* In each of these, `row` counts from the first row held, and `place` is where the rows lie in the workspace. */
-static evener_operation upload(const jacobi_rows *rows, int64_t row, int64_t count, int64_t place)
-{
-    return copy(EVENER_UPLOAD, jacobi_row(rows, rows->first + row), slot(rows, place), rows->pitch, count);
-}
-
-/* It waits for the operation added just before it, which uploads what it reads. */
 static void add_product(jacobi_rows *rows, int64_t row, int64_t count, int64_t place)
 {
-    rows->operations[rows->steps] =
-        (evener_operation){.lane = EVENER_MULTIPLY,
-                           .after[EVENER_UPLOAD] = rows->steps,
-                           .product = {jacobi_shape(rows, count), slot(rows, place), 0, rows->pitch + row * NUMBER}};
-    rows->steps++;
+    const evener_view residuals = vector(on_gpu(rows, RESIDUALS), rows->count);
+    const evener_operation product =
+        evener_gemm(EVENER_COMPUTE, &(evener_shape){.alpha = {1}}, rows_in(rows, on_gpu(rows, ROWS), place, count),
+                    vector(on_gpu(rows, X), rows->n + 1),
+                    evener_view_part(&residuals, (evener_range){row, count}, (evener_range){0, 1}));
+
+    evener_graph_add(&rows->graph, &product);
 }
 
-static evener_status plan_sweep(jacobi_rows *rows, evener_error *error)
+static void add_sweep(jacobi_rows *rows)
 {
-    int64_t chunks = rows->chunk ? evener_divide_up(rows->count - rows->resident, rows->chunk) : 0;
+    const evener_buffer x = {HOST_X, EVENER_PAGEABLE, .host = (char *)rows->x};
+    const evener_buffer residuals = {HOST_RESIDUALS, EVENER_PAGEABLE, .host = (char *)rows->next};
 
-    if (!(rows->operations = calloc((size_t)(3 + 2 * chunks), sizeof *rows->operations)))
-        return evener_no_memory(error);
-    rows->operations[rows->steps++] = copy(EVENER_UPLOAD, rows->x, 0, (rows->n + 1) * NUMBER, 1);
+    evener_graph_transfer(&rows->graph, NULL, vector(x, rows->n + 1), vector(on_gpu(rows, X), rows->n + 1));
     add_product(rows, 0, rows->resident, 0);
-
-    for (int64_t i = 0; i < chunks; i++) {
-        int64_t row = rows->resident + i * rows->chunk, count = evener_min(rows->chunk, rows->count - row);
-        int64_t place = rows->resident + i % 2 * rows->chunk;
-
-        rows->operations[rows->steps] = upload(rows, row, count, place);
-        /* The buffer is free once the product before last has ended. */
-        rows->operations[rows->steps].after[EVENER_MULTIPLY] = i < 2 ? 0 : rows->steps - 2;
-        rows->steps++;
+    for (int64_t row = rows->resident, turn = 0; row < rows->count; row += rows->chunk, turn = !turn) {
+        const int64_t count = evener_min(rows->chunk, rows->count - row), place = rows->resident + turn * rows->chunk;
+        add_upload(rows, row, count, place);
         add_product(rows, row, count, place);
     }
-    rows->operations[rows->steps] = copy(EVENER_DOWNLOAD, rows->next, rows->pitch, rows->count * NUMBER, 1);
-    rows->operations[rows->steps].after[EVENER_MULTIPLY] = rows->steps;
-    rows->steps++;
-    return EVENER_OK;
+    evener_graph_transfer(&rows->graph, NULL, vector(on_gpu(rows, RESIDUALS), rows->count),
+                          vector(residuals, rows->count));
 }
 
 evener_status jacobi_gpu_load(jacobi_rows *rows, evener_error *error)
@@ -66,24 +72,23 @@ evener_status jacobi_gpu_load(jacobi_rows *rows, evener_error *error)
 
     rows->chunk = rows->count <= room ? 0 : evener_max(1, evener_min(room / 32, CHUNK_BYTES / rows->pitch));
     rows->resident = evener_min(rows->count, room - 2 * rows->chunk);
-
-    evener_operation load = upload(rows, 0, rows->resident, 0);
-    if ((status = evener_device_reserve(device, slot(rows, rows->resident + 2 * rows->chunk), error)) ||
-        (status = evener_device_run(device, &load, 1, error)))
+    add_upload(rows, 0, rows->resident, 0);
+    if ((status = evener_device_reserve(device, (2 + rows->resident + 2 * rows->chunk) * rows->pitch, error)) ||
+        (status = evener_execute(device, &rows->graph, NULL, error)))
         return status;
 
     char *streamed = jacobi_row(rows, rows->first + rows->resident);
     if (rows->chunk && device->backend->pin(device->handle, streamed, (rows->count - rows->resident) * rows->pitch))
         rows->pinned = streamed;
-    return plan_sweep(rows, error);
+    evener_graph_clear(&rows->graph);
+    add_sweep(rows);
+    return rows->graph.overflowed ? evener_no_memory(error) : EVENER_OK;
 }
 
 void jacobi_gpu_unload(jacobi_rows *rows)
 {
     if (rows->pinned)
         rows->device.backend->unpin(rows->device.handle, rows->pinned);
-    free(rows->operations);
     rows->pinned = NULL;
-    rows->operations = NULL;
-    rows->steps = 0;
+    evener_graph_free(&rows->graph);
 }

@@ -81,7 +81,8 @@ evener_status jacobi_make(jacobi_rows *rows, int64_t first, int64_t count, evene
     return jacobi_adopt(rows, first, count, error);
 }
 
-evener_shape jacobi_shape(const jacobi_rows *rows, int64_t count)
+/* The product that gives the residuals of `count` rows. */
+static evener_shape jacobi_shape(const jacobi_rows *rows, int64_t count)
 {
     return (evener_shape){.type = EVENER_D,
                           .trans_a = EVENER_TRANSPOSED,
@@ -102,9 +103,8 @@ evener_status jacobi_sweep(jacobi_rows *rows, evener_error *error)
 
     if (!rows->count)
         return EVENER_OK;
-    evener_status status = evener_device_is_gpu(device)
-                               ? evener_device_run(device, rows->operations, rows->steps, error)
-                               : device->backend->multiply(device->handle, &product, error);
+    evener_status status = evener_device_is_gpu(device) ? evener_execute(device, &rows->graph, NULL, error)
+                                                        : device->backend->multiply(device->handle, &product, error);
     for (int64_t i = rows->first; i < rows->first + rows->count; i++) {
         double *residual = &rows->next[i - rows->first];
         *residual = rows->x[i] - *residual / ((const double *)jacobi_row(rows, i))[i];

@@ -4,7 +4,7 @@
 
 #include <evener/routine.h>
 
-#include "device/device.h"
+#include "runtime/executor.h"
 
 /* The `device` of the routine's table. */
 typedef struct {
@@ -19,8 +19,7 @@ typedef struct {
 
     int64_t resident, chunk; /* on a GPU: the rows that stay there, and how many of the rest travel together */
     char *pinned;
-    evener_operation *operations; /* one sweep */
-    size_t steps;
+    evener_graph graph; /* one sweep */
 } jacobi_rows;
 
 static inline char *jacobi_row(const jacobi_rows *rows, int64_t i)
@@ -40,8 +39,6 @@ evener_status jacobi_make(jacobi_rows *rows, int64_t first, int64_t count, evene
 /* One iteration on the rows held: fills `next` from `x`. */
 evener_status jacobi_sweep(jacobi_rows *rows, evener_error *error);
 
-/* The product that gives the residuals of `count` rows. */
-evener_shape jacobi_shape(const jacobi_rows *rows, int64_t count);
 /* Uploads as many rows as the GPU's memory takes, and plans a sweep that streams the rest. */
 evener_status jacobi_gpu_load(jacobi_rows *rows, evener_error *error);
 void jacobi_gpu_unload(jacobi_rows *rows);

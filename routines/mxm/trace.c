@@ -1,4 +1,4 @@
-/* The last run in Chrome's trace format: a process for each rank, and a thread for each lane. */
+/* The last run in Chrome's trace format: a process for each rank, and a thread for each stream. */
 #include "mxm_col.h"
 
 #include <jansson.h>
@@ -7,23 +7,24 @@
 
 #include "base/file.h"
 
-static const char *const lane_names[EVENER_LANES] = {"upload", "multiply", "multiply", "download", "stage", "stage"};
+static const char *const stream_names[EVENER_STREAMS] = {"upload",   "multiply", "multiply",
+                                                         "download", "stage",    "stage"};
 
 static void add_rank(json_t *list, int rank, const char *device, const evener_event events[], int count, double origin)
 {
-    bool named[EVENER_LANES] = {0};
+    bool named[EVENER_STREAMS] = {0};
 
     json_array_append_new(list, json_pack("{ss ss si s{so}}", "ph", "M", "name", "process_name", "pid", rank, "args",
                                           "name", json_sprintf("%d: %s", rank, device)));
     for (int i = 0; i < count; i++) {
-        const int lane = (int)events[i].lane;
+        const int stream = (int)events[i].stream;
         const evener_span span = events[i].span;
-        if (!named[lane])
+        if (!named[stream])
             json_array_append_new(list, json_pack("{ss ss si si s{ss}}", "ph", "M", "name", "thread_name", "pid", rank,
-                                                  "tid", lane, "args", "name", lane_names[lane]));
-        named[lane] = true;
-        json_array_append_new(list, json_pack("{ss ss ss si si sf sf}", "ph", "X", "name", lane_names[lane], "cat",
-                                              lane_names[lane], "pid", rank, "tid", lane, "ts",
+                                                  "tid", stream, "args", "name", stream_names[stream]));
+        named[stream] = true;
+        json_array_append_new(list, json_pack("{ss ss ss si si sf sf}", "ph", "X", "name", stream_names[stream], "cat",
+                                              stream_names[stream], "pid", rank, "tid", stream, "ts",
                                               1e6 * (span.start - origin), "dur", 1e6 * (span.end - span.start)));
     }
 }

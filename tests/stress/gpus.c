@@ -90,27 +90,30 @@ static void unpin(void *device, void *memory)
     real.unpin(device, memory);
 }
 
-/* Operations wait only for earlier ones, so those before a failed copy are a schedule of their own. */
-static evener_status run(void *device, evener_cursor *cursor, evener_span spans[], evener_error *error)
+static evener_status begin_run(void *device, const evener_operation operations[], size_t count, size_t events,
+                               bool timed, evener_error *error)
 {
-    const evener_operation *operations = cursor->operations;
-    const size_t count = cursor->count;
-    size_t good = cuda ? count : 0;
-
-    while (good < count && !((operations[good].lane == EVENER_UPLOAD || operations[good].lane == EVENER_DOWNLOAD) &&
-                             faults_strike(COPY_FAULT)))
-        good++;
     account *own = account_of(device);
+
     own->used = true;
     own->workspace = own->reserved;
-    for (size_t i = 0; i < good; i++)
-        own->int8 |= evener_multiplies((int)operations[i].lane) && operations[i].product.kind == EVENER_INT8_PRODUCT;
+    for (size_t i = 0; i < count; i++)
+        own->int8 |= operations[i].opcode == EVENER_INT8_GEMM;
     runs++;
-    evener_cursor before = evener_cursor_start(operations, good);
-    const evener_status status = real.run(device, &before, spans, error);
-    for (int lane = 0; lane < EVENER_LANES; lane++)
-        evener_cursor_seek(cursor, lane, before.next[lane]);
-    return status || good == count ? status : evener_fail(error, EVENER_NO_DEVICE, "injected: a copy failed");
+    return real.begin(device, operations, count, events, timed, error);
+}
+
+static evener_status enqueue(void *device, const evener_operation *operation, evener_error *error)
+{
+    return !cuda && operation->opcode == EVENER_COPY && faults_strike(COPY_FAULT)
+               ? evener_fail(error, EVENER_NO_DEVICE, "injected: a copy failed")
+               : real.enqueue(device, operation, error);
+}
+
+static evener_status query(void *device, size_t event, bool *happened, evener_error *error)
+{
+    return !cuda && faults_strike(COPY_FAULT) ? evener_fail(error, EVENER_NO_DEVICE, "injected: a query failed")
+                                              : real.query(device, event, happened, error);
 }
 
 /* The runtime's codes, so that this builds without its headers. */
@@ -160,7 +163,9 @@ const evener_backend *gpus_wrap(const char *backend)
     table->reserve = reserve;
     table->pin = pin;
     table->unpin = unpin;
-    table->run = run;
+    table->begin = begin_run;
+    table->enqueue = enqueue;
+    table->query = query;
     faults_aim();
     return &real;
 }

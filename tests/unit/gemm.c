@@ -42,50 +42,49 @@ static void the_gpu_is_gemm_in_any_memory(void **state)
     evener_worker_close(&worker);
 }
 
-/* The price would never choose most of these. */
-static void every_strategy_is_gemm(void **state)
+/* The tuner would never choose most of these. */
+static void every_tuning_is_gemm(void **state)
 {
     (void)state;
     evener_worker worker;
-    static char ring[EVENER_RING_SLOTS * 48 * 16 * 4];
-    evener_mover *mover = evener_mover_start(2, NULL);
     open_worker(&worker, gpu_backend(), "");
+    worker.staging.threads = 2;
+    assert_ok(evener_staging_prepare(&worker.staging, &worker.device, (int64_t)48 * 16 * 4, &error));
     for (unsigned seed = 1; seed <= 400; seed++) {
         unsigned s = seed;
         evener_shape shape = random_shape(&s, 1, 60, 80);
         shape.alpha[0] = 1;
         const sample made = sample_of(shape, seed);
-        evener_strategy strategy = {.grain = 2, .first_panel = 2, .growth = (double)pick(&s, 1, 3)};
-        for (int64_t **size = (int64_t *[]){&strategy.tile_m, &strategy.tile_n, &strategy.sweep, NULL}; *size; size++)
+        evener_gemm_tuning tuning = {.grain = 2, .first_panel = 2, .growth = (double)pick(&s, 1, 3)};
+        for (int64_t **size = (int64_t *[]){&tuning.tile_m, &tuning.tile_n, &tuning.sweep, NULL}; *size; size++)
             **size = 2 * pick(&s, 1, 24);
-        strategy.panel = 2 * pick(&s, 1, 6);
-        strategy.early_panels = seed % 5;
-        strategy.block_rows = 2 * pick(&s, 1, 12);
-        strategy.block_columns = 2 * pick(&s, 1, 6);
-        strategy.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
-        strategy.chunk = 48 * evener_element_bytes(shape.type) * pick(&s, 1, 4);
+        tuning.panel = 2 * pick(&s, 1, 6);
+        tuning.early_panels = seed % 5;
+        tuning.block_rows = 2 * pick(&s, 1, 12);
+        tuning.block_columns = 2 * pick(&s, 1, 6);
+        tuning.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
+        tuning.chunk = 48 * evener_element_bytes(shape.type) * pick(&s, 1, 4);
 
-        const int64_t bytes = evener_workspace_of(&shape, &strategy).bytes;
+        const int64_t bytes = evener_gemm_workspace_of(&shape, &tuning).bytes;
         assert_ok(worker.device.backend->reserve(worker.device.handle, bytes, &error));
-        evener_plan(&made.product, &strategy, (evener_host_side){ring, mover, NULL}, &worker.schedule);
-        assert_ok(evener_worker_run(&worker, worker.schedule.operations, worker.schedule.count, &error));
+        evener_gemm_emit(&made.product, &tuning, worker.staging.ring.memory, NULL, &worker.graph);
+        assert_ok(evener_worker_run(&worker, NULL, &error));
         assert_product(made, seed);
     }
-    evener_mover_stop(mover);
     evener_worker_close(&worker);
 }
 
 static void the_last_tile_may_be_narrow_and_shallow(void **state)
 {
     (void)state;
-    const evener_strategy twos = {2, 2, 2, 2, 2, .growth = 1, .sweep = 2, .block_rows = 2, .block_columns = 2};
+    const evener_gemm_tuning twos = {2, 2, 2, 2, 2, .growth = 1, .sweep = 2, .block_rows = 2, .block_columns = 2};
     const sample made = sample_of(evener_plain_shape(EVENER_D, 2, 7, 21), 1);
     evener_worker worker;
     open_worker(&worker, gpu_backend(), "");
-    const int64_t bytes = evener_workspace_of(&made.product.shape, &twos).bytes;
+    const int64_t bytes = evener_gemm_workspace_of(&made.product.shape, &twos).bytes;
     assert_ok(worker.device.backend->reserve(worker.device.handle, bytes, &error));
-    evener_plan(&made.product, &twos, (evener_host_side){0}, &worker.schedule);
-    assert_ok(evener_worker_run(&worker, worker.schedule.operations, worker.schedule.count, &error));
+    evener_gemm_emit(&made.product, &twos, NULL, NULL, &worker.graph);
+    assert_ok(evener_worker_run(&worker, NULL, &error));
     assert_product(made, 1);
     evener_worker_close(&worker);
 }
@@ -94,21 +93,21 @@ static void the_last_tile_may_be_narrow_and_shallow(void **state)
 static void the_simulated_gpu_exposes_a_missing_dependency(void **state)
 {
     (void)state;
-    for (int dropped = 0; dropped < EVENER_LANES; dropped++) {
+    for (int dropped = 0; dropped < EVENER_STREAMS; dropped++) {
         evener_worker worker;
         open_worker(&worker, "simulated", "mem=24K");
-        worker.rates.staged = dropped >= EVENER_GATHER ? EVENER_ALL_MATRICES : 0;
+        worker.rates.staged = dropped >= EVENER_STAGE_IN ? EVENER_ALL_MATRICES : 0;
         sample made = sample_of(evener_plain_shape(EVENER_D, 96, 96, 96), 1);
         const size_t bytes = bytes_of(EVENER_D, 96, 96);
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
         memcpy(made.before, made.product.c, bytes);
 
-        for (size_t i = 0; i < worker.schedule.count; i++)
-            worker.schedule.operations[i].after[dropped] = 0;
+        for (size_t i = 0; i < worker.graph.count; i++)
+            worker.graph.operations[i].after[dropped] = 0;
         for (int order = 0; order < 10 && memcmp(made.before, made.product.c, bytes) == 0; order++)
-            assert_ok(evener_worker_run(&worker, worker.schedule.operations, worker.schedule.count, &error));
+            assert_ok(evener_worker_run(&worker, NULL, &error));
         if (memcmp(made.before, made.product.c, bytes) == 0)
-            fail_msg("lane %d", dropped);
+            fail_msg("stream %d", dropped);
         memcpy(made.product.c, made.before, bytes);
         assert_product(made, 1);
         evener_worker_close(&worker);
@@ -149,8 +148,8 @@ static void a_gpu_that_lost_memory_makes_do(void **state)
     evener_worker_close(&worker);
 }
 
-/* Tiles of a few elements take over a million operations. */
-static void a_product_may_take_several_schedules(void **state)
+/* Tiles of a few elements take over half a million operations. */
+static void a_product_may_take_several_graphs(void **state)
 {
     (void)state;
     const int64_t sides[][2] = {{160, 159}, {26000, 1}};
@@ -165,15 +164,14 @@ static void a_product_may_take_several_schedules(void **state)
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
         assert_product(made, i);
 
-        evener_plan(&(evener_product){.shape = shape}, &worker.planned.strategy, (evener_host_side){0},
-                    &worker.schedule);
-        assert_true(worker.schedule.overflowed);
+        evener_gemm_emit(&(evener_product){.shape = shape}, &worker.prepared.tuning, NULL, NULL, &worker.graph);
+        assert_true(worker.graph.overflowed);
         evener_worker_close(&worker);
     }
 }
 
 /* The partitioner asks what each device would take alone, however large the cluster. */
-static void a_cluster_s_product_has_a_price_on_one_gpu(void **state)
+static void a_cluster_s_product_has_a_predicted_time_on_one_gpu(void **state)
 {
     (void)state;
     const evener_rates rates = {.product = 5e13, .upload = 5e10, .download = 5e10, .memory = 8e10, .grain = 128};
@@ -182,7 +180,7 @@ static void a_cluster_s_product_has_a_price_on_one_gpu(void **state)
     assert_true(fabs(evener_predict_gemm(&rates, &shape) / (evener_flops(&shape) / 5e13) - 1) < 0.05);
 }
 
-static void the_price_lies_between_full_overlap_and_none(void **state)
+static void the_predicted_time_lies_between_full_overlap_and_none(void **state)
 {
     (void)state;
     for (unsigned seed = 1; seed <= 200; seed++) {
@@ -191,9 +189,9 @@ static void the_price_lies_between_full_overlap_and_none(void **state)
         const int64_t m = pick(&s, 1000, 30000), n = pick(&s, 1000, 30000), k = pick(&s, 100, 30000);
         const evener_shape shape = evener_plain_shape(EVENER_D, m, n, k);
         const double product = evener_flops(&shape) / 5e13, in = 8 * (double)((m + n) * k) / 5e10;
-        const double out = 8 * (double)(m * n) / 5e10, price = evener_predict_gemm(&rates, &shape);
+        const double out = 8 * (double)(m * n) / 5e10, predicted = evener_predict_gemm(&rates, &shape);
         const double columns = 2e-7 * (double)(k + 2 * n);
-        if (price < fmax(product, fmax(in, out)) || price > 0.95 * (product + in + out + columns))
+        if (predicted < fmax(product, fmax(in, out)) || predicted > 0.95 * (product + in + out + columns))
             fail_msg("seed %u", seed);
     }
 }
@@ -220,14 +218,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_cpu_backend_is_gemm),
                                        cmocka_unit_test(the_gpu_is_gemm_in_any_memory),
-                                       cmocka_unit_test(every_strategy_is_gemm),
+                                       cmocka_unit_test(every_tuning_is_gemm),
                                        cmocka_unit_test(the_last_tile_may_be_narrow_and_shallow),
                                        cmocka_unit_test(the_simulated_gpu_exposes_a_missing_dependency),
                                        cmocka_unit_test(workspace_follows_the_problem_and_the_cap),
                                        cmocka_unit_test(a_gpu_that_lost_memory_makes_do),
-                                       cmocka_unit_test(a_product_may_take_several_schedules),
-                                       cmocka_unit_test(a_cluster_s_product_has_a_price_on_one_gpu),
-                                       cmocka_unit_test(the_price_lies_between_full_overlap_and_none),
+                                       cmocka_unit_test(a_product_may_take_several_graphs),
+                                       cmocka_unit_test(a_cluster_s_product_has_a_predicted_time_on_one_gpu),
+                                       cmocka_unit_test(the_predicted_time_lies_between_full_overlap_and_none),
                                        cmocka_unit_test(rates_are_measured_and_survive_as_facts)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -195,25 +195,25 @@ static void any_shape_in_any_memory_keeps_the_bound(void **state)
         worker.rates.memory = (double)(pick(&s, 800, 3000) << 10);
         worker.rates.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
         assert_true(assert_bounded(&worker, generated(shape, normal, seed), "normal", seed).fallback == 0);
-        assert_true(evener_workspace_of(&shape, &worker.planned.strategy).bytes <= (int64_t)worker.rates.memory);
+        assert_true(evener_gemm_workspace_of(&shape, &worker.prepared.tuning).bytes <= (int64_t)worker.rates.memory);
     }
     evener_worker_close(&worker);
 }
 
 /* With the plan's own allowance, unless one is given. */
-static evener_tally run_strategy(evener_worker *worker, const evener_product *product, const evener_strategy *strategy,
-                                 double allowance)
+static evener_tally run_tuning(evener_worker *worker, const evener_product *product, const evener_gemm_tuning *tuning,
+                               double allowance)
 {
     evener_tally tally = {0};
-    evener_schedule *schedule = &worker->schedule;
+    evener_graph *graph = &worker->graph;
 
     assert_ok(worker->device.backend->reserve(worker->device.handle,
-                                              evener_workspace_of(&product->shape, strategy).bytes, &error));
-    evener_plan(product, strategy, (evener_host_side){.tally = &tally}, schedule);
-    for (size_t i = 0; allowance > 0 && i < schedule->count; i++)
-        if (schedule->operations[i].lane == EVENER_MULTIPLY)
-            schedule->operations[i].product.int8.allowance = allowance;
-    assert_ok(evener_worker_run(worker, schedule->operations, schedule->count, &error));
+                                              evener_gemm_workspace_of(&product->shape, tuning).bytes, &error));
+    evener_gemm_emit(product, tuning, NULL, &tally, graph);
+    for (size_t i = 0; allowance > 0 && i < graph->count; i++)
+        if (graph->operations[i].stream == EVENER_COMPUTE)
+            graph->operations[i].int8.allowance = allowance;
+    assert_ok(evener_worker_run(worker, NULL, &error));
     assert_true(tally.fallback == 0);
     return tally;
 }
@@ -222,7 +222,7 @@ GENERATOR(uneven_lines, gsl_ran_ugaussian(rng) * (line % 23 == 20 && term % 50 =
 
 /* Many tiles and blocks, some of whose lines need more moduli and so are converted again. On a card this holds its
  * kernels to the reference's bits; on the simulated GPU, one order of the operations to another's. */
-static void any_strategy_gives_the_references_bits(void **state)
+static void any_tuning_gives_the_references_bits(void **state)
 {
     (void)state;
     evener_worker gpu, reference;
@@ -233,19 +233,19 @@ static void any_strategy_gives_the_references_bits(void **state)
         unsigned s = seed;
         const evener_shape shape = random_deep_shape(&s, 50);
         const sample made = generated(shape, uneven_lines, seed), again = generated(shape, uneven_lines, seed);
-        const evener_strategy strategy = {8,
-                                          8 * pick(&s, 1, 7),
-                                          8 * pick(&s, 1, 7),
-                                          128,
-                                          8 * pick(&s, 16, 50),
-                                          2,
-                                          8 * pick(&s, 20, 150),
-                                          8 * pick(&s, 1, 3),
-                                          8 * pick(&s, 1, 3),
-                                          .int8_side = 8 * pick(&s, 1, 4),
-                                          .early_panels = seed % 4};
-        run_strategy(&gpu, &made.product, &strategy, 0);
-        run_strategy(&reference, &again.product, &strategy, 0);
+        const evener_gemm_tuning tuning = {8,
+                                           8 * pick(&s, 1, 7),
+                                           8 * pick(&s, 1, 7),
+                                           128,
+                                           8 * pick(&s, 16, 50),
+                                           2,
+                                           8 * pick(&s, 20, 150),
+                                           8 * pick(&s, 1, 3),
+                                           8 * pick(&s, 1, 3),
+                                           .int8_side = 8 * pick(&s, 1, 4),
+                                           .early_panels = seed % 4};
+        run_tuning(&gpu, &made.product, &tuning, 0);
+        run_tuning(&reference, &again.product, &tuning, 0);
         if (memcmp(made.product.c, again.product.c, bytes_of(shape.type, shape.ldc, shape.n)) != 0 ||
             !(worst_error(&made, 0) <= sqrt((double)shape.k)))
             fail_msg("seed %u", seed);
@@ -269,7 +269,7 @@ static sample worst_case(int64_t side, int64_t k, unsigned seed)
     return generated(evener_plain_shape(seed % 2 ? EVENER_Z : EVENER_D, side, side, k), constant_lines, seed);
 }
 
-static const evener_strategy deepest = {
+static const evener_gemm_tuning deepest = {
     8, 8, 8, EVENER_DEEPEST_INT8, EVENER_DEEPEST_INT8, 1, EVENER_DEEPEST_INT8, 8, 8, .int8_side = 8};
 
 static void the_guard_is_safe_and_sharp_for_every_number_of_moduli(void **state)
@@ -283,7 +283,7 @@ static void the_guard_is_safe_and_sharp_for_every_number_of_moduli(void **state)
     for (unsigned seed = 1; seed <= 200; seed++) {
         const sample made = worst_case(8, 32, seed);
         const double allowance = 0.03 * pow(1.118, seed);
-        counts[seed % 2] |= 1U << run_strategy(&worker, &made.product, &deepest, allowance).moduli;
+        counts[seed % 2] |= 1U << run_tuning(&worker, &made.product, &deepest, allowance).moduli;
         const double share = worst_error(&made, 0) / (allowance + 9);
         if (!(share <= 1))
             fail_msg("seed %u: %g of the bound", seed, share);
@@ -305,7 +305,7 @@ static void a_sum_of_140000_terms_keeps_the_bound(void **state)
     open_int8(&worker, gpu_backend());
     for (unsigned seed = 1; seed <= 2; seed++) {
         const sample made = worst_case(2, 140000, seed);
-        run_strategy(&worker, &made.product, &deepest, 0);
+        run_tuning(&worker, &made.product, &deepest, 0);
         assert_true(worst_error(&made, 0) <= sqrt(140000));
         assert_true(assert_bounded(&worker, made, "constant", seed).fallback == 0);
     }
@@ -345,15 +345,15 @@ static void tiny_k_and_single_precision_stay_native(void **state)
 static bool chooses_int8(evener_rates rates, int64_t side, int64_t depth)
 {
     const evener_shape shape = evener_plain_shape(EVENER_D, side, side, depth);
-    evener_strategy strategy;
+    evener_gemm_tuning tuning;
     double seconds;
 
-    assert_ok(evener_choose_strategy(&rates, &shape, &strategy, &seconds, &error));
-    assert_true((double)evener_workspace_of(&shape, &strategy).bytes <= rates.memory);
-    return strategy.int8_side > 0;
+    assert_ok(evener_gemm_tune(&rates, &shape, &tuning, &seconds, &error));
+    assert_true((double)evener_gemm_workspace_of(&shape, &tuning).bytes <= rates.memory);
+    return tuning.int8_side > 0;
 }
 
-static void the_price_chooses_int8_only_where_it_is_faster(void **state)
+static void the_tuner_chooses_int8_only_where_it_is_faster(void **state)
 {
     (void)state;
     evener_rates card = {5.5e13, 20,  40,   3e-6, 5.5e10, 4.8e10,
@@ -388,12 +388,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_data_keeps_the_bound_or_falls_back),
                                        cmocka_unit_test(any_shape_in_any_memory_keeps_the_bound),
-                                       cmocka_unit_test(any_strategy_gives_the_references_bits),
+                                       cmocka_unit_test(any_tuning_gives_the_references_bits),
                                        cmocka_unit_test(the_guard_is_safe_and_sharp_for_every_number_of_moduli),
                                        cmocka_unit_test(a_sum_of_140000_terms_keeps_the_bound),
                                        cmocka_unit_test(small_integers_multiply_exactly),
                                        cmocka_unit_test(tiny_k_and_single_precision_stay_native),
-                                       cmocka_unit_test(the_price_chooses_int8_only_where_it_is_faster),
+                                       cmocka_unit_test(the_tuner_chooses_int8_only_where_it_is_faster),
                                        cmocka_unit_test(calibration_measures_int8_only_on_request)};
 
     rng = gsl_rng_alloc(gsl_rng_mt19937);

@@ -47,29 +47,29 @@ static evener_shape shape_for(unsigned number)
 
 static void sizes_of(const evener_operation *o, int64_t sizes[3])
 {
-    if (evener_on_host((int)o->lane))
-        sizes[0] = o->move.length, sizes[1] = o->move.columns;
-    else if (evener_multiplies((int)o->lane))
-        sizes[0] = o->product.shape.m, sizes[1] = o->product.shape.n, sizes[2] = o->product.shape.k;
+    const evener_shape shape = evener_operation_shape(o);
+
+    if (o->opcode == EVENER_COPY)
+        sizes[0] = evener_view_length(&o->views[0]), sizes[1] = o->views[0].stored.columns.count;
     else
-        sizes[0] = o->copy.length, sizes[1] = o->copy.columns;
+        sizes[0] = shape.m, sizes[1] = shape.n, sizes[2] = shape.k;
 }
 
 /* It takes in all that an operation waits for, directly or not, so it does not depend on which edges are spelt out. */
-static unsigned long long digest_of(const evener_schedule *graph)
+static unsigned long long digest_of(const evener_graph *graph)
 {
-    size_t(*awaited)[EVENER_LANES] = test_calloc(graph->count + 1, sizeof *awaited), last[EVENER_LANES] = {0};
+    size_t(*awaited)[EVENER_STREAMS] = test_calloc(graph->count + 1, sizeof *awaited), last[EVENER_STREAMS] = {0};
     unsigned long long digest = 0;
 
     for (size_t i = 0; i < graph->count; i++) {
         const evener_operation *operation = &graph->operations[i];
-        int64_t facts[4] = {operation->lane};
-        for (int by = 0; by < EVENER_LANES; by++)
-            for (int stream = 0; stream < EVENER_LANES; stream++) {
-                const size_t theirs = awaited[by == (int)operation->lane ? last[by] : operation->after[by]][stream];
+        int64_t facts[4] = {operation->stream};
+        for (int by = 0; by < EVENER_STREAMS; by++)
+            for (int stream = 0; stream < EVENER_STREAMS; stream++) {
+                const size_t theirs = awaited[by == (int)operation->stream ? last[by] : operation->after[by]][stream];
                 awaited[i + 1][stream] = theirs > awaited[i + 1][stream] ? theirs : awaited[i + 1][stream];
             }
-        awaited[i + 1][operation->lane] = last[operation->lane] = i + 1;
+        awaited[i + 1][operation->stream] = last[operation->stream] = i + 1;
         sizes_of(operation, facts + 1);
         digest = evener_hash(evener_hash(digest, facts, sizeof facts), awaited[i + 1], sizeof awaited[i + 1]);
     }
@@ -81,15 +81,15 @@ static record record_of(unsigned number)
 {
     const evener_rates rates = rates_for(number);
     const evener_shape shape = shape_for(number);
-    evener_strategy tuning;
-    evener_schedule graph = {0};
+    evener_gemm_tuning tuning;
+    evener_graph graph = {0};
     record found;
 
-    assert_ok(evener_choose_strategy(&rates, &shape, &tuning, &found.seconds, &error));
-    evener_plan(&(evener_product){.shape = shape}, &tuning, (evener_host_side){0}, &graph);
+    assert_ok(evener_gemm_tune(&rates, &shape, &tuning, &found.seconds, &error));
+    evener_gemm_emit(&(evener_product){.shape = shape}, &tuning, NULL, NULL, &graph);
     found.operations = graph.count;
     found.digest = digest_of(&graph);
-    evener_schedule_free(&graph);
+    evener_graph_free(&graph);
     return found;
 }
 

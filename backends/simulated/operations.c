@@ -1,0 +1,111 @@
+/* The operations in plain C, with the checks that a card would not make. */
+#include "simulated.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *address_of(const simulated *gpu, const evener_view *view)
+{
+    return view->buffer.place == EVENER_ON_DEVICE ? gpu->workspace + evener_view_offset(view)
+                                                  : evener_view_address(view);
+}
+
+static bool is_pinned(const simulated *gpu, const char *byte)
+{
+    return (uintptr_t)byte >= gpu->pinned && (uintptr_t)byte < gpu->pinned_end;
+}
+
+/* One on the device lies inside its matrix and the workspace, and one on the host not partly in pinned memory. */
+static bool is_legal(const simulated *gpu, const evener_view *view)
+{
+    const evener_block *block = &view->stored;
+    const int64_t bytes = (block->columns.count - 1) * evener_view_pitch(view) + evener_view_length(view);
+
+    if (block->rows.count == 0 || block->columns.count == 0)
+        return true;
+    if (view->buffer.place != EVENER_ON_DEVICE)
+        return is_pinned(gpu, evener_view_address(view)) == is_pinned(gpu, evener_view_address(view) + bytes - 1);
+    return block->rows.first + block->rows.count <= view->ld && evener_view_offset(view) >= 0 &&
+           evener_view_offset(view) + bytes <= gpu->bytes;
+}
+
+static void copy(const simulated *gpu, const evener_view *from, const evener_view *to)
+{
+    for (int64_t j = 0; j < from->stored.columns.count; j++)
+        memcpy(address_of(gpu, to) + j * evener_view_pitch(to), address_of(gpu, from) + j * evener_view_pitch(from),
+               (size_t)evener_view_length(from));
+}
+
+typedef struct {
+    double re, im;
+} number;
+
+/* Real numbers stay real: Inf times an imaginary part of 0 would be a NaN. */
+static number times(number x, number y)
+{
+    if (x.im == 0 && y.im == 0)
+        return (number){x.re * y.re, 0};
+    return (number){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+}
+
+static number get(evener_type type, const void *matrix, evener_form form, int64_t ld, int64_t row, int64_t column)
+{
+    const int64_t parts = evener_is_complex(type) ? 2 : 1, at = parts * (form ? row * ld + column : column * ld + row);
+    double x[2] = {0, 0};
+
+    for (int64_t i = 0; i < parts; i++)
+        x[i] = evener_is_single(type) ? ((const float *)matrix)[at + i] : ((const double *)matrix)[at + i];
+    return (number){x[0], form == EVENER_CONJUGATED ? -x[1] : x[1]};
+}
+
+/* The reference kernel: sums in double, whatever the type. */
+static bool multiply(const simulated *gpu, const evener_operation *operation)
+{
+    const evener_shape shape = evener_operation_shape(operation), *s = &shape;
+    const int64_t size = evener_element_bytes(s->type), m = s->m, n = s->n, k = s->k;
+    const char *a = address_of(gpu, &operation->views[0]), *b = address_of(gpu, &operation->views[1]);
+    char *c = address_of(gpu, &operation->views[2]);
+    number *rows = calloc((size_t)((m + 1) * k), sizeof *rows);
+    if (!rows)
+        return false;
+    number *column = rows + m * k;
+    for (int64_t i = 0; i < m * k; i++)
+        rows[i] = get(s->type, a, s->trans_a, s->lda, i / k, i % k);
+
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t l = 0; l < k; l++)
+            column[l] = get(s->type, b, s->trans_b, s->ldb, l, j);
+        for (int64_t i = 0; i < m; i++) {
+            number sum = {0, 0}, old = {0, 0};
+            for (int64_t l = 0; l < k; l++) {
+                number term = times(rows[i * k + l], column[l]);
+                sum = (number){sum.re + term.re, sum.im + term.im};
+            }
+            sum = times(sum, (number){s->alpha[0], s->alpha[1]});
+            if (s->beta[0] != 0 || s->beta[1] != 0)
+                old = times(get(s->type, c, EVENER_PLAIN, s->ldc, i, j), (number){s->beta[0], s->beta[1]});
+            evener_scalar result = evener_scalar_of(s->type, (double[]){sum.re + old.re, sum.im + old.im});
+            memcpy(c + (j * s->ldc + i) * size, &result, (size_t)size);
+        }
+    }
+    free(rows);
+    return true;
+}
+
+evener_status simulated_perform(const simulated *gpu, const evener_operation *operation, evener_error *error)
+{
+    const evener_int8 *int8 = &operation->int8;
+    const int64_t sums = evener_planes(operation->views[0].type) * int8->side * int8->side * (int64_t)sizeof(int32_t);
+    bool legal = int8->sums + sums <= gpu->bytes;
+
+    for (int i = 0; i < EVENER_MOST_VIEWS; i++)
+        legal &= is_legal(gpu, &operation->views[i]);
+    if (!legal)
+        return evener_fail(error, EVENER_BAD_INPUT, "an operation reaches out of the workspace or of pinned memory");
+    if (operation->opcode == EVENER_COPY)
+        copy(gpu, &operation->views[0], &operation->views[1]);
+    else if (!int8_perform(&(int8_device){&int8_reference, NULL, gpu->workspace, gpu->summaries}, operation) &&
+             !multiply(gpu, operation))
+        return evener_no_memory(error);
+    return EVENER_OK;
+}

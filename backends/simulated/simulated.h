@@ -1,0 +1,49 @@
+/* What the files of the simulated GPU share. */
+#ifndef EVENER_SIMULATED_H
+#define EVENER_SIMULATED_H
+
+#include <pthread.h>
+
+#include "../int8/int8.h"
+
+typedef struct {
+    enum { OPERATION, RECORD, WAIT } kind;
+    const evener_operation *operation;
+    size_t event;
+} stream_entry;
+
+typedef struct {
+    stream_entry *entries;
+    size_t count, room, done;
+} stream_queue;
+
+typedef struct {
+    char *workspace;
+    int64_t bytes;
+    int8_summary *summaries;
+    int64_t summary_count;
+    uintptr_t pinned, pinned_end; /* the latest range */
+
+    pthread_mutex_t lock; /* all that follows, during a run */
+    stream_queue streams[EVENER_DEVICE_STREAMS];
+    double *events;    /* when each happened; 0 before that */
+    int current, lazy; /* the stream that moved last, and the one that moves only when no other can */
+    unsigned seed;
+    long operations, first_failure; /* so far; 0 for never */
+    evener_status status;           /* of the run */
+    evener_error error;
+} simulated;
+
+evener_status simulated_perform(const simulated *gpu, const evener_operation *operation, evener_error *error);
+
+/* The back end's entries of these names. */
+evener_status simulated_begin(void *device, const evener_operation operations[], size_t count, size_t events,
+                              bool timed, evener_error *error);
+evener_status simulated_enqueue(void *device, const evener_operation *operation, evener_error *error);
+evener_status simulated_record(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status simulated_wait(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status simulated_query(void *device, size_t event, bool *happened, evener_error *error);
+evener_status simulated_finish(void *device, evener_error *error);
+double simulated_elapsed(void *device, size_t from, size_t to);
+
+#endif

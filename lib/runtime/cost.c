@@ -1,0 +1,62 @@
+#include "runtime/cost.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* What each column of a copy costs besides its bytes. An H200 took 0.07 to 0.19 us in real graphs, but a fifth of that
+ * for a copy timed alone, so it is not among the measured rates. */
+static const double column_seconds = 1.4e-7;
+
+enum { INT8_LATENCIES = 20 }; /* an int8 product waits for the host's verdict, and takes several kernels */
+
+static double copy_seconds(const evener_rates *rates, const evener_operation *copy)
+{
+    const double length = (double)evener_view_length(&copy->views[0]);
+    const double columns = (double)copy->views[0].stored.columns.count;
+
+    if (evener_is_on_host(copy->stream))
+        return length * columns / rates->stage;
+    return rates->latency +
+           columns * (column_seconds + length / (copy->stream == EVENER_UPLOAD ? rates->upload : rates->download));
+}
+
+/* Rows and columns are converted to residues once, so their scan bears that cost. */
+static double compute_seconds(const evener_rates *rates, const evener_operation *operation)
+{
+    evener_shape shape = evener_operation_shape(operation);
+
+    if (operation->opcode == EVENER_GEMM)
+        return evener_rates_seconds(rates, &shape);
+    if (operation->opcode == EVENER_INT8_SCAN) {
+        shape.m += shape.n;
+        shape.n = 1;
+        return rates->latency + evener_flops(&shape) * rates->int8_half_side / rates->int8_product;
+    }
+    const evener_rates int8 = {rates->int8_product, rates->half_side, rates->int8_half_depth,
+                               .latency = INT8_LATENCIES * rates->latency};
+    return evener_rates_seconds(&int8, &shape);
+}
+
+/* The streams that compute take turns on one processor. The two that stage share the host's threads in whatever order
+ * their copies become ready, so only their sum is held against the whole. */
+double evener_predict_graph(const evener_rates *rates, const evener_graph *graph)
+{
+    double *ends = graph->overflowed ? NULL : calloc(graph->count + 1, sizeof *ends);
+    double free_at[EVENER_STREAMS] = {0}, staging = 0, last = 0;
+
+    if (!ends)
+        return INFINITY;
+    for (size_t i = 0; i < graph->count; i++) {
+        const evener_operation *operation = &graph->operations[i];
+        const double seconds = (operation->opcode == EVENER_COPY ? copy_seconds : compute_seconds)(rates, operation);
+        double *unit = &free_at[operation->stream == EVENER_COMPUTE_TOO ? EVENER_COMPUTE : operation->stream];
+
+        for (int stream = 0; stream < EVENER_STREAMS; stream++)
+            *unit = fmax(*unit, ends[operation->after[stream]]);
+        ends[i + 1] = *unit += seconds;
+        last = fmax(last, *unit);
+        staging += evener_is_on_host(operation->stream) ? seconds : 0;
+    }
+    free(ends);
+    return fmax(last, staging);
+}

@@ -1,0 +1,225 @@
+/* Operation i records event i when it ends. In a timed run it records event count + i when it starts, and event
+ * 2 count is the start of the run. */
+#include "runtime/executor.h"
+
+#include <stdatomic.h>
+
+#include "base/clock.h"
+
+/* What the threads of a run share. Each stream has one thread, which publishes its place in the list. */
+typedef struct {
+    const evener_backend *backend;
+    void *device;
+    const evener_graph *graph;
+    const evener_execution *how;
+    double start;
+    atomic_size_t next[EVENER_STREAMS];
+    atomic_bool failed;
+} run;
+
+typedef struct {
+    run *run;
+    unsigned streams; /* a bit for each of its own */
+    evener_progress seen;
+    evener_status status;
+    evener_error error;
+} run_thread;
+
+static size_t next_in(const evener_graph *graph, evener_stream stream, size_t from)
+{
+    if (from >= graph->last[stream])
+        return graph->count;
+    while (graph->operations[from].stream != stream)
+        from++;
+    return from;
+}
+
+static bool succeeds(run_thread *me, evener_status status)
+{
+    if (status) {
+        me->status = status;
+        atomic_store(&me->run->failed, true);
+    }
+    return !status;
+}
+
+/* All that it waits for must have been begun. What the host itself depends on must also have ended. */
+static bool is_ready(run_thread *me, const evener_operation *operation)
+{
+    const run *r = me->run;
+    const unsigned inspects = evener_is_on_host(operation->stream) ? ~0U : operation->inspects;
+    bool ready = true;
+
+    for (int stream = 0; ready && stream < EVENER_STREAMS; stream++)
+        ready = operation->after[stream] <= me->seen.next[stream];
+    for (int stream = 0; ready && stream < EVENER_DEVICE_STREAMS; stream++)
+        if (operation->after[stream] && inspects >> stream & 1)
+            ready =
+                succeeds(me, r->backend->query(r->device, operation->after[stream] - 1, &ready, &me->error)) && ready;
+    return ready;
+}
+
+/* The earliest operation that is ready, or the graph's count. The device's come first, as they only join a queue. */
+static size_t choose(run_thread *me)
+{
+    const evener_graph *graph = me->run->graph;
+    size_t best = graph->count;
+
+    for (int stream = 0; stream < EVENER_STREAMS && !(stream == EVENER_DEVICE_STREAMS && best < graph->count);
+         stream++) {
+        const size_t next = me->seen.next[stream];
+        if (me->streams >> stream & 1 && next < best && is_ready(me, &graph->operations[next]))
+            best = next;
+    }
+    return best;
+}
+
+static evener_status enqueue(const run *r, size_t index, evener_error *error)
+{
+    const evener_operation *operation = &r->graph->operations[index];
+    const evener_stream own = operation->stream;
+    evener_status status = EVENER_OK;
+
+    for (int stream = 0; stream < EVENER_DEVICE_STREAMS && !status; stream++)
+        if (operation->after[stream])
+            status = r->backend->wait(r->device, own, operation->after[stream] - 1, error);
+    if (!status && r->how->spans)
+        status = r->backend->record(r->device, own, r->graph->count + index, error);
+    if (status || (status = r->backend->enqueue(r->device, operation, error)))
+        return status;
+    return r->backend->record(r->device, own, index, error);
+}
+
+static void copy_on_host(const run *r, size_t index)
+{
+    const evener_operation *copy = &r->graph->operations[index];
+    const double start = r->how->spans ? evener_now() : 0;
+
+    evener_copiers_copy(r->how->copiers, &copy->views[0], &copy->views[1]);
+    if (r->how->spans)
+        r->how->spans[index] = (evener_span){start - r->start, evener_now() - r->start};
+}
+
+/* False once its streams have nothing left, or any thread has failed. A thread marks a failure before it publishes
+ * the operation that failed, and this reads them in the other order. So nobody goes on from such an operation. */
+static bool catch_up(run_thread *me)
+{
+    bool left = false;
+
+    for (int stream = 0; stream < EVENER_STREAMS; stream++) {
+        me->seen.next[stream] = atomic_load(&me->run->next[stream]);
+        left |= me->streams >> stream & 1 && me->seen.next[stream] < me->run->graph->count;
+    }
+    return left && !atomic_load(&me->run->failed);
+}
+
+static void run_streams(run_thread *me)
+{
+    run *r = me->run;
+
+    while (catch_up(me)) {
+        const size_t index = choose(me);
+        if (index == r->graph->count) {
+            sched_yield();
+            continue;
+        }
+        const evener_stream stream = r->graph->operations[index].stream;
+        if (evener_is_on_host(stream))
+            copy_on_host(r, index);
+        else
+            succeeds(me, enqueue(r, index, &me->error));
+        atomic_store(&r->next[stream], next_in(r->graph, stream, index + 1));
+    }
+}
+
+static bool enter(run_thread *me, int *saved)
+{
+    const run *r = me->run;
+
+    return !r->backend->enter || succeeds(me, r->backend->enter(r->device, saved, &me->error));
+}
+
+static void leave(const run *r, int saved)
+{
+    if (r->backend->leave)
+        r->backend->leave(saved);
+}
+
+static void *second_thread(void *context)
+{
+    run_thread *me = context;
+    int saved = 0;
+
+    if (enter(me, &saved))
+        run_streams(me);
+    leave(me->run, saved);
+    return NULL;
+}
+
+/* Inspecting and enqueueing an int8 product takes longer than the link needs to empty the staging ring. So where there
+ * is staging, the streams with such operations get a thread of their own. */
+static unsigned streams_apart(const evener_graph *graph)
+{
+    unsigned apart = 0;
+
+    for (size_t i = 0; i < graph->count && (graph->last[EVENER_STAGE_IN] || graph->last[EVENER_STAGE_OUT]); i++)
+        apart |= graph->operations[i].inspects ? 1U << graph->operations[i].stream : 0;
+    return apart;
+}
+
+static void run_all(run_thread *me)
+{
+    run_thread second = {me->run, .streams = streams_apart(me->run->graph)};
+    pthread_t thread;
+    const bool apart = second.streams && evener_copiers_spawn(me->run->how->copiers, &thread, second_thread, &second);
+
+    me->streams = apart ? ~second.streams : ~0U;
+    run_streams(me);
+    if (apart)
+        pthread_join(thread, NULL);
+    if (second.status) {
+        me->status = second.status;
+        me->error = second.error;
+    }
+}
+
+static void read_times(const run *r)
+{
+    const size_t count = r->graph->count;
+
+    for (size_t i = 0; i < count; i++)
+        if (!evener_is_on_host(r->graph->operations[i].stream))
+            r->how->spans[i] = (evener_span){r->backend->elapsed(r->device, 2 * count, count + i),
+                                             r->backend->elapsed(r->device, 2 * count, i)};
+}
+
+evener_status evener_execute(const evener_device *device, const evener_graph *graph, evener_execution *how,
+                             evener_error *error)
+{
+    evener_execution plainly = {0};
+    run r = {device->backend, device->handle, graph, how ? how : &plainly, .start = evener_now()};
+    run_thread me = {.run = &r};
+    const bool timed = r.how->spans != NULL;
+    int saved = 0;
+
+    for (int stream = 0; stream < EVENER_STREAMS; stream++)
+        atomic_init(&r.next[stream], next_in(graph, (evener_stream)stream, 0));
+    if (succeeds(&me, graph->overflowed ? evener_no_memory(&me.error) : EVENER_OK) && enter(&me, &saved)) {
+        const size_t events = timed ? 2 * graph->count + 1 : graph->count;
+        if (succeeds(&me, r.backend->begin(r.device, graph->operations, graph->count, events, timed, &me.error)) &&
+            (!timed || succeeds(&me, r.backend->record(r.device, EVENER_UPLOAD, 2 * graph->count, &me.error))))
+            run_all(&me);
+        /* Even after a failure: no copy may touch the caller's memory once this returns. */
+        evener_error later;
+        const evener_status finished = r.backend->finish(r.device, me.status ? &later : &me.error);
+        if (!me.status && succeeds(&me, finished) && timed)
+            read_times(&r);
+    }
+    leave(&r, saved);
+    catch_up(&me);
+    if (how)
+        how->progress = me.seen;
+    if (me.status)
+        *error = me.error;
+    return me.status;
+}

@@ -1,0 +1,78 @@
+#include "runtime/staging.h"
+
+#include "base/range.h"
+
+static void release_ring(evener_staging *staging, const evener_device *device)
+{
+    if (staging->pinned)
+        device->backend->unpin(device->handle, staging->ring.memory);
+    staging->pinned = false;
+    evener_shared_close(&staging->ring);
+}
+
+evener_status evener_staging_prepare(evener_staging *staging, const evener_device *device, int64_t chunk,
+                                     evener_error *error)
+{
+    if (!staging->copiers && !(staging->copiers = evener_copiers_start(staging->threads, staging->cpus)))
+        return evener_no_memory(error);
+    if (EVENER_RING_SLOTS * chunk <= staging->ring.key.bytes)
+        return EVENER_OK;
+    release_ring(staging, device);
+
+    const evener_status status = evener_private_create(EVENER_RING_SLOTS * chunk, &staging->ring, error);
+    if (!status) {
+        evener_shared_populate(&staging->ring, 0, 1);
+        staging->pinned = device->backend->pin(device->handle, staging->ring.memory, staging->ring.key.bytes);
+    }
+    return status;
+}
+
+void evener_staging_close(evener_staging *staging, const evener_device *device)
+{
+    evener_copiers_stop(staging->copiers);
+    staging->copiers = NULL;
+    release_ring(staging, device);
+}
+
+/* The next slot in this direction, holding the chunk with no gaps. */
+static evener_view next_slot(evener_ring *ring, bool out, const evener_view *chunk)
+{
+    const int slot = out * EVENER_RING_SLOTS / 2 + (int)(ring->chunks[out]++ % (EVENER_RING_SLOTS / 2));
+    const evener_buffer buffer = {ring->first_buffer + slot, EVENER_PINNED,
+                                  .host = ring->memory ? ring->memory + slot * ring->chunk : NULL};
+    const int64_t rows = chunk->stored.rows.count;
+
+    return evener_view_of(buffer, chunk->type, EVENER_PLAIN, rows, rows, chunk->stored.columns.count);
+}
+
+static evener_view stored_columns(evener_view view, int64_t first, int64_t count)
+{
+    view.stored.columns = (evener_range){view.stored.columns.first + first, count};
+    return view;
+}
+
+static void add_copy(evener_graph *graph, evener_stream stream, evener_view from, evener_view to)
+{
+    const evener_operation copy = evener_copy(stream, from, to);
+
+    evener_graph_add(graph, &copy);
+}
+
+void evener_graph_transfer(evener_graph *graph, evener_ring *ring, evener_view from, evener_view to)
+{
+    const bool out = from.buffer.place == EVENER_ON_DEVICE;
+    const int64_t columns = from.stored.columns.count;
+
+    if (evener_block_area(from.stored) == 0)
+        return;
+    if (!ring || (out ? to : from).buffer.place == EVENER_PINNED) {
+        add_copy(graph, out ? EVENER_DOWNLOAD : EVENER_UPLOAD, from, to);
+        return;
+    }
+    for (int64_t first = 0, most = ring->chunk / evener_view_length(&from); first < columns; first += most) {
+        const int64_t count = evener_min(most, columns - first);
+        const evener_view chunk = stored_columns(from, first, count), slot = next_slot(ring, out, &chunk);
+        add_copy(graph, out ? EVENER_DOWNLOAD : EVENER_STAGE_IN, chunk, slot);
+        add_copy(graph, out ? EVENER_STAGE_OUT : EVENER_UPLOAD, slot, stored_columns(to, first, count));
+    }
+}

@@ -1,0 +1,37 @@
+/* Pageable memory travels to and from a GPU chunk by chunk, through a ring of pinned slots. */
+#ifndef EVENER_RUNTIME_STAGING_H
+#define EVENER_RUNTIME_STAGING_H
+
+#include "base/shared.h"
+#include "device/device.h"
+#include "runtime/copiers.h"
+#include "runtime/graph.h"
+
+enum { EVENER_RING_SLOTS = 8 /* half for each direction */ };
+
+/* What a GPU keeps for staging. Starts zeroed, but for the threads. */
+typedef struct {
+    int threads;
+    const cpu_set_t *cpus; /* theirs; NULL for the caller's */
+    evener_copiers *copiers;
+    evener_shared ring;
+    bool pinned;
+} evener_staging;
+
+/* Starts the threads, and makes the ring large enough for chunks of so many bytes. */
+evener_status evener_staging_prepare(evener_staging *staging, const evener_device *device, int64_t chunk,
+                                     evener_error *error);
+void evener_staging_close(evener_staging *staging, const evener_device *device);
+
+/* The ring, as one graph uses it. */
+typedef struct {
+    char *memory;      /* NULL if the graph will only be predicted */
+    int64_t chunk;     /* the bytes of a slot; no stored column is longer */
+    int first_buffer;  /* the slots are the buffers from this number on */
+    int64_t chunks[2]; /* so far, in and out */
+} evener_ring;
+
+/* Adds a copy between the host and the device, either way. Pageable memory is staged, unless the ring is NULL. */
+void evener_graph_transfer(evener_graph *graph, evener_ring *ring, evener_view from, evener_view to);
+
+#endif
