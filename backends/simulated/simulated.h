@@ -18,6 +18,11 @@ typedef struct {
 } stream_queue;
 
 typedef struct {
+    double time; /* 0 until it has happened */
+    evener_stream stream;
+} stream_event;
+
+typedef struct {
     char *workspace;
     int64_t bytes;
     int8_summary *summaries;
@@ -26,7 +31,8 @@ typedef struct {
 
     pthread_mutex_t lock; /* all that follows, during a run */
     stream_queue streams[EVENER_DEVICE_STREAMS];
-    double *events;    /* when each happened; 0 before that */
+    stream_event *events;
+    int unanswered;    /* queries since anything was last enqueued */
     int current, lazy; /* the stream that moved last, and the one that moves only when no other can */
     unsigned seed;
     long operations, first_failure; /* so far; 0 for never */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { LONGEST_BURST = 24 };
+enum { LONGEST_BURST = 24, STALLED = 16 };
 
 static double seconds(void)
 {
@@ -19,7 +19,7 @@ static bool can_move(const simulated *gpu, int stream)
     const stream_queue *queue = &gpu->streams[stream];
 
     return queue->done < queue->count &&
-           (queue->entries[queue->done].kind != WAIT || gpu->events[queue->entries[queue->done].event] > 0);
+           (queue->entries[queue->done].kind != WAIT || gpu->events[queue->entries[queue->done].event].time > 0);
 }
 
 /* Mostly stays in one stream, which so runs far ahead. -1 if none can move. */
@@ -38,7 +38,7 @@ static void move(simulated *gpu, size_t steps, bool even_the_lazy)
     for (int stream; steps > 0 && !gpu->status && (stream = choose_stream(gpu, even_the_lazy)) >= 0; steps--) {
         const stream_entry *entry = &gpu->streams[stream].entries[gpu->streams[stream].done++];
         if (entry->kind == RECORD)
-            gpu->events[entry->event] = seconds();
+            gpu->events[entry->event].time = seconds();
         else if (entry->kind == OPERATION && ++gpu->operations >= gpu->first_failure && gpu->first_failure > 0)
             gpu->status = evener_fail(&gpu->error, EVENER_NO_DEVICE, "the simulated GPU fell off the bus");
         else if (entry->kind == OPERATION)
@@ -61,13 +61,16 @@ static evener_status append(simulated *gpu, evener_stream stream, stream_entry e
     stream_queue *queue = &gpu->streams[stream];
 
     pthread_mutex_lock(&gpu->lock);
+    gpu->unanswered = 0;
+    if (entry.kind == RECORD && gpu->events)
+        gpu->events[entry.event].stream = stream;
     if (queue->count == queue->room) {
         stream_entry *entries = reallocarray(queue->entries, 2 * queue->room + 64, sizeof *entries);
         queue->entries = entries ? entries : queue->entries;
         queue->room = entries ? 2 * queue->room + 64 : queue->room;
     }
     if (entry.kind == RECORD && queue->done == queue->count && !gpu->status)
-        gpu->events[entry.event] = seconds();
+        gpu->events[entry.event].time = seconds();
     else if (queue->count < queue->room)
         queue->entries[queue->count++] = entry;
     else if (!gpu->status)
@@ -87,7 +90,7 @@ evener_status simulated_begin(void *device, const evener_operation operations[],
     for (int stream = 0; stream < EVENER_DEVICE_STREAMS; stream++)
         gpu->streams[stream].count = gpu->streams[stream].done = 0;
     gpu->status = EVENER_OK;
-    gpu->lazy = (gpu->lazy + 1) % (EVENER_DEVICE_STREAMS + 1);
+    gpu->lazy = (gpu->lazy + 1) % (EVENER_STREAMS + 1);
     if (summaries > gpu->summary_count) {
         free(gpu->summaries);
         gpu->summaries = calloc((size_t)summaries, sizeof *gpu->summaries);
@@ -113,13 +116,15 @@ evener_status simulated_wait(void *device, evener_stream stream, size_t event, e
     return append(device, stream, (stream_entry){WAIT, .event = event}, error);
 }
 
+/* A stream of the host is made lazy by keeping its events from it, until the run has stalled. */
 evener_status simulated_query(void *device, size_t event, bool *happened, evener_error *error)
 {
     simulated *gpu = device;
 
     pthread_mutex_lock(&gpu->lock);
     move(gpu, 1 + (size_t)rand_r(&gpu->seed) % LONGEST_BURST, true);
-    *happened = gpu->events[event] > 0;
+    const evener_stream waiter = gpu->events[event].stream == EVENER_DOWNLOAD ? EVENER_STAGE_OUT : EVENER_STAGE_IN;
+    *happened = gpu->events[event].time > 0 && ((int)waiter != gpu->lazy || gpu->unanswered++ > STALLED);
     return unlock(gpu, error);
 }
 
@@ -139,5 +144,5 @@ double simulated_elapsed(void *device, size_t from, size_t to)
 {
     const simulated *gpu = device;
 
-    return gpu->events[to] - gpu->events[from];
+    return gpu->events[to].time - gpu->events[from].time;
 }

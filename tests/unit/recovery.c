@@ -41,7 +41,7 @@ static void products_are_right_wherever_the_gpus_fail(void **state)
     for (unsigned trial = 0, seed = 1; trial < 150; trial++) {
         const int gpus = trial % 2 ? 1 : 3;
         evener_engine *engine =
-            failing_engine((int)pick(&seed, 1, 60), gpus == 1 ? "offload=always,measure=no,mem=40K,gpus=0"
+            failing_engine((int)pick(&seed, 1, 45), gpus == 1 ? "offload=always,measure=no,mem=40K,gpus=0"
                                                               : "offload=always,measure=no,mem=40K,gpus=0:1:2");
         for (unsigned i = 0; i < 3; i++) {
             const sample made = sample_of(random_shape(&seed, 1, 60, 60), trial);
