@@ -54,6 +54,7 @@ Evener $VERSION
   gsl               ${GSLCBLAS_FILE:-no}
   cuda              ${cuda_home:-no}
   int8 on cuda      $int8
+  opencl            $opencl
   simulated         yes
   man pages         $pages
   tests             $tests

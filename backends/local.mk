@@ -65,6 +65,25 @@ backends_backend_cuda_la_SOURCES += backends/cuda/no_int8.c
 endif
 endif
 
+if HAVE_OPENCL
+plugin_LTLIBRARIES += backends/backend_opencl.la
+backends_backend_opencl_la_SOURCES = backends/opencl/devices.c backends/opencl/gemm.c backends/opencl/opencl.c \
+	backends/opencl/opencl.h backends/opencl/streams.c
+backends_backend_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+backends_backend_opencl_la_LDFLAGS = $(MODULE)
+backends_backend_opencl_la_LIBADD = $(OPENCL_LIBS) -lm
+
+check_LTLIBRARIES += tests/opencl_cards.la
+tests_opencl_cards_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+tests_opencl_cards_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) -ldl
+if HAVE_TEST_TOOLS
+check_PROGRAMS += tests/unit/opencl
+endif
+tests_unit_opencl_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+tests_unit_opencl_LDADD = $(UNIT_LIBS) $(OPENCL_LIBS)
+endif
+COMMAND_TESTS += tests/opencl.bats
+
 # Without fused multiply-adds the kernels give the reference's bits. Without guarded statics or exceptions they need no
 # C++ library.
 backends/cuda/kernels.lo: backends/cuda/kernels.h backends/int8/entry.h

@@ -74,6 +74,13 @@ def types() -> Figures:
         yield ratio(letter, share(letter), double, "")
 
 
+@group(55, resident=Row("OpenCL, n = 32768, over CLBlast on resident data", 0.85))
+def opencl() -> Figures:
+    sizes = f"{size(32768)} " * 3
+    speeds = json.loads(sh(f"cpu_config/bench/race_opencl -r 1 -o backend=opencl,gpus=0 {sizes} evener resident"))
+    yield ratio("resident", speeds["evener"], speeds["resident"])
+
+
 def dropin_cases() -> list[str]:
     cases = [("cblas_dgemm", n, n, n) for n in (8, 1024)]
     cases += [("dgemm_", n, n, n) for n in (8, 16, 32, 64, 128, 256, 416, 768, 1024, 1536, 2048, 4096)]

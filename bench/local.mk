@@ -10,6 +10,13 @@ bench_race_LDFLAGS = $(CUDA_RPATH)
 bench_race_LDADD = $(TOOL_LIBS) $(CUDA_LIBS) $(GSL_LIBS) -ldl
 endif
 
+if HAVE_OPENCL
+noinst_PROGRAMS += bench/race_opencl
+bench_race_opencl_SOURCES = bench/opencl_contenders.c bench/data.c bench/race.c bench/race.h
+bench_race_opencl_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+bench_race_opencl_LDADD = $(TOOL_LIBS) $(OPENCL_LIBS) $(GSL_LIBS)
+endif
+
 if HAVE_SCALAPACK
 noinst_PROGRAMS += bench/pdgemm
 bench_pdgemm_CPPFLAGS = $(MPI_CPPFLAGS)

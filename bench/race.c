@@ -204,7 +204,8 @@ int main(int argc, char **argv)
         flags, parse, .args_doc = "M N K CONTENDER...",
         .doc =
             "Contenders: evener, native (the same without int8), transposed and odd (Evener on variants of the shape), "
-            "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link."};
+            "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link. race_opencl has only evener and "
+            "resident."};
     static meeting m = {.rounds = 7, .race.options = "gpus=0", .race.whole.shape.type = EVENER_D};
     evener_shape *s = &m.race.whole.shape;
     json_t *row = json_object();

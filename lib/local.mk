@@ -7,7 +7,7 @@ EXTRA_DIST += lib/evener.map lib/evener-mpi.map
 lib_LTLIBRARIES = lib/libevener.la lib/libevener_mpi.la
 
 lib_libevener_la_SOURCES =
-lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' \
+lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' -DBACKEND_OF_G='"$(BACKEND_OF_G)"' \
 	-DBINDIR_FROM_LIBDIR='"$(shell realpath -ms --relative-to="$(libdir)" "$(bindir)")"'
 # An engine that is left open has threads and an exit handler, which must not lose their code.
 lib_libevener_la_LDFLAGS = -Wl,--version-script=$(srcdir)/lib/evener.map -Wl,-z,nodelete

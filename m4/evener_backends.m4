@@ -71,13 +71,24 @@ AS_IF([test -n "$cuda_home" && test "$NVCC" != no],
      AC_MSG_RESULT([${int8%%:*}])])
 AM_CONDITIONAL([HAVE_NVCC], [test "$int8" = yes])])
 
-# EVENER_BACKENDS: finds every back end. DEFAULT_BACKEND is the routines' default; CPU_BACKEND is what backend=cpu means.
+# EVENER_OPENCL: finds CLBlast and the OpenCL loader. Needs no driver or card.
+AC_DEFUN([EVENER_OPENCL],
+[AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL back end @<:@built if CLBlast is found@:>@])])
+opencl=no
+AS_IF([test "$with_opencl" != no], [PKG_CHECK_MODULES([OPENCL], [clblast >= 1.5 OpenCL], [opencl=yes], [:])])
+AS_IF([test $opencl = no && { test "$with_cblas" = opencl || test "${with_opencl:-no}" != no; }],
+    [AC_MSG_ERROR([opencl was not found. Install CLBlast and an OpenCL loader (Debian, Ubuntu: apt-get install
+libclblast-dev ocl-icd-opencl-dev), or add their folder to PKG_CONFIG_PATH.])])
+AM_CONDITIONAL([HAVE_OPENCL], [test $opencl = yes])])
+
+# EVENER_BACKENDS: finds every back end. DEFAULT_BACKEND is the routines' default, CPU_BACKEND is what backend=cpu means,
+# and BACKEND_OF_G is that of a suboption g with no backend.
 AC_DEFUN([EVENER_BACKENDS],
 [AC_ARG_WITH([cblas], [AS_HELP_STRING([--with-cblas=NAME],
-    [default back end: openblas, mkl, blis, acml, gsl or cuda @<:@the first one found@:>@])])
+    [default back end: openblas, mkl, blis, acml, gsl, cuda or opencl @<:@the first one found@:>@])])
 AC_ARG_VAR([MKLROOT], [where Intel MKL is installed])
-AS_CASE([$with_cblas], [""|openblas|mkl|blis|acml|gsl|cuda], [],
-    [AC_MSG_ERROR([--with-cblas=$with_cblas: choose openblas, mkl, blis, acml, gsl or cuda])])
+AS_CASE([$with_cblas], [""|openblas|mkl|blis|acml|gsl|cuda|opencl], [],
+    [AC_MSG_ERROR([--with-cblas=$with_cblas: choose openblas, mkl, blis, acml, gsl, cuda or opencl])])
 cpu_backends=
 EVENER_BLAS([OPENBLAS], [openblas], [libopenblas.so], [openblas_get_corename],
     [`$PKG_CONFIG --variable=libdir openblas 2>/dev/null`],
@@ -92,9 +103,12 @@ EVENER_BLAS([GSLCBLAS], [gsl], [libgslcblas.so], [cblas_dgemm], [`$PKG_CONFIG --
     [Install it (Debian, Ubuntu: apt-get install libgsl-dev).])
 EVENER_CUDA
 EVENER_NVCC
-AS_CASE([$with_cblas], [""|cuda], [CPU_BACKEND=`echo $cpu_backends | cut -d' ' -f1`], [CPU_BACKEND=$with_cblas])
+EVENER_OPENCL
+AS_CASE([$with_cblas], [""|cuda|opencl], [CPU_BACKEND=`echo $cpu_backends | cut -d' ' -f1`], [CPU_BACKEND=$with_cblas])
 AS_IF([test -z "$CPU_BACKEND"],
     [AC_MSG_ERROR([no BLAS was found. Install one (Debian, Ubuntu: apt-get install libopenblas-dev).])])
+AS_CASE([$with_cblas], [opencl], [BACKEND_OF_G=opencl], [BACKEND_OF_G=cuda])
+AC_SUBST([BACKEND_OF_G])
 AC_SUBST([CPU_BACKEND])
 AC_SUBST([CPU_BACKENDS], [$cpu_backends])
 AC_SUBST([DEFAULT_BACKEND], [${with_cblas:-$CPU_BACKEND}])])

@@ -15,6 +15,8 @@ configure() {
     refused "blis was not found" "libblis-dev"
     run configure --with-cblas=cuda --with-cuda="$PWD"
     refused "cuda was not found" "CUDA_HOME"
+    run configure --with-cblas=opencl --without-opencl
+    refused "opencl was not found" "libclblast-dev"
 }
 
 @test "a missing ACML names its successor" {
@@ -24,7 +26,7 @@ configure() {
 
 @test "an unknown back end lists the known ones" {
     run configure --with-cblas=atlas
-    refused "openblas, mkl, blis, acml, gsl or cuda"
+    refused "openblas, mkl, blis, acml, gsl, cuda or opencl"
 }
 
 @test "programs cannot be renamed" {

@@ -19,9 +19,11 @@ typedef struct {
     char file[512];      /* the file that supplies gemm */
     int threads;         /* those that really multiply on the CPU */
     int64_t longest;     /* the largest size or leading dimension that multiply takes; 0 for INT_MAX */
-    int64_t memory;      /* a GPU's free bytes */
+    int64_t memory;      /* the bytes that a GPU's workspace could have */
     int64_t grain;       /* elements; a GPU is fastest when sizes and leading dimensions are multiples of it */
     const char *no_int8; /* why a GPU cannot do the int8 operations; NULL if it can */
+    bool no_doubles;
+    double scratch; /* the memory that a GPU takes beside its workspace, as a part of that */
 } evener_device_info;
 
 typedef enum { EVENER_CPU, EVENER_GPU } evener_backend_kind;
@@ -46,17 +48,24 @@ typedef struct {
 
     /* The devices that are visible. If there may be some that cannot be listed, it says why. */
     int (*count)(evener_error *why);
+    /* The PCI vendor of one of those, or 0 if it is no GPU. NULL if CUDA_VISIBLE_DEVICES governs them all. */
+    unsigned (*vendor)(int gpu);
+    /* Does what would make this type's first product slow, and is quick from then on. May be NULL. */
+    evener_status (*compile)(void *device, evener_type type, evener_error *error);
     /* The bytes that a workspace could have now, if the present one were given up. */
     evener_status (*available)(void *device, int64_t *bytes, evener_error *error);
     /* Replaces the workspace, with none for 0 bytes; its contents last until the next call. After a failure there is
      * none. */
     evener_status (*reserve)(void *device, int64_t bytes, evener_error *error);
-    /* False for memory that lies on a GPU. Any thread may ask, once a device has been opened. */
+    /* False for memory that lies on a GPU. Any thread may ask, once a device has been opened. May be NULL. */
     bool (*host_can_reach)(const void *memory);
     /* Makes copies from and to this memory faster, if it can. Copies are right without it, but none may lie
      * partly inside it. */
     bool (*pin)(void *device, void *memory, int64_t bytes);
     void (*unpin)(void *device, void *memory);
+    /* In place of those two, if it can pin only memory of its own. Gives NULL if there is none. */
+    void *(*allocate_pinned)(void *device, int64_t bytes);
+    void (*free_pinned)(void *device, void *memory);
     /* Whether most of a product in host memory looks fit for int8, from so deep a sample. Only if it has int8. */
     bool (*suits_int8)(const evener_product *product, int64_t depth);
 

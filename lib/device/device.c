@@ -7,7 +7,6 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "base/plugin.h"
-#include "device/driver.h"
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", NULL};
 
@@ -25,12 +24,17 @@ bool evener_backend_is_gpu(const char *name)
     return has_file("", name, "gpu", (char[PATH_MAX]){0});
 }
 
+bool evener_backend_is_built(const char *name)
+{
+    return has_file("backend_", name, "so", (char[PATH_MAX]){0});
+}
+
 const char *evener_backend_chosen(const evener_facts *options, const char *fallback)
 {
     const char *name = evener_facts_get(options, "backend");
 
     if (!name)
-        name = evener_facts_get(options, "g") ? "cuda" : fallback;
+        name = evener_facts_get(options, "g") ? BACKEND_OF_G : fallback;
     return strcmp(name, "cpu") == 0 ? CPU_BACKEND : name;
 }
 
@@ -43,7 +47,7 @@ evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmeti
     return status;
 }
 
-static evener_status load(const char *name, const evener_backend **backend, evener_error *error)
+evener_status evener_backend_load(const char *name, const evener_backend **backend, evener_error *error)
 {
     char path[PATH_MAX];
     const void *table = NULL;
@@ -51,24 +55,14 @@ static evener_status load(const char *name, const evener_backend **backend, even
     if (!has_file("backend_", name, "so", path))
         return evener_fail(error, EVENER_NO_DEVICE,
                            "this build has no back end '%s'; configure makes those it finds of openblas, mkl, blis, "
-                           "acml, gsl, cuda and simulated",
+                           "acml, gsl, cuda, opencl and simulated",
                            name);
     const evener_status status = evener_plugin_load(path, "evener_backend_table", EVENER_BACKEND_ABI, &table, error);
     *backend = table;
+    if (!status && ((*backend)->kind == EVENER_GPU) != evener_backend_is_gpu(name))
+        return evener_fail(error, EVENER_BAD_INPUT,
+                           "%s: a file %s.gpu must lie beside it if, and only if, its kind is EVENER_GPU", path, name);
     return status;
-}
-
-int evener_gpu_count(const char *name, evener_error *why)
-{
-    const evener_backend *backend;
-    char path[PATH_MAX];
-    evener_error ignored;
-
-    why = why ? why : &ignored;
-    *why->message = '\0';
-    if (!has_file("backend_", name, "so", path) || (strcmp(name, "cuda") == 0 && !evener_driver_has_gpus(why)))
-        return 0;
-    return load(name, &backend, why) == EVENER_OK && backend->count ? backend->count(why) : 0;
 }
 
 /* The rest is for the driver and for the kernels that cuBLAS loads on first use. */
@@ -92,7 +86,8 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
         (status = evener_facts_integer(options, "threads", 0, INT_MAX, &threads, error)) ||
         (status = evener_facts_bytes(options, "mem", &cap, error)) ||
         (status = evener_facts_real(options, "throttle", &gflops, error)) ||
-        (status = evener_arithmetic_of(options, &arithmetic, error)) || (status = load(name, &backend, error)))
+        (status = evener_arithmetic_of(options, &arithmetic, error)) ||
+        (status = evener_backend_load(name, &backend, error)))
         return status;
     if (backend->kind == EVENER_CPU && evener_facts_get(options, "g"))
         return evener_fail(error, EVENER_BAD_INPUT, "g names a GPU, but the back end %s uses the CPU", name);
@@ -109,9 +104,9 @@ evener_status evener_device_open(const evener_facts *options, const char *fallba
     device->arithmetic = backend->kind == EVENER_GPU ? arithmetic : EVENER_NATIVE;
     snprintf(device->backend_name, sizeof device->backend_name, "%s", name);
     device->info.memory = usable(device->info.memory);
-    device->cap = cap;
+    device->cap = device->info.scratch > 0 ? (int64_t)((double)cap / (1 + device->info.scratch)) : cap;
     device->sharers = 1;
-    device->memory = evener_min(cap, device->info.memory);
+    device->memory = evener_min(device->cap, device->info.memory);
     device->throttle = gflops * 1e9;
     return EVENER_OK;
 }
@@ -139,6 +134,27 @@ evener_status evener_device_describe(const evener_device *device, evener_facts *
         if (*known[i][1])
             status = evener_facts_set(facts, error, known[i][0], "%s", known[i][1]);
     return status;
+}
+
+evener_status evener_device_check_type(const evener_device_info *info, evener_type type, evener_error *error)
+{
+    if (info->no_doubles && !evener_is_single(type))
+        return evener_fail(error, EVENER_NO_DEVICE,
+                           "%s has no double precision, so it can do types s and c, but not %c", info->name,
+                           evener_type_letter(type));
+    return EVENER_OK;
+}
+
+evener_status evener_device_compile(const evener_device *device, evener_type type, evener_error *error)
+{
+    const evener_status status = evener_device_check_type(&device->info, type, error);
+
+    return status || !device->backend->compile ? status : device->backend->compile(device->handle, type, error);
+}
+
+bool evener_device_pin(const evener_device *device, void *memory, int64_t bytes)
+{
+    return evener_device_pins(device) && device->backend->pin(device->handle, memory, bytes);
 }
 
 void evener_device_share(evener_device *device, int sharers)

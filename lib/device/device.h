@@ -13,7 +13,7 @@ typedef struct {
     char backend_name[32];
     evener_device_info info;
     int64_t memory; /* the bytes of a GPU that this process may use */
-    int64_t cap;    /* the suboption mem */
+    int64_t cap;    /* the largest workspace that the suboption mem allows */
     int sharers;
     int64_t reserved;             /* the size of its workspace now */
     double throttle;              /* flop/s that it is slowed to on purpose; 0 for full speed */
@@ -22,17 +22,15 @@ typedef struct {
 
 /* Whether a back end of this name declares that it drives GPUs. It need not be built, and is not loaded. */
 bool evener_backend_is_gpu(const char *name);
+bool evener_backend_is_built(const char *name);
+evener_status evener_backend_load(const char *name, const evener_backend **backend, evener_error *error);
 
-/* The back end that suboptions choose: `backend`, where cpu stands for this build's BLAS; else cuda if there is a g;
- * else `fallback`. */
+/* The back end that suboptions choose: `backend`, where cpu stands for this build's BLAS; else if there is a g,
+ * cuda, or opencl where that is the default; else `fallback`. */
 const char *evener_backend_chosen(const evener_facts *options, const char *fallback);
 
 /* The suboption arithmetic; native if there is none. */
 evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmetic *arithmetic, evener_error *error);
-
-/* The GPUs that a back end sees; 0 if it was not built, or there is no driver. `why` may be NULL. Its message is empty
- * unless there may be GPUs that cannot be used, as with a driver that is too old. */
-int evener_gpu_count(const char *backend, evener_error *why);
 
 /* Reads the suboptions backend, g, threads, mem, throttle and arithmetic. Bind the process first. With threads=0 the
  * process's environment and BLAS threads stay as they are. */
@@ -48,6 +46,20 @@ static inline bool evener_device_is_gpu(const evener_device *device)
 /* Sets what a model says of the device: backend, library, kernel, gemm-from and, for a GPU, device, device-id and any
  * arithmetic but native. */
 evener_status evener_device_describe(const evener_device *device, evener_facts *facts, evener_error *error);
+
+/* Fails with EVENER_NO_DEVICE for a type that the device lacks. */
+evener_status evener_device_check_type(const evener_device_info *info, evener_type type, evener_error *error);
+/* The same, and compiles its kernels for the type. Call it before any product that is timed. */
+evener_status evener_device_compile(const evener_device *device, evener_type type, evener_error *error);
+
+/* Whether it can pin memory that it did not allocate. A CPU cannot. */
+static inline bool evener_device_pins(const evener_device *device)
+{
+    return device->backend->pin != NULL;
+}
+
+/* Whether the memory is now pinned. */
+bool evener_device_pin(const evener_device *device, void *memory, int64_t bytes);
 
 /* Keeps to an equal part of a GPU's free memory. Call it once all the sharers have opened the GPU. */
 void evener_device_share(evener_device *device, int sharers);

@@ -2,7 +2,7 @@
  *
  * Suboptions of evener_engine_open:
  *   gpus      none, all, or numbers with colons between them; g=N is gpus=N. By default, this process's share
- *   backend   cuda or simulated for the GPUs, or a BLAS for the CPU
+ *   backend   cuda, opencl or simulated for the GPUs, or a BLAS for the CPU
  *   threads   those that copy for the GPUs; by default the process's cores
  *   mem, throttle, arithmetic   for each GPU
  *   sharers   the processes that use these GPUs at once, and so divide their memory

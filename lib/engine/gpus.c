@@ -33,23 +33,23 @@ static evener_status open_gpu(evener_engine *engine, evener_slot *slot, evener_e
     evener_status status;
 
     slot->counted_at = slot->tried_at = evener_now();
-    if ((status = evener_facts_set(&engine->gpu_options, error, "g", "%d", slot->gpu)) ||
+    if ((status = evener_gpu_choose(slot->address, &engine->gpu_options, error)) ||
         (status = evener_device_open(&engine->gpu_options, "cuda", device, error)))
         return status;
     evener_device_share(device, engine->sharers);
     if (engine->always && device->arithmetic)
         device->arithmetic = EVENER_INT8_ALWAYS;
-    engine->gpu_backend = device->backend;
+    if (device->backend->host_can_reach)
+        engine->gpu_backend = device->backend;
     engine->open_gpus++;
     share_stagers(engine);
-    if (!engine->pinner)
+    if (!engine->pinner && evener_device_pins(device))
         evener_engine_pin_with(engine, device);
     memset(engine->has_models, 0, sizeof engine->has_models);
     return EVENER_OK;
 }
 
-static evener_status copy_options(evener_engine *engine, const evener_facts *options, const char *backend,
-                                  evener_error *error)
+static evener_status copy_options(evener_engine *engine, const evener_facts *options, evener_error *error)
 {
     evener_facts *own = &engine->gpu_options;
     evener_status status = evener_facts_set(own, error, "threads", "0");
@@ -57,18 +57,19 @@ static evener_status copy_options(evener_engine *engine, const evener_facts *opt
     for (const char *const *key = (const char *[]){"mem", "throttle", "arithmetic", NULL}; *key && !status; key++)
         if (evener_facts_get(options, *key))
             status = evener_facts_set(own, error, *key, "%s", evener_facts_get(options, *key));
-    return status ? status : evener_facts_set(own, error, "backend", "%s", backend);
+    return status;
 }
 
 /* One that was not asked for by number may be full, or another process's alone. */
-static evener_status add_gpu(evener_engine *engine, int gpu, bool listed, evener_error *error)
+static evener_status add_gpu(evener_engine *engine, const evener_gpu_grant *grant, int gpu, evener_error *error)
 {
     evener_slot *slot = &engine->slots[engine->count++];
 
     slot->gpu = gpu;
-    engine->uses_cuda = strcmp(evener_facts_get(&engine->gpu_options, "backend"), "cuda") == 0;
+    slot->address = evener_gpu_numbered(&grant->found, gpu);
+    engine->uses_cuda |= strcmp(slot->address.backend, "cuda") == 0;
     const evener_status status = open_gpu(engine, slot, error);
-    if (!status || listed || status == EVENER_BAD_INPUT)
+    if (!status || grant->listed || status == EVENER_BAD_INPUT)
         return status;
     if (status == EVENER_NO_ROOM) {
         slot->pause = first_pause;
@@ -85,21 +86,22 @@ evener_status evener_engine_open_gpus(evener_engine *engine, const evener_facts 
                                       evener_error *error)
 {
     const char *named = evener_facts_get(options, "backend");
-    const char *backend = named && evener_backend_is_gpu(named) ? named : "cuda";
+    const char *backend = named && evener_backend_is_gpu(named) ? named : NULL;
     evener_gpu_grant grant;
     evener_status status;
 
     if ((status = evener_grant_gpus(options, backend, place, &grant, error)) ||
-        (status = copy_options(engine, options, backend, error)))
+        (status = copy_options(engine, options, error)))
         return status;
     engine->sharers = (int)grant.sharers;
     if (*grant.why.message) {
-        evener_describe(&grant.why, "no GPU is used: %s", grant.why.message);
+        evener_describe(&grant.why, "%s: %s", grant.found.count ? "not every GPU is used" : "no GPU is used",
+                        grant.why.message);
         evener_engine_tell(engine, &grant.why);
     }
     for (int gpu = 0; gpu < EVENER_MOST_CORES && engine->count < EVENER_MOST_DEVICES && !status; gpu++)
         if (grant.gpus.has[gpu])
-            status = add_gpu(engine, gpu, grant.listed, error);
+            status = add_gpu(engine, &grant, gpu, error);
     return status;
 }
 
@@ -113,7 +115,7 @@ static void retire(evener_engine *engine, evener_slot *slot, const evener_error 
     evener_worker_close(&slot->worker);
     engine->open_gpus--;
     for (size_t i = 1; i < engine->count && !engine->pinner; i++)
-        if (evener_slot_is_open(&engine->slots[i]))
+        if (evener_slot_is_open(&engine->slots[i]) && evener_device_pins(&engine->slots[i].worker.device))
             evener_engine_pin_with(engine, &engine->slots[i].worker.device);
     evener_describe(&notice, "GPU %d has failed and is no longer used: %s", slot->gpu, why->message);
     evener_engine_tell(engine, &notice);

@@ -3,10 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/number.h"
-#include "device/device.h"
 #include "platform/allocation.h"
 
 /* -1 if it is not set. */
@@ -78,17 +76,25 @@ static evener_status read_list(const char *list, evener_cores *gpus, evener_erro
     return evener_cores_parse("gpus", commas, gpus, error);
 }
 
-/* Slurm sets CUDA_VISIBLE_DEVICES wherever it grants a GPU. The others do only if the site has arranged it. */
-static int64_t count_granted(const evener_facts *options, const char *backend, evener_error *why)
+static void find_listed(const char *backend, evener_gpu_grant *grant)
+{
+    int enough = EVENER_MOST_CORES;
+
+    while (enough > 0 && !grant->gpus.has[enough - 1])
+        enough--;
+    evener_gpus_find(backend, enough, false, &grant->found);
+}
+
+static void find_granted(const evener_facts *options, const char *backend, evener_gpu_grant *grant)
 {
     const evener_scheduler scheduler = evener_scheduler_here();
+    evener_gpu_list *found = &grant->found;
 
-    if (!scheduler || named_gpus(options) || getenv("CUDA_VISIBLE_DEVICES"))
-        return evener_min(evener_gpu_count(backend, why), EVENER_MOST_CORES);
-    /* To count them would start CUDA. */
-    if (scheduler != EVENER_SLURM && (strcmp(backend, "cuda") != 0 || access("/dev/nvidiactl", F_OK) == 0))
-        evener_describe(why, "CUDA_VISIBLE_DEVICES does not say which are this job's; the suboption gpus names them");
-    return 0;
+    evener_gpus_find(backend, EVENER_MOST_GPUS, scheduler && !named_gpus(options), found);
+    grant->why = found->why;
+    if (found->withheld && found->count == 0 && scheduler != EVENER_SLURM)
+        evener_describe(&grant->why, "%s does not say which are this job's; the suboption gpus names them",
+                        found->withheld);
 }
 
 /* The ranks take turns in choosing, so that each GPU has as few processes as may be. */
@@ -117,7 +123,11 @@ evener_status evener_grant_gpus(const evener_facts *options, const char *backend
     *grant = (evener_gpu_grant){.listed = list != NULL, .sharers = place.count};
 
     const evener_status status = list ? read_list(list, &grant->gpus, error) : EVENER_OK;
-    if (!list)
-        deal(count_granted(options, backend, &grant->why), place, grant);
+    if (!list) {
+        find_granted(options, backend, grant);
+        deal(grant->found.count, place, grant);
+    } else if (!status) {
+        find_listed(backend, grant);
+    }
     return status ? status : evener_facts_integer(options, "sharers", 1, INT_MAX, &grant->sharers, error);
 }

@@ -2,17 +2,19 @@
 #ifndef EVENER_ENGINE_GRANT_H
 #define EVENER_ENGINE_GRANT_H
 
+#include "device/gpus.h"
 #include "engine/engine.h"
 #include "platform/machine.h"
 
 typedef struct {
-    evener_cores gpus;
-    bool listed;      /* the user gave their numbers */
-    int64_t sharers;  /* of each */
-    evener_error why; /* empty, or why there may be GPUs that are left out */
+    evener_gpu_list found;
+    evener_cores gpus; /* by their numbers in that list */
+    bool listed;       /* the user gave their numbers */
+    int64_t sharers;   /* of each */
+    evener_error why;  /* empty, or why there may be GPUs that are left out */
 } evener_gpu_grant;
 
-/* `place` is that of evener_engine_use. */
+/* `backend` is as for evener_gpus_find, and `place` is that of evener_engine_use. */
 evener_status evener_grant_gpus(const evener_facts *options, const char *backend, evener_range place,
                                 evener_gpu_grant *grant, evener_error *error);
 

@@ -6,7 +6,7 @@
 
 static void pin(const evener_device *gpu, evener_allocation *allocation)
 {
-    allocation->pinned = gpu && gpu->backend->pin(gpu->handle, allocation->memory, (int64_t)allocation->bytes);
+    allocation->pinned = gpu && evener_device_pin(gpu, allocation->memory, (int64_t)allocation->bytes);
 }
 
 static void unpin(const evener_device *gpu, evener_allocation *allocation)

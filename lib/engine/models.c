@@ -90,6 +90,13 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
     evener_trust *trust = &slot->trust[type];
     evener_status status = EVENER_OK;
 
+    evener_error lack;
+    if (evener_device_check_type(&worker->device.info, type, &lack)) {
+        evener_describe(&lack, "GPU %d is left out: %s", slot->gpu, lack.message);
+        evener_engine_tell(engine, &lack);
+        trust->found = true;
+        return EVENER_OK;
+    }
     if (may_measure(engine, slot)) {
         const double throttle = worker->device.throttle, start = evener_now();
         worker->device.throttle = 0;
@@ -142,6 +149,7 @@ bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
     evener_engine_lock(engine);
     for (const evener_slot *slot = engine->slots; slot < engine->slots + engine->count && !lacks; slot++)
         lacks = evener_slot_is_open(slot) && may_measure(engine, slot) &&
+                !evener_device_check_type(&slot->worker.device.info, type, &(evener_error){0}) &&
                 evener_cache_find(key_of(engine, slot, type)).product == 0;
     evener_engine_unlock(engine);
     return lacks;

@@ -39,6 +39,15 @@ char evener_engine_unreachable(const evener_engine *engine, const evener_product
     return 0;
 }
 
+static evener_status why_no_gpu(const evener_engine *engine, evener_type type, evener_error *error)
+{
+    for (const evener_slot *slot = engine->slots + 1; slot < engine->slots + engine->count; slot++)
+        if (evener_slot_is_open(slot) && !evener_device_check_type(&slot->worker.device.info, type, error))
+            return evener_fail(error, EVENER_NO_ROOM,
+                               "no GPU has the memory for this product, or the host has none to plan it");
+    return evener_fail(error, EVENER_NO_DEVICE, "no GPU can be used: %s", error->message);
+}
+
 static evener_status check_process(const evener_engine *engine, evener_error *error)
 {
     return engine->process == getpid()
@@ -121,8 +130,7 @@ static evener_status multiply(evener_engine *engine, const evener_product *produ
     if (split.count > 1 || (split.count == 1 && split.workers[0] != request.cpu)) {
         status = evener_engine_run(engine, &split, product, &request, error);
     } else if (engine->always && engine->open_gpus > 0) {
-        status = evener_fail(error, EVENER_NO_ROOM,
-                             "no GPU has the memory for this product, or the host has none to plan it");
+        status = why_no_gpu(engine, type, error);
     } else {
         evener_engine_unlock(engine);
         status = evener_engine_multiply_on_cpu(engine, product, error);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "device/gpus.h"
 #include "engine/engine.h"
 #include "worker/worker.h"
 
@@ -28,7 +29,8 @@ typedef struct {
     evener_rates rates[EVENER_TYPES]; /* no product rate: no model */
     evener_trust trust[EVENER_TYPES];
 
-    int gpu;           /* its number */
+    int gpu; /* its number */
+    evener_gpu address;
     bool set_aside;    /* it has failed in the product in hand */
     double counted_at; /* when its free memory was */
     /* For one that was too full to open: when it was last tried, and the seconds until the next try; else 0. */
@@ -58,7 +60,7 @@ struct evener_engine {
 
     /* These are written under the lock, and read without it. */
     atomic_int open_gpus, full_gpus, callers;
-    const evener_backend *_Atomic gpu_backend; /* once a GPU has been opened */
+    const evener_backend *_Atomic gpu_backend; /* one that can tell where memory lies, once it is open */
     evener_error notices[EVENER_MOST_NOTICES];
     atomic_size_t notices_made, notices_given;
     atomic_int child_told; /* the process that has had the notice about fork */
@@ -68,7 +70,7 @@ struct evener_engine {
     bool has_models[EVENER_TYPES];
     evener_error unkept; /* why a measured model is not in the cache */
     evener_allocation *allocations;
-    const evener_device *pinner; /* one GPU's pinning serves them all */
+    const evener_device *pinner; /* one GPU's pinning serves all of its back end */
     evener_tally tally;          /* of retired GPUs, and of the flops whose preview was unfit for int8 */
     bool has_offloaded;
     double debt;             /* seconds that offloads have lost against the host's BLAS */

@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "base/options.h"
+#include "device/gpus.h"
 #include "engine/grant.h"
 #include "mpi/job.h"
 #include "platform/machine.h"
@@ -34,8 +35,8 @@ static double engine_predict(const evener_distributed *h, const evener_shape *sh
  * launcher knows them all. */
 static evener_range place_among_sharers(const evener_job *job, const evener_facts *options)
 {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *list = evener_listed_gpus(options);
-    const evener_range place = evener_job_alike(job, evener_hash_text(evener_hash_text(0, visible), list));
+    const char *list = evener_listed_gpus(options);
+    const evener_range place = evener_job_alike(job, evener_hash_text(evener_visible_gpus_hash(), list));
 
     return !list && evener_launched_place().count > job->node_size ? (evener_range){0} : place;
 }

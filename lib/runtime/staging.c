@@ -2,36 +2,21 @@
 
 #include "base/range.h"
 
-static void release_ring(evener_staging *staging, const evener_device *device)
-{
-    if (staging->pinned)
-        device->backend->unpin(device->handle, staging->ring.memory);
-    staging->pinned = false;
-    evener_shared_close(&staging->ring);
-}
-
 evener_status evener_staging_prepare(evener_staging *staging, const evener_device *device, int64_t chunk,
                                      evener_error *error)
 {
     if (!staging->copiers && !(staging->copiers = evener_copiers_start(staging->threads, staging->cpus)))
         return evener_no_memory(error);
-    if (EVENER_RING_SLOTS * chunk <= staging->ring.key.bytes)
+    if (EVENER_RING_SLOTS * chunk <= staging->ring.bytes)
         return EVENER_OK;
-    release_ring(staging, device);
-
-    const evener_status status = evener_private_create(EVENER_RING_SLOTS * chunk, &staging->ring, error);
-    if (!status) {
-        evener_shared_populate(&staging->ring, 0, 1);
-        staging->pinned = device->backend->pin(device->handle, staging->ring.memory, staging->ring.key.bytes);
-    }
-    return status;
+    return evener_pinned_replace(&staging->ring, device, EVENER_RING_SLOTS * chunk, error);
 }
 
 void evener_staging_close(evener_staging *staging, const evener_device *device)
 {
     evener_copiers_stop(staging->copiers);
     staging->copiers = NULL;
-    release_ring(staging, device);
+    evener_pinned_free(&staging->ring, device);
 }
 
 /* The next slot in this direction, holding the chunk with no gaps. */

@@ -2,8 +2,7 @@
 #ifndef EVENER_RUNTIME_STAGING_H
 #define EVENER_RUNTIME_STAGING_H
 
-#include "base/shared.h"
-#include "device/device.h"
+#include "device/pinned.h"
 #include "runtime/copiers.h"
 #include "runtime/graph.h"
 
@@ -14,8 +13,7 @@ typedef struct {
     int threads;
     const cpu_set_t *cpus; /* theirs; NULL for the caller's */
     evener_copiers *copiers;
-    evener_shared ring;
-    bool pinned;
+    evener_pinned ring;
 } evener_staging;
 
 /* Starts the threads, and makes the ring large enough for chunks of so many bytes. */

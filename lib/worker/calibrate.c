@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "base/shared.h"
 #include "base/statistics.h"
 #include "runtime/int8.h"
 
@@ -22,21 +21,12 @@ typedef struct {
     evener_worker *worker;
     evener_type type;
     effort effort;
-    evener_shared host; /* random numbers: a CPU's matrices, or what a GPU's are copied from */
-    bool pinned;
+    evener_pinned host;   /* random numbers: a CPU's matrices, or what a GPU's are copied from */
     int64_t side, matrix; /* the side and the bytes of each of the three */
     bool int8;            /* products are timed in that arithmetic */
     evener_status status;
     evener_error *error;
 } calibration;
-
-static void release_host(calibration *r)
-{
-    if (r->pinned)
-        r->worker->device.backend->unpin(r->worker->device.handle, r->host.memory);
-    r->pinned = false;
-    evener_shared_close(&r->host);
-}
 
 /* Of the worker's graph, which it leaves empty. */
 static double timed_run(calibration *r)
@@ -84,19 +74,17 @@ static void make_matrices(calibration *r, int64_t side)
     evener_device *device = &r->worker->device;
     const bool gpu = evener_device_is_gpu(device);
 
-    release_host(r);
     evener_graph_clear(&r->worker->graph);
     r->side = side;
     r->matrix = side * side * evener_element_bytes(r->type);
     const int64_t chunk = evener_min(r->matrix, r->effort.copy), bytes = gpu ? 2 * chunk : 3 * r->matrix;
-    if (r->status || (r->status = evener_private_create(bytes, &r->host, r->error)))
+    if (r->status || (r->status = evener_device_compile(device, r->type, r->error)) ||
+        (r->status = evener_pinned_replace(&r->host, device, bytes, r->error)))
         return;
-    evener_shared_populate(&r->host, 0, 1);
     evener_fill_random(r->type, r->host.memory, (evener_range){0, bytes / evener_element_bytes(r->type)}, 1);
     if (!gpu || (r->status = evener_device_reserve(device, workspace_for(r, side), r->error)))
         return;
 
-    r->pinned = device->backend->pin(device->handle, r->host.memory, bytes);
     for (int64_t at = r->matrix; at < 3 * r->matrix; at += chunk)
         add_copy(r, EVENER_UPLOAD, at % bytes, at, chunk);
     timed_run(r);
@@ -256,7 +244,7 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     measure_products(&r, warming, &worker->rates);
     if (!r.status && worker->device.arithmetic && !evener_is_single(type))
         measure_int8(&r, warming, &worker->rates);
-    release_host(&r);
+    evener_pinned_free(&r.host, &worker->device);
     return r.status;
 }
 
@@ -313,6 +301,6 @@ evener_status evener_check_rates(evener_worker *worker, evener_type type, const 
         const double int8 = product_slowdown(&r, rates);
         *hold = int8 > 1 / 2.0 && int8 < 4.0 * sharers;
     }
-    release_host(&r);
+    evener_pinned_free(&r.host, &worker->device);
     return r.status;
 }

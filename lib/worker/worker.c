@@ -77,10 +77,22 @@ static evener_status tune(evener_worker *worker, const evener_shape *shape, even
     return status;
 }
 
+/* Memory that another back end has pinned is pageable to one that cannot pin it. Where nobody has given the speed of
+ * staging, it is taken to keep up with the link. */
+static void stage_what_is_not_pinned(evener_worker *worker)
+{
+    if (evener_device_pins(&worker->device))
+        return;
+    worker->rates.staged = EVENER_ALL_MATRICES;
+    if (worker->rates.stage == 0)
+        worker->rates.stage = worker->rates.upload;
+}
+
 double evener_worker_predict(evener_worker *worker, const evener_shape *shape)
 {
     if (!evener_rates_of_gpu(&worker->rates) || evener_flops(shape) == 0)
         return evener_predict_gemm(&worker->rates, shape);
+    stage_what_is_not_pinned(worker);
     tune(worker, shape, &(evener_error){0});
     return worker->predicted.seconds;
 }
@@ -97,13 +109,15 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
     if (!evener_device_is_gpu(&worker->device) || evener_flops(shape) == 0)
         return EVENER_OK;
     worker->rates.memory = fmin(worker->rates.memory, (double)worker->device.memory);
+    stage_what_is_not_pinned(worker);
     if (is_prepared(worker, shape))
         return EVENER_OK;
 
     worker->prepared = (evener_tuned_gemm){0};
     for (const evener_gemm_tuning *tuning = &worker->predicted.tuning;;) {
-        evener_status status = tune(worker, shape, error);
-        if (status)
+        evener_status status;
+        if ((status = evener_device_compile(&worker->device, shape->type, error)) ||
+            (status = tune(worker, shape, error)))
             return status;
 
         const int64_t bytes = evener_gemm_workspace_of(shape, tuning).bytes;

@@ -73,12 +73,13 @@ evener_status jacobi_gpu_load(jacobi_rows *rows, evener_error *error)
     rows->chunk = rows->count <= room ? 0 : evener_max(1, evener_min(room / 32, CHUNK_BYTES / rows->pitch));
     rows->resident = evener_min(rows->count, room - 2 * rows->chunk);
     add_upload(rows, 0, rows->resident, 0);
-    if ((status = evener_device_reserve(device, (2 + rows->resident + 2 * rows->chunk) * rows->pitch, error)) ||
+    if ((status = evener_device_compile(device, EVENER_D, error)) ||
+        (status = evener_device_reserve(device, (2 + rows->resident + 2 * rows->chunk) * rows->pitch, error)) ||
         (status = evener_execute(device, &rows->graph, NULL, error)))
         return status;
 
     char *streamed = jacobi_row(rows, rows->first + rows->resident);
-    if (rows->chunk && device->backend->pin(device->handle, streamed, (rows->count - rows->resident) * rows->pitch))
+    if (rows->chunk && evener_device_pin(device, streamed, (rows->count - rows->resident) * rows->pitch))
         rows->pinned = streamed;
     evener_graph_clear(&rows->graph);
     add_sweep(rows);

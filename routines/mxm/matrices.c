@@ -105,8 +105,8 @@ evener_status matrices_pin(multiplication *m, evener_error *error)
 {
     const evener_device *device = &m->worker.device;
 
-    if (evener_device_is_gpu(device) && m->node_worker.count > 0) {
-        m->pinned = device->backend->pin(device->handle, m->shared.memory, m->shared.key.bytes);
+    if (evener_device_pins(device) && m->node_worker.count > 0) {
+        m->pinned = evener_device_pin(device, m->shared.memory, m->shared.key.bytes);
         if (!m->pinned)
             program_say("rank %d on %s: warning: cannot pin the matrices, so copies to the GPU will be slow",
                         m->job.rank, m->job.host);

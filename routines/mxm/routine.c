@@ -109,6 +109,7 @@ static evener_status open_device(const evener_facts *options, void **device, eve
         return evener_no_memory(error);
     if ((status = evener_device_open(options, DEFAULT_BACKEND, &self->worker.device, error)) ||
         (status = units_of(options, evener_device_is_gpu(&self->worker.device), &self->units, error)) ||
+        (status = evener_device_compile(&self->worker.device, self->units.type, error)) ||
         (status = describe(self, options, facts, error))) {
         close_device(self);
         return status;
@@ -140,8 +141,7 @@ static evener_status prepare(void *device, int64_t d, evener_work *work, evener_
             return status;
         evener_shared_populate(&self->matrices, 0, 1);
         evener_fill_random(s.type, self->matrices.memory, (evener_range){0, operands}, 1);
-        self->pinned = self->units.gpu &&
-                       hardware->backend->pin(hardware->handle, self->matrices.memory, self->matrices.key.bytes);
+        self->pinned = evener_device_pin(hardware, self->matrices.memory, self->matrices.key.bytes);
     }
 
     /* C lies at the far end, where no size puts A or B. */

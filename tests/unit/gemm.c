@@ -207,7 +207,7 @@ static void rates_are_measured_and_survive_as_facts(void **state)
     assert_ok(evener_rates_store(&worker.rates, &facts, &error));
     assert_ok(evener_rates_load(&facts, &loaded, &error));
     assert_true(fabs(loaded.product / worker.rates.product - 1) < 1e-4);
-    assert_true(fabs(loaded.memory / (64 << 20) - 1) < 1e-4);
+    assert_true(fabs(loaded.memory * (1 + worker.device.info.scratch) / (64 << 20) - 1) < 1e-4);
     assert_ok(evener_facts_set(&facts, &error, "rate.upload", "0"));
     assert_refused(evener_rates_load(&facts, &loaded, &error), "rate.upload");
     evener_facts_free(&facts);

@@ -23,7 +23,8 @@ static const struct argp_option options[] = {
      "The cores to keep to, such as 0-7; with none, cores only feed GPUs (default: all that the job may use)", 0},
     {"threads", THREADS, "N", 0, "The cores of each CPU rank (default: those of a NUMA node)", 0},
     {"backend", BACKEND, "NAME", 0,
-     "For the CPU ranks openblas, mkl, blis, acml or gsl; for the GPU ranks cuda or simulated. May be given for each",
+     "For the CPU ranks openblas, mkl, blis, acml or gsl; for the GPU ranks cuda, opencl or simulated. "
+     "May be given for each",
      0},
     {"type", TYPE, "s|d|c|z", 0, "The type of the elements (default: that of the input, or else d)", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "blas3/product.h"
 #include "device/device.h"
 
 typedef struct {
@@ -15,18 +16,19 @@ typedef struct {
     evener_error error;
 } reply;
 
-/* `key` is g or threads. */
-static evener_status describe_device(const evener_facts *suboptions, const char *key, int value,
+/* Without `gpu`, the CPU with so many threads. */
+static evener_status describe_device(const evener_facts *suboptions, const evener_gpu *gpu, int threads,
                                      discovered_device *seen, evener_error *error)
 {
     evener_facts options = {0};
     evener_device device = {0};
-    evener_status status;
+    evener_status status = evener_facts_merge(&options, suboptions, error);
 
-    if (!(status = evener_facts_merge(&options, suboptions, error)) &&
-        !(status = evener_facts_set(&options, error, key, "%d", value)) &&
-        !(status = evener_device_open(&options, "cpu", &device, error))) {
-        *seen = (discovered_device){.gpu = evener_device_is_gpu(&device) ? value : -1, .info = device.info};
+    if (!status)
+        status = gpu ? evener_gpu_choose(*gpu, &options, error)
+                     : evener_facts_set(&options, error, "threads", "%d", threads);
+    if (!status && !(status = evener_device_open(&options, "cpu", &device, error))) {
+        *seen = (discovered_device){.gpu = -1, .info = device.info};
         snprintf(seen->backend, sizeof seen->backend, "%s", device.backend_name);
     }
     evener_device_close(&device);
@@ -34,32 +36,54 @@ static evener_status describe_device(const evener_facts *suboptions, const char 
     return status;
 }
 
+static evener_status describe_gpu(const choices *chosen, const evener_gpu_list *list, int number,
+                                  discovered_device *seen, evener_error *error)
+{
+    const evener_gpu gpu = evener_gpu_numbered(list, number);
+    evener_type type;
+    evener_status status;
+
+    if ((status = describe_device(&chosen->gpu, &gpu, 0, seen, error)) ||
+        (status = evener_type_of(&chosen->both, &type, error)))
+        return status;
+    seen->gpu = number;
+    seen->index = gpu.index;
+    return evener_device_check_type(&seen->info, type, error);
+}
+
 static evener_status discover_gpus(const choices *chosen, const job_context *context, discovered_devices *found,
                                    evener_error *error)
 {
-    const char *named = evener_facts_get(&chosen->gpu, "backend"), *backend = named ? named : "cuda";
-    const bool listed = chosen->gpus.kind == CHOSE_LIST;
-    int visible = evener_gpu_count(backend, &found->unusable);
+    const char *named = evener_facts_get(&chosen->gpu, "backend");
+    const bool listed = chosen->gpus.kind == CHOSE_LIST,
+               needs_grant = context->scheduler && chosen->gpus.kind == CHOSE_NOTHING;
+    evener_cores wanted = listed ? chosen->gpus.list : (evener_cores){0};
+    evener_gpu_list list;
 
+    evener_gpus_find(named, EVENER_MOST_GPUS, false, &list);
+    found->unusable = list.why;
+    const int visible = list.count;
     if (!visible && (context->several || (*found->unusable.message && !listed)))
         return EVENER_OK;
-    /* Slurm sets the variable wherever it grants a GPU. The others do only if the site has arranged it. */
-    if (visible && context->scheduler && chosen->gpus.kind == CHOSE_NOTHING && !getenv("CUDA_VISIBLE_DEVICES")) {
+    for (int gpu = 0; gpu < visible && !listed; gpu++)
+        wanted.has[gpu] = !needs_grant || evener_gpu_is_granted(list.gpus[gpu]);
+    if (visible && needs_grant && evener_cores_count(&wanted) == 0) {
         found->withheld_gpus = visible;
         return context->scheduler == EVENER_SLURM
                    ? EVENER_OK
                    : evener_fail(error, EVENER_BAD_INPUT,
-                                 "%d GPUs are visible, and CUDA_VISIBLE_DEVICES does not say which are this job's; "
+                                 "%d GPUs are visible, and %s does not say which are this job's; "
                                  "give --gpus LIST, --gpus all or --gpus none",
-                                 visible);
+                                 visible, list.gpus->variable ? list.gpus->variable : "the scheduler");
     }
     /* Opening a GPU that is not there gives the back end's own account of why. */
+    wanted.has[0] |= named && !listed && !context->scheduler;
     for (int gpu = 0; gpu < EVENER_MOST_CORES; gpu++) {
-        if (!(listed ? chosen->gpus.list.has[gpu] : gpu < visible || (named && !context->scheduler && gpu == 0)))
+        if (!wanted.has[gpu])
             continue;
-        if (found->gpu_count == MOST_GPUS)
-            return evener_fail(error, EVENER_BAD_INPUT, "choose at most %d GPUs with --gpus", MOST_GPUS);
-        evener_status status = describe_device(&chosen->gpu, "g", gpu, &found->gpus[found->gpu_count], error);
+        if (found->gpu_count == EVENER_MOST_GPUS)
+            return evener_fail(error, EVENER_BAD_INPUT, "choose at most %d GPUs with --gpus", EVENER_MOST_GPUS);
+        evener_status status = describe_gpu(chosen, &list, gpu, &found->gpus[found->gpu_count], error);
         evener_error *unusable = &found->unusable;
         if (!status)
             found->gpu_count++;
@@ -79,7 +103,7 @@ static evener_status discover(const choices *chosen, const job_context *context,
 
     if (status || chosen->cores.kind == CHOSE_NONE)
         return status;
-    return describe_device(&chosen->cpu, "threads", threads, &found->cpu, error);
+    return describe_device(&chosen->cpu, NULL, threads, &found->cpu, error);
 }
 
 evener_status discover_devices(const choices *chosen, const job_context *context, int threads,

@@ -5,9 +5,8 @@
 #include <evener/backend.h>
 
 #include "common/choices.h"
+#include "device/gpus.h"
 #include "platform/allocation.h"
-
-enum { MOST_GPUS = 64 };
 
 /* What a host needs to know of the job. */
 typedef struct {
@@ -17,7 +16,8 @@ typedef struct {
 } job_context;
 
 typedef struct {
-    int gpu; /* -1 for the CPU */
+    int gpu;   /* its number on the host; -1 for the CPU */
+    int index; /* among its back end's */
     char backend[32];
     evener_device_info info;
 } discovered_device;
@@ -27,7 +27,7 @@ typedef struct {
     int withheld_gpus;     /* visible, but not granted by Slurm */
     evener_error unusable; /* why GPUs were left out; empty if none were */
     size_t gpu_count;
-    discovered_device gpus[MOST_GPUS];
+    discovered_device gpus[EVENER_MOST_GPUS];
 } discovered_devices;
 
 /* Opens the devices in a process of its own, since that changes the environment that the job would inherit and holds

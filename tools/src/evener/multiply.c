@@ -64,7 +64,7 @@ static evener_status become_rank(char **argv, evener_error *error)
 /* The user's choices, and after them what the job was granted on this host. */
 static void add_choices(const choices *chosen, const node *host, evener_words *command)
 {
-    char gpus[8 * MOST_GPUS] = "";
+    char gpus[8 * EVENER_MOST_GPUS] = "";
 
     for (size_t i = 0; i < host->count && host->ranks[i].device.gpu >= 0; i++)
         snprintf(gpus + strlen(gpus), sizeof gpus - strlen(gpus), "%s%d", i ? "," : "", host->ranks[i].device.gpu);

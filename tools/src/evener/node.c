@@ -68,7 +68,7 @@ static evener_status take_slots(const evener_machine *machine, const discovered_
 static evener_status lay_out(const evener_machine *machine, const discovered_devices *devices, int threads, node *here,
                              evener_error *error)
 {
-    const char *buses[MOST_GPUS];
+    const char *buses[EVENER_MOST_GPUS];
     const evener_ranks_wanted wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
     size_t most = wish.gpus + (size_t)machine->cores;
     evener_cores *slots = calloc(most, sizeof *slots);

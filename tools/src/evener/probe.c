@@ -54,7 +54,8 @@ evener_status probe_answer(const char *folder, size_t rank, node *found, evener_
                            "it left no answer in %.*s; a job on several hosts needs a folder that they all share",
                            (int)(basename(folder) - folder - 1), folder);
 
-    bool whole = fread(&given, sizeof given, 1, stream) == 1 && given.found.count <= MOST_GPUS + EVENER_MOST_CORES;
+    bool whole =
+        fread(&given, sizeof given, 1, stream) == 1 && given.found.count <= EVENER_MOST_GPUS + EVENER_MOST_CORES;
     if (whole && (status = given.status))
         *error = given.error;
     else if (whole) {

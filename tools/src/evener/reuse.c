@@ -10,7 +10,7 @@ typedef struct {
     const node *host;
     evener_cores idle;
     int cores;
-    bool taken[MOST_GPUS];
+    bool taken[EVENER_MOST_GPUS];
 } free_devices;
 
 /* A measured rank's place on a host. */
@@ -19,21 +19,21 @@ typedef struct {
     char core_list[EVENER_LIST_LENGTH];
 } match;
 
-static bool take_gpu(free_devices *left, const char *name, match *found)
+static bool take_gpu(free_devices *left, const char *name, const char *backend, match *found)
 {
     evener_error ignored;
 
     for (size_t i = 0; i < left->host->count && left->host->ranks[i].device.gpu >= 0; i++) {
         const node_rank *rank = &left->host->ranks[i];
         evener_cores feeder;
-        if (left->taken[i] || strcmp(rank->device.info.name, name) != 0 ||
+        if (left->taken[i] || strcmp(rank->device.info.name, name) != 0 || strcmp(rank->device.backend, backend) != 0 ||
             evener_cores_parse("slot", rank->core_list, &feeder, &ignored))
             continue;
         left->taken[i] = true;
         left->cores--;
         for (int core = 0; core < EVENER_MOST_CORES && !left->host->loose; core++)
             left->idle.has[core] &= !feeder.has[core];
-        *found = (match){.gpu = rank->device.gpu};
+        *found = (match){.gpu = rank->device.index};
         memcpy(found->core_list, rank->core_list, sizeof found->core_list);
         return true;
     }
@@ -87,21 +87,23 @@ static evener_status fit(const evener_request *models, const char *name, const n
                          evener_error *error)
 {
     const evener_cluster *cluster = models->cluster;
+    const size_t count = cluster->count;
     free_devices left = {.host = host, .cores = host->granted};
     evener_status status = evener_cores_parse("cores", host->usable, &left.idle, error);
 
     *worth = 0;
-    for (size_t turn = 0; turn < 2 * cluster->count && !status; turn++) {
-        size_t i = turn % cluster->count;
+    for (size_t turn = 0; turn < 2 * count && !status; turn++) {
+        size_t i = turn < count ? turn : turn - count;
         const evener_run_rank *rank = &cluster->runs->ranks[i];
         const evener_kind *kind = evener_kind_of(cluster, i);
         int64_t threads = 1;
         match found;
-        if (!evener_same_host(rank->host, name) || kind->is_gpu != (turn < cluster->count) ||
+        if (!evener_same_host(rank->host, name) || kind->is_gpu != (turn < count) ||
             (status = evener_facts_integer(&rank->options, "threads", 1, EVENER_MOST_CORES, &threads, error)))
             continue;
-        if (!(kind->is_gpu ? take_gpu(&left, evener_kind_name(kind), &found)
-                           : take_cores(&left, evener_kind_name(kind), (int)threads, &found)))
+        if (!(kind->is_gpu
+                  ? take_gpu(&left, evener_kind_name(kind), evener_facts_get(&kind->model.facts, "backend"), &found)
+                  : take_cores(&left, evener_kind_name(kind), (int)threads, &found)))
             continue;
         *worth += found.gpu < 0 ? found.threads : EVENER_MOST_CORES;
         if (to)

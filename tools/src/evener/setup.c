@@ -106,8 +106,15 @@ static evener_status add_node(const recipe *all, const node *host, setup *job, e
 
     for (const node_rank *rank = host->ranks; rank < host->ranks + host->count && !status; rank++) {
         evener_facts own = {0};
-        if (rank->device.gpu >= 0)
-            status = evener_facts_set(&own, error, "g", "%d", rank->device.gpu);
+        const discovered_device *device = &rank->device;
+        /* A routine that has no suboption backend counts its GPUs as CUDA does. */
+        if (device->gpu >= 0 && takes(all->routine, "backend"))
+            status = evener_gpu_choose((evener_gpu){.backend = device->backend, device->index}, &own, error);
+        else if (device->gpu >= 0 &&
+                 (strcmp(device->backend, "cuda") == 0 || evener_facts_get(&all->chosen->gpu, "backend")))
+            status = evener_facts_set(&own, error, "g", "%d", device->index);
+        else if (device->gpu >= 0)
+            continue;
         if (!status && !(status = evener_facts_set(&own, error, "threads", "%d", rank->threads)))
             status = add_rank(all, host->host.text, rank->core_list, &own, host->memory.total, job, error);
         evener_facts_free(&own);

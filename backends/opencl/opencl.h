@@ -1,0 +1,66 @@
+/* Any OpenCL 1.2 device, through CLBlast. */
+#ifndef EVENER_OPENCL_H
+#define EVENER_OPENCL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <clblast_c.h>
+#include <evener/backend.h>
+
+typedef struct pinned_block {
+    struct pinned_block *next;
+    cl_mem buffer;
+    void *memory;
+} pinned_block;
+
+typedef struct {
+    cl_context context;
+    cl_command_queue queues[EVENER_DEVICE_STREAMS];
+    int64_t memory;    /* the largest workspace */
+    unsigned compiled; /* a bit for each type */
+    pinned_block *pinned;
+
+    cl_mem workspace;
+    /* For each stream that computes: where CLBlast pads and transposes its operands. */
+    cl_mem scratch[EVENER_DEVICE_STREAMS];
+    size_t scratch_bytes;
+
+    cl_event *events;
+    size_t event_count;
+    cl_event last[EVENER_DEVICE_STREAMS]; /* of the operation at a queue's end, until it is recorded; else NULL */
+} opencl_device;
+
+/* CLBlast's statuses extend OpenCL's. */
+static inline evener_status check(cl_int result, const char *doing, evener_error *error)
+{
+    if (result == CL_SUCCESS)
+        return EVENER_OK;
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY)
+        return evener_fail(error, EVENER_NO_ROOM, "OpenCL has too little memory %s", doing);
+    return evener_fail(error, EVENER_NO_DEVICE, "OpenCL failed %s, with status %d", doing, (int)result);
+}
+
+/* devices.c */
+int opencl_count(evener_error *why);
+unsigned opencl_vendor(int index);
+/* Fills in all of `info` but the memory and the grain. The context lasts as long as the process. */
+evener_status opencl_find(int index, cl_device_id *id, cl_context *context, evener_device_info *info,
+                          evener_error *error);
+
+/* gemm.c */
+cl_int opencl_gemm(opencl_device *device, const evener_operation *operation);
+evener_status opencl_compile(void *device, evener_type type, evener_error *error);
+
+/* streams.c */
+evener_status opencl_begin(void *device, const evener_operation operations[], size_t count, size_t events, bool timed,
+                           evener_error *error);
+evener_status opencl_enqueue(void *device, const evener_operation *operation, evener_error *error);
+evener_status opencl_record(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status opencl_wait(void *device, evener_stream stream, size_t event, evener_error *error);
+evener_status opencl_query(void *device, size_t event, bool *happened, evener_error *error);
+evener_status opencl_finish(void *device, evener_error *error);
+double opencl_elapsed(void *device, size_t from, size_t to);
+void opencl_forget_events(opencl_device *device);
+/* Releases the event of the stream's last operation, and gives the place for that of the next. */
+cl_event *opencl_next_event(opencl_device *device, evener_stream stream);
+
+#endif
