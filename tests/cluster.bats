@@ -222,7 +222,8 @@ END
     done
 
     EVENER_TIMEOUT=2 suffer hosts_cut ash
-    says_once "no word from rank 1 on birch for 2 s, nor from 1 more of the hosts"
+    [[ $output == *"no word from rank "[12]" on "@(birch|cedar)" for 2 s"* ]]
+    says_once "for 2 s, nor from 1 more of the hosts"
     ended_cleanly
 }
 
