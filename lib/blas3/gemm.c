@@ -11,7 +11,7 @@ typedef struct {
     evener_graph *graph;
     evener_tally *tally;
     evener_gemm_workspace space;
-    evener_ring ring;
+    evener_staging_ring ring;
     int64_t panels_done, sweeps_done, depth; /* of the next panel */
 
     /* The tile in hand: its size, and on the host its rows of A, its columns of B, and itself. Boxes count from its
@@ -151,7 +151,7 @@ void evener_gemm_emit(const evener_product *product, const evener_gemm_tuning *t
     const evener_view c =
         evener_view_of(host_buffer(&p, EVENER_RESULT, product->c), s->type, EVENER_PLAIN, s->ldc, s->m, s->n);
 
-    p.ring = (evener_ring){ring, tuning->chunk, .first_buffer = c.buffer.number + 1};
+    p.ring = (evener_staging_ring){ring, tuning->chunk, .first_buffer = c.buffer.number + 1};
     evener_graph_clear(graph);
     for (int64_t column = 0; column < s->n; column += tuning->tile_n)
         for (int64_t row = 0; row < s->m && !graph->overflowed; row += tuning->tile_m) {

@@ -20,7 +20,7 @@ void evener_staging_close(evener_staging *staging, const evener_device *device)
 }
 
 /* The next slot in this direction, holding the chunk with no gaps. */
-static evener_view next_slot(evener_ring *ring, bool out, const evener_view *chunk)
+static evener_view next_slot(evener_staging_ring *ring, bool out, const evener_view *chunk)
 {
     const int slot = out * EVENER_RING_SLOTS / 2 + (int)(ring->chunks[out]++ % (EVENER_RING_SLOTS / 2));
     const evener_buffer buffer = {ring->first_buffer + slot, EVENER_PINNED,
@@ -43,7 +43,7 @@ static void add_copy(evener_graph *graph, evener_stream stream, evener_view from
     evener_graph_add(graph, &copy);
 }
 
-void evener_graph_transfer(evener_graph *graph, evener_ring *ring, evener_view from, evener_view to)
+void evener_graph_transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to)
 {
     const bool out = from.buffer.place == EVENER_ON_DEVICE;
     const int64_t columns = from.stored.columns.count;

@@ -27,9 +27,9 @@ typedef struct {
     int64_t chunk;     /* the bytes of a slot; no stored column is longer */
     int first_buffer;  /* the slots are the buffers from this number on */
     int64_t chunks[2]; /* so far, in and out */
-} evener_ring;
+} evener_staging_ring;
 
 /* Adds a copy between the host and the device, either way. Pageable memory is staged, unless the ring is NULL. */
-void evener_graph_transfer(evener_graph *graph, evener_ring *ring, evener_view from, evener_view to);
+void evener_graph_transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to);
 
 #endif

@@ -29,7 +29,7 @@ static double *expected_at(const evener_view *view, int64_t i, int64_t j)
     return &expected[view->buffer.number][(view->stored.columns.first + j) * SIDE + view->stored.rows.first + i];
 }
 
-static void transfer(evener_graph *graph, evener_ring *ring, evener_view from, evener_view to)
+static void transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to)
 {
     evener_graph_transfer(graph, ring, from, to);
     for (int64_t j = 0; j < evener_view_columns(&from); j++)
@@ -62,7 +62,8 @@ static void a_graph_gives_what_its_operations_give_in_order(void **state)
     assert_ok(evener_device_reserve(&worker.device, ON_DEVICE * (int64_t)sizeof host[0], &error));
 
     for (unsigned trial = 1, seed = 1; trial <= 200; trial++) {
-        evener_ring ring = {worker.staging.ring.memory, 2 * SIDE * (int64_t)sizeof(double), .first_buffer = BUFFERS};
+        evener_staging_ring ring = {worker.staging.ring.memory, 2 * SIDE * (int64_t)sizeof(double),
+                                    .first_buffer = BUFFERS};
         evener_fill_random(EVENER_D, host, (evener_range){0, (int64_t)ON_HOST * AREA}, trial);
         memcpy(expected, host, sizeof host);
         evener_graph_clear(&worker.graph);
