@@ -91,41 +91,35 @@ static double gflops(const wishes *w, int rows, int columns, int block, double *
     return 2e-9 * pow(n, 3) / gsl_stats_median(seconds, 1, (size_t)w->repeats);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
     wishes *w = state->input;
 
     if (key == 'p')
-        w->rows = (int)program_integer(state, "--rows", text, 1, 1 << 20);
+        w->rows = (int)program_integer("--rows", text, 1, 1 << 20);
     else if (key == 'b')
-        w->block = (int)program_integer(state, "--block", text, 1, 1 << 20);
-    else if (key == 'w')
-        w->whole_start = true;
+        w->block = (int)program_integer("--block", text, 1, 1 << 20);
     else if (key == 'r')
-        w->repeats = (int)program_integer(state, "--repeat", text, 1, MOST_REPEATS);
-    else if (key == ARGP_KEY_ARG && state->arg_num == 0)
-        w->n = (int)program_integer(state, "N", text, 1, 1 << 20);
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_usage(state);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        w->repeats = (int)program_integer("--repeat", text, 1, MOST_REPEATS);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct argp_option flags[] = {
-        {"rows", 'p', "COUNT", 0, "the grid's rows (default: every grid no more than 5 times as long as wide)", 0},
-        {"block", 'b', "SIDE", 0, "the block size (default: 128, 256 and 512)", 0},
-        {"repeat", 'r', "COUNT", 0, "report the median of this many runs", 0},
-        {"whole-start", 'w', NULL, 0, "warm up on the whole product, not on its first 512 terms", 0},
-        {0}};
     wishes w = {.repeats = 1};
+    const program_option options[] = {
+        {"rows", 'p', "COUNT", .doc = "the grid's rows (default: every grid no more than 5 times as long as wide)"},
+        {"block", 'b', "SIDE", .doc = "the block size (default: 128, 256 and 512)"},
+        {"repeat", 'r', "COUNT", .doc = "report the median of this many runs"},
+        {"whole-start", 'w', NULL, "warm up on the whole product, not on k = 512", .is_given = &w.whole_start},
+        {0}};
+    char **side = program_parse(&(program_command){"pdgemm", options, .arguments = "N", take, &w}, argc, argv);
     evener_error error;
     evener_status status = EVENER_OK;
     int rank, size;
 
-    program_parse("pdgemm", &(struct argp){flags, parse, .args_doc = "N"}, 0, argc, argv, &w);
+    if (argv + argc - side != 1)
+        program_usage("give one side N");
+    w.n = (int)program_integer("N", *side, 1, 1 << 20);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -133,84 +133,76 @@ static void hold(meeting *m, json_t *row)
     }
 }
 
-static void enter(struct argp_state *state, meeting *m, const char *name)
+static void enter(meeting *m, const char *name)
 {
     const contender *who = race_contenders;
 
     while (who->name && strcmp(who->name, name) != 0)
         who++;
     if (!who->name || m->count == MOST_CONTENDERS)
-        argp_error(state, "cannot enter '%s'", name);
-    else
-        m->entered[m->count++] = who;
+        program_usage("cannot enter '%s'", name);
+    m->entered[m->count++] = who;
 }
 
-static race_data data_named(struct argp_state *state, char *name)
+static race_data data_named(char *name)
 {
     int choice;
 
-    program_require(state,
-                    evener_options_choice(&(evener_facts){1, &(evener_fact){"--data", name}}, "--data",
+    program_require(evener_options_choice(&(evener_facts){1, &(evener_fact){"--data", name}}, "--data",
                                           (const char *[]){"uniform", "normal", "sparse", "striped", NULL}, &choice,
                                           &race_error),
                     &race_error);
     return (race_data)choice;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
     meeting *m = state->input;
-    evener_shape *s = &m->race.whole.shape;
 
     if (key == 'r')
-        m->rounds = (int)program_integer(state, "--rounds", text, 1, MOST_ROUNDS);
-    else if (key == 'w')
-        m->pause = program_real(state, "--pause", text);
-    else if (key == 'p')
-        m->race.pinned = true;
-    else if (key == 'e')
-        m->errors = true;
-    else if (key == 'o')
-        m->race.options = text;
+        m->rounds = (int)program_integer("--rounds", text, 1, MOST_ROUNDS);
     else if (key == 'd')
-        m->data = data_named(state, text);
+        m->data = data_named(text);
     else if (key == 't')
-        program_require(state, evener_type_of(&(evener_facts){1, &(evener_fact){"type", text}}, &s->type, &race_error),
-                        &race_error);
-    else if (key == ARGP_KEY_ARG && state->arg_num < 3)
-        *(int64_t *[]){&s->m, &s->n, &s->k}[state->arg_num] = program_integer(state, "a size", text, 16, INT32_MAX);
-    else if (key == ARGP_KEY_ARG)
-        enter(state, m, text);
-    else if (key == ARGP_KEY_END && m->count == 0)
-        argp_usage(state);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        program_require(
+            evener_type_of(&(evener_facts){1, &(evener_fact){"type", text}}, &m->race.whole.shape.type, &race_error),
+            &race_error);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct argp_option flags[] = {
-        {"rounds", 'r', "COUNT", 0, "timed runs of each (default 7)", 0},
-        {"pause", 'w', "SECONDS", 0, "rest before each run, so that none inherits the heat of the last", 0},
-        {"pinned", 'p', 0, 0, "take the matrices from evener_alloc, not malloc", 0},
-        {"options", 'o', "LIST", 0, "the engine's suboptions (default gpus=0)", 0},
-        {"data", 'd', "uniform|normal|sparse|striped", 0,
-         "for d, sparse is three quarters zeros; striped is that in every 64th row of A and column of B", 0},
-        {"errors", 'e', 0, 0, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)", 0},
-        {"type", 't', "s|d|c|z", 0, "the peers but resident and link need d", 0},
-        {0}};
-    static const struct argp argp = {
-        flags, parse, .args_doc = "M N K CONTENDER...",
-        .doc =
-            "Contenders: evener, native (the same without int8), transposed and odd (Evener on variants of the shape), "
-            "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link. race_opencl has only evener and "
-            "resident."};
     static meeting m = {.rounds = 7, .race.options = "gpus=0", .race.whole.shape.type = EVENER_D};
+    const program_option options[] = {
+        {"rounds", 'r', "COUNT", .doc = "timed runs of each (default 7)"},
+        {"pause", 'w', "SECONDS", "rest before each run, so that none inherits the heat of the last", .real = &m.pause,
+         .what = "--pause"},
+        {"pinned", 'p', NULL, "take the matrices from evener_alloc, not malloc", .is_given = &m.race.pinned},
+        {"options", 'o', "LIST", "the engine's suboptions (default gpus=0)", .text = &m.race.options},
+        {"data", 'd', "uniform|normal|sparse|striped",
+         .doc = "for d, sparse is three quarters zeros; striped is that in every 64th row of A and column of B"},
+        {"errors", 'e', NULL, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)",
+         .is_given = &m.errors},
+        {"type", 't', "s|d|c|z", .doc = "the peers but resident and link need d"},
+        {0}};
+    const program_command command = {
+        "race",
+        options,
+        "Contenders: evener, native (the same without int8), transposed and odd (Evener on variants of the shape), "
+        "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link. race_opencl has only evener and "
+        "resident.",
+        "M N K CONTENDER...",
+        .take = take,
+        &m};
+    char **words = program_parse(&command, argc, argv);
     evener_shape *s = &m.race.whole.shape;
     json_t *row = json_object();
 
-    program_parse("race", &argp, 0, argc, argv, &m);
+    if (argv + argc - words < 4)
+        program_usage("give M, N, K and a contender");
+    for (int i = 0; i < 3; i++)
+        *(int64_t *[]){&s->m, &s->n, &s->k}[i] = program_integer("a size", *words++, 16, INT32_MAX);
+    while (*words)
+        enter(&m, *words++);
     *s = evener_plain_shape(s->type, s->m, s->n, s->k);
     set_up(&m);
     hold(&m, row);

@@ -6,50 +6,33 @@
 #include "common/program.h"
 #include "solver.h"
 
-enum { PARTIAL = 256, STATIC, SLOW_FROM, JSON, MOST_ITERATIONS = 1000000 };
+enum { MOST_ITERATIONS = 1000000 };
 
-static const struct argp_option flags[] = {
-    {"options", 'o', "LIST", 0,
-     "This rank's suboptions: n (the system's order, 4096), g, threads, backend, mem, throttle", 0},
-    {"distribution", 'p', "FILE", 0, "Start from the partitioner's shares instead of even ones", 0},
-    {"partial", PARTIAL, NULL, 0, "Choose the first shares with partial models", 0},
-    {"static", STATIC, NULL, 0, "Keep the first shares", 0},
-    {"iterations", 'i', "COUNT", 0, "Iterations to run (250); each takes a tenth off the error", 0},
-    {"slow-from", SLOW_FROM, "ITERATION", 0, "Slow this rank to half speed on purpose from then on", 0},
-    {"json", JSON, NULL, 0, "Print one JSON object, with every iteration's rows and times", 0},
-    {0}};
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static void parse(int argc, char **argv, void *input)
 {
-    jacobi_request *request = state->input;
-    evener_error error;
+    jacobi_request *request = input;
+    const program_option options[] = {
+        {"options", 'o', "LIST",
+         "This rank's suboptions: n (the system's order, 4096), g, threads, backend, mem, throttle",
+         .suboptions = &request->options},
+        {"distribution", 'p', "FILE", "Start from the partitioner's shares instead of even ones",
+         .text = &request->distribution},
+        {"partial", 0, NULL, "Choose the first shares with partial models", .integer = &request->all.partial},
+        {"static", 0, NULL, "Keep the first shares", .integer = &request->all.fixed},
+        {"iterations", 'i', "COUNT", "Iterations to run (250); each takes a tenth off the error",
+         .integer = &request->all.iterations, 1, MOST_ITERATIONS, "--iterations"},
+        {"slow-from", 0, "ITERATION", "Slow this rank to half speed on purpose from then on",
+         .integer = &request->slow_from, 1, MOST_ITERATIONS},
+        {"json", 0, NULL, "Print one JSON object, with every iteration's rows and times",
+         .integer = &request->all.json},
+        {0}};
+    const program_command command = {
+        "jacobi", options,
+        .doc =
+            "Solve a dense system by Jacobi's method, moving rows between the ranks to keep them in balance.\v"
+            "Start it with mpirun. --partial, --static, --iterations and --json count for all ranks if one has them."};
 
-    switch (key) {
-    case 'o':
-        program_require(state, evener_options_parse(text, &request->options, &error), &error);
-        break;
-    case 'p':
-        request->distribution = text;
-        break;
-    case 'i':
-        request->all.iterations = program_integer(state, "--iterations", text, 1, MOST_ITERATIONS);
-        break;
-    case SLOW_FROM:
-        request->slow_from = program_integer(state, "--slow-from", text, 1, MOST_ITERATIONS);
-        break;
-    case PARTIAL:
-        request->all.partial = true;
-        break;
-    case STATIC:
-        request->all.fixed = true;
-        break;
-    case JSON:
-        request->all.json = true;
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
+    program_parse(&command, argc, argv);
 }
 
 static evener_status run(jacobi_solver *solver, jacobi_request *request, evener_error *error)
@@ -67,17 +50,11 @@ static evener_status run(jacobi_solver *solver, jacobi_request *request, evener_
 
 int main(int argc, char **argv)
 {
-    static const struct argp argp = {
-        .options = flags,
-        .parser = parse_flag,
-        .doc =
-            "Solve a dense system by Jacobi's method, moving rows between the ranks to keep them in balance.\v"
-            "Start it with mpirun. --partial, --static, --iterations and --json count for all ranks if one has them."};
     jacobi_request request = {0};
     jacobi_solver solver = {0};
     evener_error error;
 
-    mpi_program_parse("jacobi", &argp, argc, argv, &request);
+    mpi_program_parse("jacobi", parse, argc, argv, &request);
     mpi_program_start(&solver.job);
     evener_status status = run(&solver, &request, &error);
 

@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     static multiplication m;
     evener_error error;
 
-    arguments_parse(argc, argv, &m.arguments);
+    mpi_program_parse("mxm_col", arguments_parse, argc, argv, &m.arguments);
     mpi_program_start(&m.job);
     arguments_agree(&m);
 

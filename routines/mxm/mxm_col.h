@@ -66,7 +66,8 @@ typedef struct {
     outcome outcome;
 } multiplication;
 
-void arguments_parse(int argc, char **argv, arguments *parsed);
+/* For mpi_program_parse; `input` is the arguments. */
+void arguments_parse(int argc, char **argv, void *input);
 void arguments_agree(multiplication *m);
 
 /* Reads the distribution, refuses a job that differs from it, then binds this rank and opens its device. */

@@ -35,42 +35,38 @@ static void give_up(int signal)
     _exit(write(STDERR_FILENO, doing, strlen(doing)) > 0 && write(STDERR_FILENO, ": it hangs\n", 11) > 0 ? 1 : 2);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
     wishes *w = state->input;
 
-    if (key == 'b')
-        w->on.backend = text;
-    else if (key == 'c')
-        w->on.count = (unsigned)program_integer(state, "--count", text, 1, INT_MAX);
+    if (key == 'c')
+        w->on.count = (unsigned)program_integer("--count", text, 1, INT_MAX);
     else if (key == 's')
-        w->on.first = (unsigned)program_integer(state, "--seed", text, 0, INT_MAX);
-    else if (key == 'v')
-        w->on.verbose = true;
-    else if (key == 'H')
-        w->left = program_integer(state, "--hold", text, 0, INT64_MAX);
-    else if (key == ARGP_KEY_ARG && !w->only)
-        w->only = text;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        w->on.first = (unsigned)program_integer("--seed", text, 0, INT_MAX);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct argp_option flags[] = {
-        {"backend", 'b', "NAME", 0, "cuda or simulated (default: GPU_BACKEND, else simulated)", 0},
-        {"count", 'c', "COUNT", 0, "random products (default: 2000 simulated, 300 on a card)", 0},
-        {"seed", 's', "SEED", 0, "that of the first (default 0)", 0},
-        {"verbose", 'v', NULL, 0, "name each case before it runs", 0},
-        {"hold", 'H', "BYTES", OPTION_HIDDEN, "be the other program, and leave so much", 0},
-        {0}};
-    static const struct argp argp = {flags, parse, .args_doc = "[products|leaks|crowded|full]",
-                                     .doc = "Stress tests of the C call. All but products need a card to themselves, "
-                                            "so on one they run only when named."};
     wishes w = {.on.backend = gpu_backend(), .left = -1};
+    const program_option options[] = {
+        {"backend", 'b', "NAME", "cuda or simulated (default: GPU_BACKEND, else simulated)", .text = &w.on.backend},
+        {"count", 'c', "COUNT", .doc = "random products (default: 2000 simulated, 300 on a card)"},
+        {"seed", 's', "SEED", .doc = "that of the first (default 0)"},
+        {"verbose", 'v', NULL, "name each case before it runs", .is_given = &w.on.verbose},
+        {"hold", 'H', "BYTES", "be the other program, and leave so much", .flags = OPTION_HIDDEN, .integer = &w.left, 0,
+         INT64_MAX, "--hold"},
+        {0}};
+    const program_command command = {"stress",
+                                     options,
+                                     "Stress tests of the C call. All but products need a card to themselves, "
+                                     "so on one they run only when named.",
+                                     "[products|leaks|crowded|full]",
+                                     .take = take,
+                                     &w};
+    char **names = program_parse(&command, argc, argv);
 
-    program_parse("stress", &argp, 0, argc, argv, &w);
+    if ((w.only = names[0]) && names[1])
+        program_usage("name one test at most");
     w.on.simulated = strcmp(w.on.backend, "simulated") == 0;
     w.on.count = w.on.count ? w.on.count : w.on.simulated ? 2000 : 300;
     w.on.unwrapped = gpus_wrap(w.on.backend);

@@ -166,7 +166,7 @@ int main(int argc, char **argv)
     evener_error error;
 
     self.start = evener_now();
-    settings_parse(argc, argv, &self.settings);
+    mpi_program_parse("builder", settings_parse, argc, argv, &self.settings);
     mpi_program_start(&self.job);
     settings_share(&self.job, &self.settings);
     if (self.settings.method.debug)

@@ -14,119 +14,26 @@
 #define MOST_REPETITIONS 100000
 #define DEFAULT_TIME_LIMIT 60
 
-enum { EXACT_SIZES = 256, TIME_LIMIT, REFINE, RESUME, JSON };
-
-static const struct argp_option flags[] = {
-    {"library", 'l', "ROUTINE", 0, "The routine's shared library, or mxm or jacobi", 1},
-    {"options", 'o', "LIST", 0, "Suboptions for the routine, such as k=640,g=0", 0},
-    {"folder", 'f', "DIR", 0, "Where to make models-NNN (default: here)", 0},
-    {0, 0, 0, 0, "Sizes:", 2},
-    {"lower", 'L', "D", 0, "The smallest size (1)", 0},
-    {"upper", 'U', "D", 0, "The largest size, and the largest total to be shared out (100)", 0},
-    {"method", 'm', "0|1", 0, "0: evenly spaced sizes (default); 1: a growing step", 0},
-    {"sizes", 's', "COUNT", 0, "Method 0: the number of sizes (3)", 0},
-    {"step", 'c', "D", 0, "Method 1: the first step (1)", 0},
-    {"threshold", 'g', "SECONDS", 0, "Method 1: double the step when time / step exceeds this (1)", 0},
-    {"exact-sizes", EXACT_SIZES, 0, 0, "Measure just these sizes, with no time limit unless one is given", 0},
-    {"refine", REFINE, "COUNT", 0, "The most sizes to add where a curve bends (16)", 0},
-    {0, 0, 0, 0, "Precision:", 3},
-    {"min-reps", 'r', "COUNT", 0, "The fewest repetitions of a size on each rank (3)", 0},
-    {"max-reps", 'R', "COUNT", 0, "The most repetitions (30)", 0},
-    {"point-time", 'T', "SECONDS", 0, "Stop repeating a size after this long (1/40 of the time limit)", 0},
-    {"confidence", 'i', "LEVEL", 0, "The confidence level (0.95)", 0},
-    {"error", 'e', "PART", 0, "The relative error to reach (0.025)", 0},
-    {0, 0, 0, 0, "Limits:", 4},
-    {"time-limit", TIME_LIMIT, "SECONDS", 0, "For the whole run (60); 0 for none", 0},
-    {"zero-speed", 'z', "SPEED", 0, "Give up at a size slower than this, in flop/s or else units/s", 0},
-    {"kill-time", 'Z', "SECONDS", 0, "Give up at a size whose execute takes longer than this", 0},
-    {0, 0, 0, 0, "Other:", -1},
-    {"resume", RESUME, 0, 0, "Go on with the run that was interrupted in the folder", 0},
-    {"json", JSON, 0, 0, "Print one JSON object instead of the table", 0},
-    {"debug", 'd', "IGNORED", OPTION_ARG_OPTIONAL, "Print rank 0's process id and wait for Enter", 0},
-    {0},
-};
-
-static bool parse_sizes(int key, const char *text, struct argp_state *state, evener_size_request *request)
-{
-    switch (key) {
-    case 'm':
-        request->growing = program_integer(state, "-m, which is the method and not a machinefile,", text, 0, 1);
-        return true;
-    case 's':
-        request->count = program_integer(state, "-s", text, 0, EVENER_MOST_ASKED / 2);
-        return true;
-    case 'c':
-        request->step = program_integer(state, "-c", text, 1, MOST_UNITS);
-        return true;
-    case 'g':
-        request->threshold = program_real(state, "-g", text);
-        return true;
-    case EXACT_SIZES:
-        request->exact = true;
-        return true;
-    case REFINE:
-        request->refinements = program_integer(state, "--refine", text, 0, EVENER_MOST_REFINEMENTS);
-        return true;
-    default:
-        return false;
-    }
-}
-
-static bool parse_precision(int key, const char *text, struct argp_state *state, builder_method *method)
-{
-    evener_precision *precision = &method->precision;
-
-    switch (key) {
-    case 'r':
-        precision->fewest = program_integer(state, "-r", text, 1, MOST_REPETITIONS);
-        return true;
-    case 'R':
-        precision->most = program_integer(state, "-R", text, 1, MOST_REPETITIONS);
-        return true;
-    case 'T':
-        precision->seconds = program_real(state, "-T", text);
-        return true;
-    case 'i':
-        precision->confidence = program_real(state, "-i", text);
-        if (precision->confidence < 0.5 || precision->confidence > 0.999999)
-            argp_error(state, "-i is '%s'; it must be a level from 0.5 to 0.999999", text);
-        return true;
-    case 'e':
-        precision->error = program_real(state, "-e", text);
-        return true;
-    case 'z':
-        method->slowest = program_real(state, "-z", text);
-        return true;
-    case 'Z':
-        method->longest = program_real(state, "-Z", text);
-        return true;
-    case TIME_LIMIT:
-        method->time_limit = program_real(state, "--time-limit", text);
-        return true;
-    default:
-        return false;
-    }
-}
+enum { EXACT_SIZES = 256, TIME_LIMIT, REFINE };
 
 /* Fills in the defaults that depend on other flags. */
-static void complete(struct argp_state *state, builder_settings *settings)
+static void complete(builder_settings *settings)
 {
     builder_method *method = &settings->method;
     evener_precision *precision = &method->precision, usual = EVENER_DEFAULT_PRECISION;
 
     if (!settings->library)
-        argp_error(state, "name the routine with -l, such as -l mxm");
+        program_usage("name the routine with -l, such as -l mxm");
     if (!*settings->folder)
-        argp_error(state, "-f is empty; it must name a folder");
+        program_usage("-f is empty; it must name a folder");
     if (method->request.least > method->request.most)
-        argp_error(state, "-L is %" PRId64 ", above -U, which is %" PRId64, method->request.least,
-                   method->request.most);
+        program_usage("-L is %" PRId64 ", above -U, which is %" PRId64, method->request.least, method->request.most);
     if (!precision->most)
         precision->most = evener_max(usual.most, precision->fewest);
     if (!precision->fewest)
         precision->fewest = evener_min(usual.fewest, precision->most);
     if (precision->fewest > precision->most)
-        argp_error(state, "-r is %" PRId64 ", above -R, which is %" PRId64, precision->fewest, precision->most);
+        program_usage("-r is %" PRId64 ", above -R, which is %" PRId64, precision->fewest, precision->most);
 
     if (method->time_limit < 0)
         method->time_limit = method->request.exact ? 0 : DEFAULT_TIME_LIMIT;
@@ -136,60 +43,73 @@ static void complete(struct argp_state *state, builder_settings *settings)
         method->time_limit = INFINITY;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
     builder_settings *settings = state->input;
     builder_method *method = &settings->method;
-    evener_error error;
 
-    switch (key) {
-    case 'l':
-        settings->library = text;
-        return 0;
-    case 'o':
-        program_require(state, evener_options_parse(text, &settings->options, &error), &error);
-        return 0;
-    case 'f':
-        settings->folder = text;
-        return 0;
-    case 'L':
-        method->request.least = program_integer(state, "-L", text, 1, MOST_UNITS);
-        return 0;
-    case 'U':
-        method->request.most = program_integer(state, "-U", text, 1, MOST_UNITS);
-        return 0;
-    case RESUME:
-        method->resume = true;
-        return 0;
-    case JSON:
-        method->json = true;
-        return 0;
-    case 'd':
-        method->debug = true;
-        /* FuPerMod's -d demands a value, so its users type -d 1. */
-        if (!text && state->next < state->argc && isdigit((unsigned char)*state->argv[state->next]))
-            state->next++;
-        return 0;
-    case ARGP_KEY_END:
-        complete(state, settings);
-        return 0;
-    default:
-        if (!parse_sizes(key, text, state, &method->request) && !parse_precision(key, text, state, method))
-            return ARGP_ERR_UNKNOWN;
-        settings->sets_method = true;
-        return 0;
-    }
+    if (key == 'm')
+        method->request.growing = program_integer("-m, which is the method and not a machinefile,", text, 0, 1);
+    if (key == 'i' && (method->precision.confidence < 0.5 || method->precision.confidence > 0.999999))
+        program_usage("-i is '%s'; it must be a level from 0.5 to 0.999999", text);
+    /* FuPerMod's -d demands a value, so its users type -d 1. */
+    if (key == 'd' && !text && state->next < state->argc && isdigit((unsigned char)*state->argv[state->next]))
+        state->next++;
+    settings->sets_method |=
+        (key >= EXACT_SIZES && key <= REFINE) || (key > 0 && key < EXACT_SIZES && strchr("mscgrRTiezZ", key));
 }
 
-void settings_parse(int argc, char **argv, builder_settings *settings)
+void settings_parse(int argc, char **argv, void *input)
 {
-    static const struct argp argp = {
-        .options = flags,
-        .parser = parse,
-        .doc = "Measure a routine on every rank's device, and write a performance model for each class of device.\v"
-               "Run it under mpirun, with the ranks that the real job will have. Ranks may differ in -l, -o, -L and "
-               "-U; the other flags are rank 0's.",
-    };
+    builder_settings *settings = input;
+    builder_method *method = &settings->method;
+    evener_size_request *request = &method->request;
+    evener_precision *precision = &method->precision;
+    const program_option options[] = {
+        {"library", 'l', "ROUTINE", "The routine's shared library, or mxm or jacobi", .group = 1,
+         .text = &settings->library},
+        {"options", 'o', "LIST", "Suboptions for the routine, such as k=640,g=0", .suboptions = &settings->options},
+        {"folder", 'f', "DIR", "Where to make models-NNN (default: here)", .text = &settings->folder},
+        {.doc = "Sizes:", .group = 2},
+        {"lower", 'L', "D", "The smallest size (1)", .integer = &request->least, 1, MOST_UNITS},
+        {"upper", 'U', "D", "The largest size, and the largest total to be shared out (100)", .integer = &request->most,
+         1, MOST_UNITS},
+        {"method", 'm', "0|1", .doc = "0: evenly spaced sizes (default); 1: a growing step"},
+        {"sizes", 's', "COUNT", "Method 0: the number of sizes (3)", .integer = &request->count, 0,
+         EVENER_MOST_ASKED / 2},
+        {"step", 'c', "D", "Method 1: the first step (1)", .integer = &request->step, 1, MOST_UNITS},
+        {"threshold", 'g', "SECONDS", "Method 1: double the step when time / step exceeds this (1)",
+         .real = &request->threshold},
+        {"exact-sizes", EXACT_SIZES, NULL, "Measure just these sizes, with no time limit unless one is given",
+         .is_given = &request->exact},
+        {"refine", REFINE, "COUNT", "The most sizes to add where a curve bends (16)", .integer = &request->refinements,
+         0, EVENER_MOST_REFINEMENTS},
+        {.doc = "Precision:", .group = 3},
+        {"min-reps", 'r', "COUNT", "The fewest repetitions of a size on each rank (3)", .integer = &precision->fewest,
+         1, MOST_REPETITIONS},
+        {"max-reps", 'R', "COUNT", "The most repetitions (30)", .integer = &precision->most, 1, MOST_REPETITIONS},
+        {"point-time", 'T', "SECONDS", "Stop repeating a size after this long (1/40 of the time limit)",
+         .real = &precision->seconds},
+        {"confidence", 'i', "LEVEL", "The confidence level (0.95)", .real = &precision->confidence},
+        {"error", 'e', "PART", "The relative error to reach (0.025)", .real = &precision->error},
+        {.doc = "Limits:", .group = 4},
+        {"time-limit", TIME_LIMIT, "SECONDS", "For the whole run (60); 0 for none", .real = &method->time_limit},
+        {"zero-speed", 'z', "SPEED", "Give up at a size slower than this, in flop/s or else units/s",
+         .real = &method->slowest},
+        {"kill-time", 'Z', "SECONDS", "Give up at a size whose execute takes longer than this",
+         .real = &method->longest},
+        {.doc = "Other:", .group = -1},
+        {"resume", 0, NULL, "Go on with the run that was interrupted in the folder", .is_given = &method->resume},
+        {"json", 0, NULL, "Print one JSON object instead of the table", .is_given = &method->json},
+        {"debug", 'd', "IGNORED", "Print rank 0's process id and wait for Enter", .flags = OPTION_ARG_OPTIONAL,
+         .is_given = &method->debug},
+        {0}};
+    const program_command command = {
+        "builder", options,
+        "Measure a routine on every rank's device, and write a performance model for each class of device.\v"
+        "Run it under mpirun, with the ranks that the real job will have. Ranks may differ in -l, -o, -L and "
+        "-U; the other flags are rank 0's.",
+        .take = take, settings};
 
     *settings = (builder_settings){
         .folder = ".",
@@ -197,9 +117,10 @@ void settings_parse(int argc, char **argv, builder_settings *settings)
                    .precision = EVENER_DEFAULT_PRECISION,
                    .time_limit = -1},
     };
-    settings->method.precision.fewest = settings->method.precision.most = 0;
-    settings->method.precision.seconds = -1;
-    mpi_program_parse("builder", &argp, argc, argv, settings);
+    precision->fewest = precision->most = 0;
+    precision->seconds = -1;
+    program_parse(&command, argc, argv);
+    complete(settings);
 }
 
 method_flags settings_flags(const builder_method *method)

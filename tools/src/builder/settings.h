@@ -22,8 +22,8 @@ typedef struct {
     bool sets_method; /* this rank was given a flag on which rank 0 decides */
 } builder_settings;
 
-/* Exits on bad usage, so it comes before MPI_Init. */
-void settings_parse(int argc, char **argv, builder_settings *settings);
+/* For mpi_program_parse; `input` is a builder_settings. */
+void settings_parse(int argc, char **argv, void *input);
 
 /* Collective. Takes rank 0's method, with a warning if another rank was told to measure otherwise. */
 void settings_share(const evener_job *job, builder_settings *settings);

@@ -34,68 +34,55 @@ static const struct argp_option options[] = {
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions by name, such as type=s,mem=8G", 0},
     {0}};
 
-void choices_absolute(struct argp_state *state, const char *name, char path[PATH_MAX])
+void choices_absolute(const char *name, char path[PATH_MAX])
 {
     char here[PATH_MAX] = "";
     evener_error error;
 
     if (*name != '/' && !getcwd(here, sizeof here))
-        argp_failure(state, EXIT_FAILURE, errno, "%s", name);
-    program_require(state, evener_path(path, &error, "%s%s%s", here, *here ? "/" : "", name), &error);
+        argp_failure(NULL, EXIT_FAILURE, errno, "%s", name);
+    program_require(evener_path(path, &error, "%s%s%s", here, *here ? "/" : "", name), &error);
 }
 
-static void choose_set(struct argp_state *state, const char *flag, const char *text, chosen_set *set)
+static void choose_set(const char *flag, const char *text, chosen_set *set)
 {
     evener_error error;
 
     set->kind = strcasecmp(text, "all") == 0 ? CHOSE_ALL : strcasecmp(text, "none") == 0 ? CHOSE_NONE : CHOSE_LIST;
     if (set->kind == CHOSE_LIST)
-        program_require(state, evener_cores_parse(flag, text, &set->list, &error), &error);
+        program_require(evener_cores_parse(flag, text, &set->list, &error), &error);
 }
 
-static void set_suboption(struct argp_state *state, const char *key, const char *value)
+static void set_suboption(choices *chosen, const char *key, const char *value)
 {
-    choices *chosen = state->input;
     evener_facts *facts = &chosen->both;
     evener_error error;
 
     if (strcmp(key, "g") == 0)
-        argp_error(state, "choose GPUs with --gpus, not with g=");
+        program_usage("choose GPUs with --gpus, not with g=");
     if (strchr(value, ',') || !*value)
-        argp_error(state, "%s is '%s'; it takes one value", key, value);
+        program_usage("%s is '%s'; it takes one value", key, value);
     if (strcmp(key, "threads") == 0) {
-        chosen->threads = (int)program_integer(state, key, value, 1, EVENER_MOST_CORES);
+        chosen->threads = (int)program_integer(key, value, 1, EVENER_MOST_CORES);
         return;
     }
     if (strcmp(key, "backend") == 0)
         facts = evener_backend_is_gpu(value) ? &chosen->gpu : &chosen->cpu;
     if (strcmp(key, "mem") == 0 || strcmp(key, "throttle") == 0 || strcmp(key, "arithmetic") == 0)
         facts = &chosen->gpu;
-    program_require(state, evener_facts_set(facts, &error, key, "%s", value), &error);
-    program_require(state, evener_arithmetic_of(facts, &(evener_arithmetic){0}, &error), &error);
+    program_require(evener_facts_set(facts, &error, key, "%s", value), &error);
+    program_require(evener_arithmetic_of(facts, &(evener_arithmetic){0}, &error), &error);
 }
 
-static void set_suboptions(struct argp_state *state, const char *text)
+static void set_suboptions(choices *chosen, const char *text)
 {
     evener_facts parsed = {0};
     evener_error error;
 
-    program_require(state, evener_options_parse(text, &parsed, &error), &error);
+    program_require(evener_options_parse(text, &parsed, &error), &error);
     for (size_t i = 0; i < parsed.count; i++)
-        set_suboption(state, parsed.items[i].key, parsed.items[i].value);
+        set_suboption(chosen, parsed.items[i].key, parsed.items[i].value);
     evener_facts_free(&parsed);
-}
-
-/* It is started in other folders. */
-static void choose_mpirun(struct argp_state *state, const char *name, choices *chosen)
-{
-    char path[PATH_MAX];
-
-    if (strchr(name, '/'))
-        choices_absolute(state, name, path);
-    free(chosen->mpirun);
-    if (!(chosen->mpirun = strdup(strchr(name, '/') ? path : name)))
-        argp_failure(state, EXIT_FAILURE, ENOMEM, NULL);
 }
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -111,16 +98,18 @@ static error_t parse(int key, char *text, struct argp_state *state)
         evener_words_add(&chosen->words, "--%s=%s", option->name, text);
     if (key == 'm')
         chosen->machinefile = text;
+    else if (key == MPIRUN && strchr(text, '/')) /* it is started in other folders */
+        choices_absolute(text, chosen->mpirun);
     else if (key == MPIRUN)
-        choose_mpirun(state, text, chosen);
+        snprintf(chosen->mpirun, sizeof chosen->mpirun, "%s", text);
     else if (key == GPUS)
-        choose_set(state, "--gpus", text, &chosen->gpus);
+        choose_set("--gpus", text, &chosen->gpus);
     else if (key == CORES)
-        choose_set(state, "--cores", text, &chosen->cores);
+        choose_set("--cores", text, &chosen->cores);
     else if (key == 'o')
-        set_suboptions(state, text);
+        set_suboptions(chosen, text);
     else
-        set_suboption(state, key == 'k' ? "k" : option->name, text);
+        set_suboption(chosen, key == 'k' ? "k" : option->name, text);
     return chosen->words.incomplete ? ENOMEM : 0;
 }
 
@@ -133,7 +122,6 @@ const struct argp_child choices_parser_without_block[] = {{&blockless, 0, headin
 void choices_free(choices *chosen)
 {
     evener_words_free(&chosen->words);
-    free(chosen->mpirun);
     evener_facts_free(&chosen->both);
     evener_facts_free(&chosen->cpu);
     evener_facts_free(&chosen->gpu);

@@ -22,14 +22,14 @@ typedef struct {
     evener_facts both, cpu, gpu; /* suboptions, by the kind of rank that they are for */
     evener_words words;          /* the options that gave all of the above */
     const char *machinefile;
-    char *mpirun; /* a name, or an absolute path */
+    char mpirun[PATH_MAX]; /* a name, or an absolute path; empty for the default */
 } choices;
 
 /* For a command's `children`; its input is a choices. */
 extern const struct argp_child choices_parser[], choices_parser_without_block[];
 
 /* For a parser: a path that keeps its meaning in another folder. */
-void choices_absolute(struct argp_state *state, const char *name, char path[PATH_MAX]);
+void choices_absolute(const char *name, char path[PATH_MAX]);
 
 void choices_free(choices *chosen);
 

@@ -51,7 +51,7 @@ static evener_status start_watch(const evener_job *job, bool ready, evener_error
 }
 
 /* argp reports a bad command line by exiting, so a child tries it first. */
-static void try_parsing(const char *name, const struct argp *argp, int argc, char **argv, void *input)
+static void try_parsing(mpi_program_parser *parse, int argc, char **argv, void *input)
 {
     FILE *said = tmpfile();
     const pid_t child = said ? fork() : -1;
@@ -60,7 +60,7 @@ static void try_parsing(const char *name, const struct argp *argp, int argc, cha
     if (child == 0) {
         dup2(fileno(said), STDOUT_FILENO);
         dup2(fileno(said), STDERR_FILENO);
-        program_parse(name, argp, 0, argc, argv, input);
+        parse(argc, argv, input);
         _exit(EXIT_SUCCESS);
     }
     if (child > 0 && waitpid(child, &status, 0) == child && status != 0) {
@@ -72,16 +72,16 @@ static void try_parsing(const char *name, const struct argp *argp, int argc, cha
         fclose(said);
 }
 
-void mpi_program_parse(const char *name, const struct argp *argp, int argc, char **argv, void *input)
+void mpi_program_parse(const char *name, mpi_program_parser *parse, int argc, char **argv, void *input)
 {
     if (launcher_rank())
-        try_parsing(name, argp, argc, argv, input);
+        try_parsing(parse, argc, argv, input);
     if (*usage.message) {
         evener_job job;
         program_invocation_short_name = (char *)name;
         mpi_program_start(&job);
     }
-    program_parse(name, argp, 0, argc, argv, input);
+    parse(argc, argv, input);
 }
 
 void mpi_program_start(evener_job *job)

@@ -2,8 +2,6 @@
 #ifndef EVENER_TOOLS_MPI_PROGRAM_H
 #define EVENER_TOOLS_MPI_PROGRAM_H
 
-#include <argp.h>
-
 #include "mpi/job.h"
 
 /* Starts MPI, opens the job, and watches its hosts as EVENER_TIMEOUT says. If that fails, it prints why and exits. The
@@ -17,7 +15,9 @@ int mpi_program_finish(evener_job *job, evener_status status, const evener_error
  * Any thread may call it. */
 _Noreturn void mpi_program_abort(const evener_job *job, const char *why);
 
-/* program_parse, before mpi_program_start. Under a launcher, a bad command line ends the job with one message. */
-void mpi_program_parse(const char *name, const struct argp *argp, int argc, char **argv, void *input);
+/* Before mpi_program_start, calls `parse`, which exits on bad usage. Under a launcher, that ends the job with one
+ * message. */
+typedef void mpi_program_parser(int argc, char **argv, void *input);
+void mpi_program_parse(const char *name, mpi_program_parser *parse, int argc, char **argv, void *input);
 
 #endif

@@ -1,13 +1,18 @@
 #include "common/program.h"
 
+#include <assert.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
+#include "base/options.h"
 
-enum { USAGE = 256 };
+enum { USAGE = 256, FIRST_OWN_KEY = 1024, MOST_OPTIONS = 40, BAD_USAGE = 2 };
+
+static const program_command *parsing;
 
 /* argp's own options lack -h, and succeed even if nothing could be written. */
 static error_t answer(int key, char *text, struct argp_state *state)
@@ -29,45 +34,104 @@ static void carry_on(int signal)
     (void)signal;
 }
 
-void program_parse(const char *name, const struct argp *argp, unsigned flags, int argc, char **argv, void *input)
+static int key_of(const program_option *option)
 {
-    static const struct argp_option options[] = {{"help", 'h', NULL, 0, "Give this help list", -1},
-                                                 {NULL, '?', NULL, OPTION_ALIAS, NULL, 0},
-                                                 {"usage", USAGE, NULL, 0, "Give a short usage message", 0},
-                                                 {"version", 'V', NULL, 0, "Print program version", 0},
-                                                 {0}};
-    static const struct argp common = {.options = options, .parser = answer};
-    const struct argp both = {.children = (struct argp_child[]){{.argp = argp}, {.argp = &common}, {0}}};
+    const bool has_none = !option->name || option->flags & (OPTION_ALIAS | OPTION_DOC);
 
+    return option->key || has_none ? option->key : FIRST_OWN_KEY + (int)(option - parsing->options);
+}
+
+static void store(const program_option *option, const char *text)
+{
+    char name[32] = {'-', (char)option->key};
+    const char *what = option->what ? option->what : name;
+    evener_error error;
+
+    if (!option->key || option->key > UCHAR_MAX)
+        snprintf(name, sizeof name, "--%s", option->name);
+    if (option->is_given)
+        *option->is_given = true;
+    if (option->text)
+        *option->text = text;
+    if (option->texts)
+        evener_words_add(option->texts, "%s", text);
+    if (option->suboptions)
+        program_require(evener_options_parse(text, option->suboptions, &error), &error);
+    if (option->real)
+        program_require(evener_parse_real(what, text, option->real, &error), &error);
+    if (option->integer)
+        *option->integer = text ? program_integer(what, text, option->least, option->most) : 1;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    const program_option *option = parsing->options;
+
+    while ((option->name || option->doc) && (key == ARGP_KEY_ARG || key_of(option) != key))
+        option++;
+    if (option->name)
+        store(option, text);
+    if (key == ARGP_KEY_INIT && parsing->children)
+        state->child_inputs[0] = parsing->child_input;
+    if (parsing->take)
+        parsing->take(key, text, state);
+    return !option->name ? ARGP_ERR_UNKNOWN : option->texts && option->texts->incomplete ? ENOMEM : 0;
+}
+
+char **program_parse(const program_command *command, int argc, char **argv)
+{
+    static const struct argp_option usual[] = {{"help", 'h', NULL, 0, "Give this help list", -1},
+                                               {NULL, '?', NULL, OPTION_ALIAS, NULL, 0},
+                                               {"usage", USAGE, NULL, 0, "Give a short usage message", 0},
+                                               {"version", 'V', NULL, 0, "Print program version", 0},
+                                               {0}};
+    static const struct argp common = {.options = usual, .parser = answer};
+    struct argp_option options[MOST_OPTIONS + 1] = {0}, *next = options;
+    const struct argp own = {options, parse, command->arguments, command->doc, .children = command->children};
+    const struct argp both = {.children = (struct argp_child[]){{.argp = &own}, {.argp = &common}, {0}}};
+    int rest = argc;
+
+    parsing = command;
+    for (const program_option *row = command->options; row->name || row->doc; row++) {
+        assert(next < options + MOST_OPTIONS);
+        *next++ = (struct argp_option){row->name, key_of(row), row->value, row->flags, row->doc, row->group};
+    }
     /* A limit on the size of files is then an error like a full disk. Other programs would inherit SIG_IGN. */
     signal(SIGXFSZ, carry_on);
-    argp_err_exit_status = 2;
-    argv[0] = program_invocation_short_name = (char *)name;
-    if (argp_parse(&both, argc, argv, flags | ARGP_NO_HELP, NULL, input) != 0)
-        exit(argp_err_exit_status);
+    argp_err_exit_status = BAD_USAGE;
+    argv[0] = program_invocation_short_name = (char *)command->name;
+    if (argp_parse(&both, argc, argv, command->flags | ARGP_NO_HELP, command->arguments ? &rest : NULL,
+                   command->input) != 0)
+        exit(BAD_USAGE);
+    parsing = NULL;
+    return argv + rest;
 }
 
-void program_require(struct argp_state *state, evener_status status, const evener_error *error)
+void program_usage(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    argp_help(&(struct argp){0}, stderr, ARGP_HELP_SEE, program_invocation_short_name);
+    exit(BAD_USAGE);
+}
+
+void program_require(evener_status status, const evener_error *error)
 {
     if (status)
-        argp_error(state, "%s", error->message);
+        program_usage("%s", error->message);
 }
 
-int64_t program_integer(struct argp_state *state, const char *flag, const char *text, int64_t least, int64_t most)
+int64_t program_integer(const char *flag, const char *text, int64_t least, int64_t most)
 {
     evener_error error;
     int64_t value = 0;
 
-    program_require(state, evener_parse_integer(flag, text, least, most, &value, &error), &error);
-    return value;
-}
-
-double program_real(struct argp_state *state, const char *flag, const char *text)
-{
-    evener_error error;
-    double value = 0;
-
-    program_require(state, evener_parse_real(flag, text, &value, &error), &error);
+    program_require(evener_parse_integer(flag, text, least, most, &value, &error), &error);
     return value;
 }
 

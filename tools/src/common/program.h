@@ -11,14 +11,41 @@
 /* The limit of --repeat, in the programs that multiply and in those that start them. */
 enum { MOST_REPEATS = 1000 };
 
-/* Parses the command line, with -h, --help and --version. On bad usage it prints why and exits with 2, so an MPI
- * program calls it before MPI_Init. `name` starts every message. */
-void program_parse(const char *name, const struct argp *argp, unsigned flags, int argc, char **argv, void *input);
+/* An option of a command line, and where its value goes. The first six fields are argp's. */
+typedef struct {
+    const char *name;
+    int key; /* its letter; without one, 0, or a number from 256 by which `take` knows it */
+    const char *value, *doc;
+    int flags, group;
 
-/* For an argp parser: each ends the program with a usage error unless the argument is good. */
-void program_require(struct argp_state *state, evener_status status, const evener_error *error);
-int64_t program_integer(struct argp_state *state, const char *flag, const char *text, int64_t least, int64_t most);
-double program_real(struct argp_state *state, const char *flag, const char *text);
+    bool *is_given;
+    const char **text;
+    evener_words *texts;      /* one for each time that it is given */
+    evener_facts *suboptions; /* likewise */
+    double *real;
+    int64_t *integer, least, most; /* an option that has no value sets it to 1 */
+    const char *what;              /* a number's name in messages, if not the option's own */
+} program_option;
+
+typedef struct {
+    const char *name;              /* starts every message */
+    const program_option *options; /* ends in a row of zeros */
+    const char *doc, *arguments;   /* for --help; without the second, arguments are refused */
+    /* Hears each of argp's keys, once the option's value is stored. state->input is `input`. May be NULL. */
+    void (*take)(int key, char *text, struct argp_state *state);
+    void *input;
+    const struct argp_child *children;
+    void *child_input;
+    unsigned flags; /* argp_parse's */
+} program_command;
+
+/* Parses the command line, with -h, --help and --version, and returns the arguments that follow the options. On bad
+ * usage it prints why and exits with 2, so an MPI program calls it before MPI_Init. */
+char **program_parse(const program_command *command, int argc, char **argv);
+__attribute__((format(printf, 1, 2))) _Noreturn void program_usage(const char *format, ...);
+/* Each ends the program with a usage error unless the argument is good. */
+void program_require(evener_status status, const evener_error *error);
+int64_t program_integer(const char *flag, const char *text, int64_t least, int64_t most);
 
 /* One line on standard error, after the program's name. */
 __attribute__((format(printf, 1, 2))) void program_say(const char *format, ...);

@@ -89,13 +89,13 @@ evener_status benchmark_run(const benchmark *plan, const workplace *place, char 
     for (size_t i = 0; i < plan->size_count * plan->algorithm_count && !status; i++) {
         status = time_one(place, plan->sizes[i / plan->algorithm_count], plan->algorithms[i % plan->algorithm_count],
                           arguments, rows, error);
-        if (status || plan->format == BENCHMARK_JSON)
+        if (status || plan->json)
             continue;
         if (i == 0)
-            print_row(NULL, plan->format == BENCHMARK_CSV);
-        print_row(json_array_get(rows, i), plan->format == BENCHMARK_CSV);
+            print_row(NULL, plan->csv);
+        print_row(json_array_get(rows, i), plan->csv);
     }
-    if (!status && plan->format == BENCHMARK_JSON)
+    if (!status && plan->json)
         status = program_print_json(json_pack("{s:f, s:O}", "confidence", CONFIDENCE, "results", rows), error);
     json_decref(rows);
     return status;

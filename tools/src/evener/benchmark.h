@@ -10,7 +10,7 @@ typedef struct {
     size_t size_count, algorithm_count;
     int64_t sizes[BENCHMARK_MOST];
     const char *algorithms[BENCHMARK_MOST];
-    enum { BENCHMARK_TABLE, BENCHMARK_CSV, BENCHMARK_JSON } format;
+    bool csv, json; /* instead of a table */
 } benchmark;
 
 /* Prints a row for each size and algorithm. `arguments` are mxm_col's, with --json among them. */

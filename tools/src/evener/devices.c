@@ -4,27 +4,6 @@
 #include "evener/commands.h"
 #include "evener/job_hosts.h"
 
-enum { JSON = 256 };
-
-typedef struct {
-    choices chosen;
-    bool json;
-} arguments;
-
-static error_t parse(int key, char *text, struct argp_state *state)
-{
-    arguments *given = state->input;
-
-    (void)text;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &given->chosen;
-    else if (key == JSON)
-        given->json = true;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
 /* `first` is the number of its first rank. */
 static void print_table(const node *here, size_t first)
 {
@@ -87,22 +66,22 @@ static evener_status show(const job_hosts *hosts, bool json, evener_error *error
 
 int devices_main(int argc, char **argv)
 {
-    static const struct argp_option options[] = {{"json", JSON, NULL, 0, "Print one JSON object", 0}, {0}};
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse,
-        .children = choices_parser,
-        .doc = "Shows each host's cores and GPUs, and the rank, library and kernel that each would get."};
-    arguments given = {0};
+    choices chosen = {0};
+    bool json = false;
+    const program_option options[] = {{"json", 0, NULL, "Print one JSON object", .is_given = &json}, {0}};
+    const program_command command = {
+        "evener devices", options,
+        "Shows each host's cores and GPUs, and the rank, library and kernel that each would get.",
+        .children = choices_parser, &chosen};
     job_hosts hosts;
     evener_error error;
 
-    program_parse("evener devices", &argp, 0, argc, argv, &given);
+    program_parse(&command, argc, argv);
 
-    evener_status status = job_hosts_open(&given.chosen, ".", &hosts, &error);
+    evener_status status = job_hosts_open(&chosen, ".", &hosts, &error);
     if (!status)
-        status = show(&hosts, given.json, &error);
+        status = show(&hosts, json, &error);
     job_hosts_close(&hosts);
-    choices_free(&given.chosen);
+    choices_free(&chosen);
     return program_finish(status, &error);
 }

@@ -12,45 +12,16 @@
 enum { GPUS = 256, BACKEND, MEM, ARITHMETIC, THREADS, OFFLOAD };
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
-static const struct argp_option options[] = {
-    {"gpus", GPUS, "LIST", 0, "The GPUs to use, such as 0,2, all or none (default: the process's share)", 0},
-    {"backend", BACKEND, "NAME", 0, "cuda, or simulated", 0},
-    {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
-    {"arithmetic", ARITHMETIC, "NAME", 0, "native, int8 where that is faster and as accurate, or int8-always", 0},
-    {"threads", THREADS, "N", 0, "The threads that copy for the GPUs (default: the program's cores)", 0},
-    {"offload", OFFLOAD, "auto|always", 0, "always sends every product through the engine, however small", 0},
-    {"options", 'o', "NAME=VALUE,...", 0, "Suboptions, which override those in EVENER_OPTIONS", 0},
-    {"verbose", 'v', NULL, 0, "Say where each large product went", 0},
-    {0}};
-
-typedef struct {
-    evener_facts suboptions;
-    bool verbose;
-    char **command;
-} arguments;
-
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
-    arguments *given = state->input;
+    static const char *const names[] = {"gpus", "backend", "mem", "arithmetic", "threads", "offload"};
     evener_error error;
 
     if (key == GPUS)
         for (char *comma = text; (comma = strchr(comma, ','));)
             *comma = ':';
     if (key >= GPUS && key <= OFFLOAD)
-        program_require(state, evener_facts_set(&given->suboptions, &error, options[key - GPUS].name, "%s", text),
-                        &error);
-    else if (key == 'o')
-        program_require(state, evener_options_parse(text, &given->suboptions, &error), &error);
-    else if (key == 'v')
-        given->verbose = true;
-    else if (key == ARGP_KEY_ARGS)
-        given->command = state->argv + state->next;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a program to run");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+        program_require(evener_facts_set(state->input, &error, names[key - GPUS], "%s", text), &error);
 }
 
 static evener_status set_variable(const char *name, const char *value, evener_error *error)
@@ -146,26 +117,42 @@ static evener_status preload(const char *library, evener_error *error)
 
 int exec_main(int argc, char **argv)
 {
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse,
-        .args_doc = "[--] PROGRAM [ARGUMENT...]",
-        .doc =
-            "Runs a program whose large BLAS and ScaLAPACK products go to the GPUs. The first time, it measures them."};
-    arguments given = {0};
+    evener_facts suboptions = {0};
+    bool verbose = false;
+    const program_option options[] = {
+        {"gpus", GPUS, "LIST", .doc = "The GPUs to use, such as 0,2, all or none (default: the process's share)"},
+        {"backend", BACKEND, "NAME", .doc = "cuda, or simulated"},
+        {"mem", MEM, "SIZE", .doc = "The most memory to use on each GPU, such as 8G"},
+        {"arithmetic", ARITHMETIC, "NAME", .doc = "native, int8 where that is faster and as accurate, or int8-always"},
+        {"threads", THREADS, "N", .doc = "The threads that copy for the GPUs (default: the program's cores)"},
+        {"offload", OFFLOAD, "auto|always", .doc = "always sends every product through the engine, however small"},
+        {"options", 'o', "NAME=VALUE,...", "Suboptions, which override those in EVENER_OPTIONS",
+         .suboptions = &suboptions},
+        {"verbose", 'v', NULL, "Say where each large product went", .is_given = &verbose},
+        {0}};
+    const program_command command = {
+        "evener exec",
+        options,
+        "Runs a program whose large BLAS and ScaLAPACK products go to the GPUs. The first time, it measures them.",
+        "[--] PROGRAM [ARGUMENT...]",
+        take,
+        &suboptions,
+        .flags = ARGP_IN_ORDER};
+    char **program = program_parse(&command, argc, argv);
     evener_error error;
 
-    program_parse("evener exec", &argp, ARGP_IN_ORDER, argc, argv, &given);
+    if (!*program)
+        program_usage("name a program to run");
 
-    evener_status status = export_options(&given.suboptions, &error);
-    evener_facts_free(&given.suboptions);
+    evener_status status = export_options(&suboptions, &error);
+    evener_facts_free(&suboptions);
     if (status || (status = cache_models(&error)) || (status = preload("libevener_scalapack.so.0", &error)) ||
         (status = preload("libevener_blas.so.0", &error)) || (status = admit_sanitizer(&error)) ||
-        (given.verbose && (status = set_variable("EVENER_VERBOSE", "1", &error))))
+        (verbose && (status = set_variable("EVENER_VERBOSE", "1", &error))))
         return program_finish(status, &error);
 
-    execvp(given.command[0], given.command);
+    execvp(program[0], program);
     const int code = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
-    program_say("%s: %s", given.command[0], strerror(errno));
+    program_say("%s: %s", program[0], strerror(errno));
     return code;
 }

@@ -123,7 +123,7 @@ evener_status job_hosts_open(const choices *chosen, const char *shared, job_host
     evener_hosts listed = {0};
     evener_status status = list_hosts(chosen->machinefile, &listed, error);
 
-    *hosts = (job_hosts){.launch.mpirun = chosen->mpirun};
+    *hosts = (job_hosts){.launch.mpirun = *chosen->mpirun ? chosen->mpirun : NULL};
     if (!status && !listed.grants)
         status = evener_fail(error, EVENER_BAD_INPUT, "there are no hosts to run on");
     if (!status && !(hosts->nodes = calloc(listed.count, sizeof *hosts->nodes)))

@@ -23,44 +23,33 @@ static const struct command {
 
 enum { COMMANDS = sizeof commands / sizeof *commands };
 
-typedef struct {
-    const struct command *command;
-    int position;
-} choice;
-
-static error_t parse(int key, char *text, struct argp_state *state)
+static void take(int key, char *text, struct argp_state *state)
 {
-    choice *chosen = state->input;
-
+    (void)text;
     if (key == ARGP_KEY_NO_ARGS)
         argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
-    if (key != ARGP_KEY_ARG)
-        return ARGP_ERR_UNKNOWN;
-    for (size_t i = 0; i < COMMANDS; i++)
-        if (strcmp(text, commands[i].name) == 0)
-            *chosen = (choice){&commands[i], state->next - 1};
-    if (!chosen->command)
-        argp_error(state, "there is no command '%s'", text);
-    state->next = state->argc;
-    return 0;
 }
 
 int main(int argc, char **argv)
 {
-    struct argp_option options[COMMANDS + 3] = {{.doc = "Commands:"}};
-    const struct argp argp = {.options = options,
-                              .parser = parse,
-                              .args_doc = "COMMAND [ARGUMENT...]",
-                              .doc = "Balances work over the CPUs and GPUs of a machine or a cluster."
-                                     "\v`evener COMMAND --help' describes a command."};
-    choice chosen = {0};
+    program_option options[COMMANDS + 3] = {{.doc = "Commands:"}};
+    const program_command command = {"evener",
+                                     options,
+                                     "Balances work over the CPUs and GPUs of a machine or a cluster."
+                                     "\v`evener COMMAND --help' describes a command.",
+                                     "COMMAND [ARGUMENT...]",
+                                     take,
+                                     .flags = ARGP_IN_ORDER};
 
     for (size_t i = 0; i < COMMANDS; i++)
         options[i + 1] =
-            (struct argp_option){.name = commands[i].name,
-                                 .flags = OPTION_DOC | OPTION_NO_USAGE | (commands[i].summary ? 0 : OPTION_HIDDEN),
-                                 .doc = commands[i].summary};
-    options[COMMANDS + 1] = (struct argp_option){.doc = "Options:", .group = -1};
-    program_parse("evener", &argp, ARGP_IN_ORDER, argc, argv, &chosen);
-    return chosen.command->main(argc - chosen.position, argv + chosen.position);
+            (program_option){.name = commands[i].name,
+                             .flags = OPTION_DOC | OPTION_NO_USAGE | (commands[i].summary ? 0 : OPTION_HIDDEN),
+                             .doc = commands[i].summary};
+    options[COMMANDS + 1] = (program_option){.doc = "Options:", .group = -1};
+    char **words = program_parse(&command, argc, argv);
+    for (size_t i = 0; i < COMMANDS; i++)
+        if (strcmp(*words, commands[i].name) == 0)
+            return commands[i].main((int)(argv + argc - words), words);
+    program_usage("there is no command '%s'", *words);
 }

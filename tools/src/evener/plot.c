@@ -12,65 +12,31 @@ static const struct picture {
     size_t least, most; /* files */
 } pictures[] = {{"speed", plot_speed, 0, SIZE_MAX}, {"layout", plot_layout, 0, 1}, {"timeline", plot_timeline, 1, 1}};
 
-typedef struct {
-    const struct picture *picture;
-    const char *output;
-    plot_request request;
-} settings;
-
-static void take_arguments(struct argp_state *state, settings *chosen)
+static const struct picture *choose(const char *name, const plot_request *request)
 {
-    const char *name = state->argv[state->next];
-    plot_request *request = &chosen->request;
+    const struct picture *picture = NULL;
 
-    request->files = state->argv + state->next + 1;
-    request->count = (size_t)(state->argc - state->next - 1);
     for (size_t i = 0; i < sizeof pictures / sizeof *pictures; i++)
         if (strcmp(name, pictures[i].name) == 0)
-            chosen->picture = &pictures[i];
-
-    if (!chosen->picture)
-        argp_error(state, "there is no picture '%s'; choose speed, layout or timeline", name);
-    else if (request->count < chosen->picture->least || request->count > chosen->picture->most)
-        argp_error(state, "%s takes one file", name);
-    else if (request->distribution && request->count && chosen->picture->draw != plot_speed)
-        argp_error(state, "%s takes one file, and no --distribution beside it", name);
+            picture = &pictures[i];
+    if (!picture)
+        program_usage("there is no picture '%s'; choose speed, layout or timeline", name);
+    if (request->count < picture->least || request->count > picture->most)
+        program_usage("%s takes one file", name);
+    if (request->distribution && request->count && picture->draw != plot_speed)
+        program_usage("%s takes one file, and no --distribution beside it", name);
+    return picture;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
-{
-    settings *chosen = state->input;
-
-    switch (key) {
-    case 'o':
-        chosen->output = text;
-        break;
-    case 'p':
-        chosen->request.distribution = text;
-        break;
-    case 't':
-        chosen->request.title = text;
-        break;
-    case ARGP_KEY_ARGS:
-        take_arguments(state, chosen);
-        break;
-    case ARGP_KEY_NO_ARGS:
-        argp_error(state, "choose a picture: speed, layout or timeline");
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
-}
-
-static evener_status draw_to_file(const settings *chosen, evener_error *error)
+static evener_status draw_to_file(const struct picture *picture, const plot_request *request, const char *path,
+                                  evener_error *error)
 {
     evener_output output;
-    evener_status status = evener_output_vet(chosen->output, "<svg ", "a picture", error);
+    evener_status status = evener_output_vet(path, "<svg ", "a picture", error);
 
-    if (status || (status = evener_output_open(&output, chosen->output, error)))
+    if (status || (status = evener_output_open(&output, path, error)))
         return status;
-    if ((status = chosen->picture->draw(&chosen->request, output.stream, error))) {
+    if ((status = picture->draw(request, output.stream, error))) {
         evener_output_discard(&output);
         return status;
     }
@@ -79,22 +45,29 @@ static evener_status draw_to_file(const settings *chosen, evener_error *error)
 
 int plot_main(int argc, char **argv)
 {
-    static const struct argp_option flags[] = {
-        {"output", 'o', "FILE", 0, "Write the SVG here instead of to standard output", 0},
-        {"distribution", 'p', "FILE", 0, "Mark this distribution's shares on the speed curves", 0},
-        {"title", 't', "TEXT", 0, "The heading", 0},
+    plot_request request = {0};
+    const char *output = NULL;
+    const program_option options[] = {
+        {"output", 'o', "FILE", "Write the SVG here instead of to standard output", .text = &output},
+        {"distribution", 'p', "FILE", "Mark this distribution's shares on the speed curves",
+         .text = &request.distribution},
+        {"title", 't', "TEXT", "The heading", .text = &request.title},
         {0}};
-    static const struct argp argp = {
-        .options = flags,
-        .parser = parse,
-        .args_doc = "speed [FOLDER | MODEL...]\nlayout [DISTRIBUTION]\ntimeline TRACE",
-        .doc = "Draws speed curves, the layout of the matrix or a run's timeline, as SVG.\v"
-               "By default, speed reads the latest builder run in this folder, and layout reads partition.dist. "
-               "A trace comes from mxm_col --trace."};
-    settings chosen = {0};
+    const program_command command = {
+        "evener plot", options,
+        "Draws speed curves, the layout of the matrix or a run's timeline, as SVG.\v"
+        "By default, speed reads the latest builder run in this folder, and layout reads partition.dist. "
+        "A trace comes from mxm_col --trace.",
+        .arguments = "speed [FOLDER | MODEL...]\nlayout [DISTRIBUTION]\ntimeline TRACE"};
+    char **words = program_parse(&command, argc, argv);
     evener_error error;
 
-    program_parse("evener plot", &argp, 0, argc, argv, &chosen);
+    if (!*words)
+        program_usage("choose a picture: speed, layout or timeline");
+    request.files = words + 1;
+    request.count = (size_t)(argv + argc - request.files);
+
+    const struct picture *picture = choose(*words, &request);
     return program_finish(
-        chosen.output ? draw_to_file(&chosen, &error) : chosen.picture->draw(&chosen.request, stdout, &error), &error);
+        output ? draw_to_file(picture, &request, output, &error) : picture->draw(&request, stdout, &error), &error);
 }

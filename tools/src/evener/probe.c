@@ -9,20 +9,12 @@
 #include "common/program.h"
 #include "evener/commands.h"
 
-enum { SCHEDULER = 256, SEVERAL, SLOTS, PAIRS };
-
 /* The node's ranks follow. Both ends are the same program. */
 typedef struct {
     evener_status status;
     evener_error error;
     node found;
 } answer;
-
-typedef struct {
-    choices chosen;
-    job_context context;
-    const char *folder;
-} arguments;
 
 evener_status probe_command(const choices *chosen, const job_context *context, evener_words *command,
                             evener_error *error)
@@ -67,47 +59,17 @@ evener_status probe_answer(const char *folder, size_t rank, node *found, evener_
     return whole ? status : evener_fail(error, EVENER_SYSTEM, "cannot read its answer, %s", path);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
-{
-    arguments *given = state->input;
-
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &given->chosen;
-    else if (key == ARGP_KEY_ARG)
-        given->folder = text;
-    else if (key == SCHEDULER)
-        given->context.scheduler = (evener_scheduler)program_integer(state, "--scheduler", text, 0, EVENER_PBS);
-    else if (key == SEVERAL)
-        given->context.several = true;
-    else if (key == SLOTS) {
-        given->context.grant.slots = (int)program_integer(state, "--slots", text, 1, INT_MAX);
-        given->context.grant.whole = false;
-    } else if (key == PAIRS)
-        given->context.grant.cores = text;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a folder to answer in");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const char *own_rank(void)
+static evener_status reply(const choices *chosen, const job_context *context, const char *folder, evener_error *error)
 {
     const char *rank = launcher_rank();
-
-    return rank ? rank : "0";
-}
-
-static evener_status reply(const arguments *given, evener_error *error)
-{
     char path[PATH_MAX];
     answer mine = {0};
     evener_output output;
-    evener_status status = evener_path(path, error, "%s/%s", given->folder, own_rank());
+    evener_status status = evener_path(path, error, "%s/%s", folder, rank ? rank : "0");
 
     if (status || (status = evener_output_open(&output, path, error)))
         return status;
-    mine.status = node_find(&given->chosen, &given->context, &mine.found, &mine.error);
+    mine.status = node_find(chosen, context, &mine.found, &mine.error);
     fwrite(&mine, sizeof mine, 1, output.stream);
     if (!mine.status)
         fwrite(mine.found.ranks, sizeof *mine.found.ranks, mine.found.count, output.stream);
@@ -117,23 +79,31 @@ static evener_status reply(const arguments *given, evener_error *error)
 
 int probe_main(int argc, char **argv)
 {
-    static const struct argp_option options[] = {{"scheduler", SCHEDULER, "NUMBER", 0, "The job's scheduler", 0},
-                                                 {"several", SEVERAL, NULL, 0, "The job has other hosts too", 0},
-                                                 {"slots", SLOTS, "N", 0, "The cores granted here", 0},
-                                                 {"pairs", PAIRS, "SOCKET,CORE:...", 0, "Which they are", 0},
-                                                 {0}};
-    static const struct argp argp = {.options = options,
-                                     .parser = parse,
-                                     .args_doc = "FOLDER",
+    choices chosen = {0};
+    int64_t scheduler = 0, slots = 0;
+    bool several = false;
+    const char *pairs = NULL;
+    const program_option options[] = {
+        {"scheduler", 0, "NUMBER", "The job's scheduler", .integer = &scheduler, 0, EVENER_PBS},
+        {"several", 0, NULL, "The job has other hosts too", .is_given = &several},
+        {"slots", 0, "N", "The cores granted here", .integer = &slots, 1, INT_MAX},
+        {"pairs", 0, "SOCKET,CORE:...", "Which they are", .text = &pairs},
+        {0}};
+    const program_command command = {"evener probe",
+                                     options,
+                                     "Describes this host to the `evener' that launched it.",
+                                     "FOLDER",
                                      .children = choices_parser,
-                                     .doc = "Describes this host to the `evener' that launched it."};
-    arguments given = {.context.grant.whole = true};
+                                     &chosen};
+    const char *folder = *program_parse(&command, argc, argv);
+    const job_context context = {(evener_scheduler)scheduler, several, {(int)slots, .whole = !slots, (char *)pairs}};
     evener_error error;
 
-    program_parse("evener probe", &argp, 0, argc, argv, &given);
+    if (!folder)
+        program_usage("name a folder to answer in");
 
     /* The asker reports a folder that is not shared, and does so once. */
-    evener_status status = access(given.folder, W_OK) == 0 ? reply(&given, &error) : EVENER_OK;
-    choices_free(&given.chosen);
+    evener_status status = access(folder, W_OK) == 0 ? reply(&chosen, &context, folder, &error) : EVENER_OK;
+    choices_free(&chosen);
     return program_finish(status, &error);
 }

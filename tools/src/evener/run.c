@@ -15,46 +15,31 @@
 #include "evener/models.h"
 #include "evener/scratch.h"
 
-enum { KEEP = 256, REMEASURE, TIME_LIMIT, MODELS, STATIC, REPEAT, SEED, NO_CHECK, TRACE, JSON, CSV };
-
-static const struct argp_option options[] = {
-    {"size", 'n', "N,...", 0, "The side of the matrices, in elements", 0},
-    {"algorithm", 'a', "NAME,...", 0, "The partitioner's algorithm (default: optimal); implies --static", 0},
-    {"keep", KEEP, "DIR", 0, "Leave the models, the distribution and mpirun's files here", 0},
-    {"remeasure", REMEASURE, NULL, 0, "Measure even if there are cached models", 0},
-    {"time-limit", TIME_LIMIT, "SECONDS", 0, "The time for measuring each kind of host (default: 25)", 0},
-    {"models", MODELS, "DIR", 0, "Use a builder run, made on hosts like these, and its suboptions; not the cache", 0},
-    {"static", STATIC, NULL, 0, "Keep to the planned shares", 0},
-    {"repeat", REPEAT, "R", 0, "Multiply R times", 0},
-    {"seed", SEED, "S", 0, "The seed of the random matrices", 0},
-    {"no-check", NO_CHECK, NULL, 0, "Do not check the result", 0},
-    {"trace", TRACE, "FILE", 0, "Write a timeline for Perfetto or evener plot", 0},
-    {"json", JSON, NULL, 0, "Print one JSON object", 0},
-    {"csv", CSV, NULL, 0, "Print a row of CSV for each size and algorithm; implies --static", 0},
-    {0}};
-
 typedef struct {
     choices chosen;
     benchmark plan;
     const char *keep, *trace;
     model_source source;
-    bool is_static, is_benchmark;
+    int64_t repeat, seed;
+    bool unchecked, is_static, is_benchmark;
     evener_words passed_on; /* for mxm_col */
 } arguments;
 
-static void add_to_benchmark(struct argp_state *state, int key, char *list, benchmark *plan)
+static void add_to_benchmark(int key, char *list, struct argp_state *state)
 {
-    for (const char *item; (item = strsep(&list, ","));) {
+    benchmark *plan = state->input;
+
+    for (const char *item; (key == 'n' || key == 'a') && (item = strsep(&list, ","));) {
         evener_error error;
         item += strspn(item, " ");
         if ((key == 'n' ? plan->size_count : plan->algorithm_count) == BENCHMARK_MOST)
-            argp_error(state, "-%c takes at most %d values", key, BENCHMARK_MOST);
+            program_usage("-%c takes at most %d values", key, BENCHMARK_MOST);
         else if (key == 'n')
-            plan->sizes[plan->size_count++] = program_integer(state, "-n", item, 1, INT_MAX);
+            plan->sizes[plan->size_count++] = program_integer("-n", item, 1, INT_MAX);
         else {
-            program_require(state, evener_algorithm_check(item, &error), &error);
+            program_require(evener_algorithm_check(item, &error), &error);
             if (strcasecmp(item, "manual") == 0)
-                argp_error(state, "-a manual needs shares, which only partitioner takes");
+                program_usage("-a manual needs shares, which only partitioner takes");
             plan->algorithms[plan->algorithm_count++] = item;
         }
     }
@@ -66,87 +51,77 @@ static bool shapes_ranks(const choices *chosen)
            chosen->gpu.count > (evener_facts_get(&chosen->gpu, "backend") ? 1U : 0U);
 }
 
-static void finish_parsing(struct argp_state *state, arguments *given)
+static void finish_parsing(arguments *given)
 {
     benchmark *plan = &given->plan;
     char path[PATH_MAX];
 
+    if (given->source.seconds == 0)
+        program_usage("--time-limit must be more than 0");
+    if (plan->json && plan->csv)
+        program_usage("choose one of --json and --csv");
     if (!plan->size_count)
-        argp_error(state, "give the side of the matrices, such as -n 8192");
+        program_usage("give the side of the matrices, such as -n 8192");
     if (given->source.folder && (given->source.again || shapes_ranks(&given->chosen)))
-        argp_error(state, "--models fixes the ranks and their suboptions, so it does not go with --remeasure, "
-                          "--threads or a suboption other than the GPUs' back end");
-    given->is_benchmark = plan->size_count > 1 || plan->algorithm_count > 1 || plan->format == BENCHMARK_CSV;
+        program_usage("--models fixes the ranks and their suboptions, so it does not go with --remeasure, "
+                      "--threads or a suboption other than the GPUs' back end");
+    given->is_benchmark = plan->size_count > 1 || plan->algorithm_count > 1 || plan->csv;
     if (given->trace && (plan->size_count > 1 || plan->algorithm_count > 1))
-        argp_error(state, "--trace takes one size and one algorithm");
+        program_usage("--trace takes one size and one algorithm");
+    if (given->repeat)
+        evener_words_add(&given->passed_on, "--repeat=%" PRId64, given->repeat);
+    if (given->seed)
+        evener_words_add(&given->passed_on, "--seed=%" PRId64, given->seed);
+    if (given->unchecked)
+        evener_words_add(&given->passed_on, "--no-check");
     if (given->trace) {
-        choices_absolute(state, given->trace, path);
+        choices_absolute(given->trace, path);
         evener_words_add(&given->passed_on, "--trace=%s", path);
     }
     if (given->is_static || given->is_benchmark || plan->algorithm_count)
         evener_words_add(&given->passed_on, "--static");
-    if (given->is_benchmark || plan->format == BENCHMARK_JSON)
+    if (given->is_benchmark || plan->json)
         evener_words_add(&given->passed_on, "--json");
     if (!plan->algorithm_count)
         plan->algorithms[plan->algorithm_count++] = "optimal";
     if (given->passed_on.incomplete)
-        argp_failure(state, EXIT_FAILURE, ENOMEM, NULL);
+        argp_failure(NULL, EXIT_FAILURE, ENOMEM, NULL);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static void parse(int argc, char **argv, arguments *given)
 {
-    arguments *given = state->input;
+    const program_option options[] = {
+        {"size", 'n', "N,...", .doc = "The side of the matrices, in elements"},
+        {"algorithm", 'a', "NAME,...", .doc = "The partitioner's algorithm (default: optimal); implies --static"},
+        {"keep", 0, "DIR", "Leave the models, the distribution and mpirun's files here", .text = &given->keep},
+        {"remeasure", 0, NULL, "Measure even if there are cached models", .is_given = &given->source.again},
+        {"time-limit", 0, "SECONDS", "The time for measuring each kind of host (default: 25)",
+         .real = &given->source.seconds},
+        {"models", 0, "DIR", "Use a builder run, made on hosts like these, and its suboptions; not the cache",
+         .text = &given->source.folder},
+        {"static", 0, NULL, "Keep to the planned shares", .is_given = &given->is_static},
+        {"repeat", 0, "R", "Multiply R times", .integer = &given->repeat, 1, MOST_REPEATS},
+        {"seed", 0, "S", "The seed of the random matrices", .integer = &given->seed, 0, INT64_MAX},
+        {"no-check", 0, NULL, "Do not check the result", .is_given = &given->unchecked},
+        {"trace", 0, "FILE", "Write a timeline for Perfetto or evener plot", .text = &given->trace},
+        {"json", 0, NULL, "Print one JSON object", .is_given = &given->plan.json},
+        {"csv", 0, NULL, "Print a row of CSV for each size and algorithm; implies --static",
+         .is_given = &given->plan.csv},
+        {0}};
+    const program_command command = {
+        "evener run",
+        options,
+        "Multiplies two random matrices on the CPUs and GPUs of this host or batch job: measures the devices "
+        "unless their models are cached, partitions, and launches mxm_col."
+        "\vSeveral sizes or algorithms are each run statically, and give a row with the mean time and its 95% "
+        "interval:\n  evener run -n 4096,8192 -a even,constant,optimal --repeat 5 --csv",
+        .take = add_to_benchmark,
+        &given->plan,
+        choices_parser,
+        &given->chosen};
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &given->chosen;
-        break;
-    case 'n':
-    case 'a':
-        add_to_benchmark(state, key, text, &given->plan);
-        break;
-    case KEEP:
-        given->keep = text;
-        break;
-    case REMEASURE:
-        given->source.again = true;
-        break;
-    case TIME_LIMIT:
-        if ((given->source.seconds = program_real(state, "--time-limit", text)) == 0)
-            argp_error(state, "--time-limit must be more than 0");
-        break;
-    case MODELS:
-        given->source.folder = text;
-        break;
-    case STATIC:
-        given->is_static = true;
-        break;
-    case REPEAT:
-        evener_words_add(&given->passed_on, "--repeat=%" PRId64,
-                         program_integer(state, "--repeat", text, 1, MOST_REPEATS));
-        break;
-    case SEED:
-        evener_words_add(&given->passed_on, "--seed=%" PRId64, program_integer(state, "--seed", text, 0, INT64_MAX));
-        break;
-    case NO_CHECK:
-        evener_words_add(&given->passed_on, "--no-check");
-        break;
-    case TRACE:
-        given->trace = text;
-        break;
-    case JSON:
-    case CSV:
-        if (given->plan.format == (key == CSV ? BENCHMARK_JSON : BENCHMARK_CSV))
-            argp_error(state, "choose one of --json and --csv");
-        given->plan.format = key == CSV ? BENCHMARK_CSV : BENCHMARK_JSON;
-        break;
-    case ARGP_KEY_END:
-        finish_parsing(state, given);
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
+    program_parse(&command, argc, argv);
+    finish_parsing(given);
 }
 
 static evener_status check_memory(const benchmark *plan, const job_hosts *hosts, const setup *job, evener_error *error)
@@ -222,21 +197,12 @@ static evener_status run_in_scratch(const arguments *given, job_hosts *hosts, co
 
 int run_main(int argc, char **argv)
 {
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse,
-        .children = choices_parser,
-        .doc = "Multiplies two random matrices on the CPUs and GPUs of this host or batch job: measures the devices "
-               "unless their models "
-               "are cached, partitions, and launches mxm_col."
-               "\vSeveral sizes or algorithms are each run statically, and give a row with the mean time and its 95% "
-               "interval:\n  evener run -n 4096,8192 -a even,constant,optimal --repeat 5 --csv"};
     arguments given = {.source.seconds = 25};
     job_hosts hosts;
     setup job = {0};
     evener_error error;
 
-    program_parse("evener run", &argp, 0, argc, argv, &given);
+    parse(argc, argv, &given);
 
     evener_status status = job_hosts_open(&given.chosen, given.keep ? given.keep : ".", &hosts, &error);
     if (!status && !(status = setup_make(&hosts, &given.chosen, "mxm", 0, &job, &error)) &&

@@ -9,112 +9,12 @@
 #include "evener/needs.h"
 #include "launcher/dialects.h"
 
-enum { SLURM = 256, SGE, MULTI_PROG, REPEAT, PE, GPU_RESOURCE, MEMORY_RESOURCE, DIRECTIVE, PREAMBLE, APP, RANKFILE };
-
-static const struct argp_option options[] = {
-    {"slurm", SLURM, NULL, 0, "A script for sbatch", 0},
-    {"sge", SGE, NULL, 0, "A script for Grid Engine's qsub", 0},
-    {"multi-prog", MULTI_PROG, NULL, 0, "The file of srun --multi-prog", 0},
-    {NULL, 0, NULL, 0, "The plan:", 1},
-    {"size", 'n', "N", 0, "The side of the matrices, in elements", 0},
-    {"folder", 'f', "DIR", 0, "A builder run, or a folder whose latest run to use (default: here)", 0},
-    {"repeat", REPEAT, "R", 0, "Multiply R times", 0},
-    {NULL, 0, NULL, 0, "The site:", 2},
-    {"account", 'A', "NAME", 0, "The account to charge", 0},
-    {"queue", 'q', "NAME", 0, "The queue or partition", 0},
-    {"partition", 0, NULL, OPTION_ALIAS, NULL, 0},
-    {"pe", PE, "NAME", 0, "Grid Engine's parallel environment", 0},
-    {"gpu-resource", GPU_RESOURCE, "NAME", 0,
-     "What the count of GPUs follows: for Slurm gpus-per-node (default), gpus-per-node=TYPE or gres=gpu; for Grid "
-     "Engine a resource (default: gpu)",
-     0},
-    {"memory-resource", MEMORY_RESOURCE, "NAME", 0, "Grid Engine's resource for a slot's memory (default: mem_free)",
-     0},
-    {"directive", DIRECTIVE, "OPTION", 0, "A further option of sbatch or qsub, which overrides ours; repeatable", 0},
-    {"preamble", PREAMBLE, "LINE", 0, "A line of shell to run first, such as 'module load cuda'; repeatable", 0},
-    {NULL, 0, NULL, 0, "For --multi-prog:", 3},
-    {"app", APP, "FILE", 0, "The appfile (default: appfile_mxm)", 0},
-    {"rankfile", RANKFILE, "FILE", 0, "Bind the ranks as this file says; its cores are those of one allocation", 0},
-    {0}};
-
 typedef struct {
-    int form;
     int64_t n, repeat;
     const char *folder, *appfile, *rankfile;
     evener_site site;
     char **passed_on;
 } arguments;
-
-static bool parse_site(int key, char *text, evener_site *site)
-{
-    if (key == 'A')
-        site->account = text;
-    else if (key == 'q')
-        site->queue = text;
-    else if (key == PE)
-        site->parallel_environment = text;
-    else if (key == GPU_RESOURCE)
-        site->gpu_resource = text + strspn(text, "-");
-    else if (key == MEMORY_RESOURCE)
-        site->memory_resource = text;
-    else if (key == DIRECTIVE || key == PREAMBLE)
-        evener_words_add(key == DIRECTIVE ? &site->directives : &site->preamble, "%s", text);
-    else
-        return false;
-    return true;
-}
-
-static void finish_parsing(struct argp_state *state, arguments *given)
-{
-    if (!given->form)
-        argp_error(state, "choose --slurm, --sge or --multi-prog");
-    if (given->form != MULTI_PROG && !given->n)
-        argp_error(state, "give the side of the matrices, such as -n 8192");
-    if (given->site.directives.incomplete || given->site.preamble.incomplete)
-        argp_failure(state, EXIT_FAILURE, ENOMEM, NULL);
-    given->site.scheduler = given->form == SLURM ? EVENER_SLURM : EVENER_GRID_ENGINE;
-}
-
-static error_t parse(int key, char *text, struct argp_state *state)
-{
-    arguments *given = state->input;
-
-    switch (key) {
-    case SLURM:
-    case SGE:
-    case MULTI_PROG:
-        if (given->form && given->form != key)
-            argp_error(state, "choose one of --slurm, --sge and --multi-prog");
-        given->form = key;
-        break;
-    case 'n':
-        given->n = program_integer(state, "-n", text, 1, INT_MAX);
-        break;
-    case 'f':
-        given->folder = text;
-        break;
-    case REPEAT:
-        given->repeat = program_integer(state, "--repeat", text, 1, MOST_REPEATS);
-        break;
-    case APP:
-        given->appfile = text;
-        break;
-    case RANKFILE:
-        given->rankfile = text;
-        break;
-    case ARGP_KEY_ARGS:
-        given->passed_on = state->argv + state->next;
-        if (given->passed_on[0][0] != '-')
-            argp_error(state, "'%s' is no option of evener run", given->passed_on[0]);
-        break;
-    case ARGP_KEY_END:
-        finish_parsing(state, given);
-        break;
-    default:
-        return parse_site(key, text, &given->site) ? 0 : ARGP_ERR_UNKNOWN;
-    }
-    return 0;
-}
 
 static evener_status make_script(const arguments *given, char **text, evener_error *error)
 {
@@ -154,21 +54,61 @@ static evener_status make_multi_prog(const arguments *given, char **text, evener
 
 int script_main(int argc, char **argv)
 {
-    static const struct argp argp = {
-        .options = options,
-        .parser = parse,
-        .args_doc = "[-- OPTION...]",
-        .doc = "Prints a job script that multiplies on hosts like those that a builder run measured. It asks for the "
-               "hosts, cores, GPUs, memory and time that the plan needs, and partitions again inside the job."
-               "\vOptions after -- go to the job's `evener run', or with --multi-prog to every program:\n"
-               "  evener script --slurm -n 64000 -A physics --preamble 'module load cuda' >job"};
     arguments given = {.repeat = 1, .folder = ".", .appfile = "appfile_mxm"};
+    evener_site *site = &given.site;
+    bool slurm = false, sge = false, multi_prog = false;
+    const program_option options[] = {
+        {"slurm", 0, NULL, "A script for sbatch", .is_given = &slurm},
+        {"sge", 0, NULL, "A script for Grid Engine's qsub", .is_given = &sge},
+        {"multi-prog", 0, NULL, "The file of srun --multi-prog", .is_given = &multi_prog},
+        {.doc = "The plan:", .group = 1},
+        {"size", 'n', "N", "The side of the matrices, in elements", .integer = &given.n, 1, INT_MAX},
+        {"folder", 'f', "DIR", "A builder run, or a folder whose latest run to use (default: here)",
+         .text = &given.folder},
+        {"repeat", 0, "R", "Multiply R times", .integer = &given.repeat, 1, MOST_REPEATS},
+        {.doc = "The site:", .group = 2},
+        {"account", 'A', "NAME", "The account to charge", .text = &site->account},
+        {"queue", 'q', "NAME", "The queue or partition", .text = &site->queue},
+        {"partition", .flags = OPTION_ALIAS},
+        {"pe", 0, "NAME", "Grid Engine's parallel environment", .text = &site->parallel_environment},
+        {"gpu-resource", 0, "NAME",
+         "What the count of GPUs follows: for Slurm gpus-per-node (default), gpus-per-node=TYPE or gres=gpu; for Grid "
+         "Engine a resource (default: gpu)",
+         .text = &site->gpu_resource},
+        {"memory-resource", 0, "NAME", "Grid Engine's resource for a slot's memory (default: mem_free)",
+         .text = &site->memory_resource},
+        {"directive", 0, "OPTION", "A further option of sbatch or qsub, which overrides ours; repeatable",
+         .texts = &site->directives},
+        {"preamble", 0, "LINE", "A line of shell to run first, such as 'module load cuda'; repeatable",
+         .texts = &site->preamble},
+        {.doc = "For --multi-prog:", .group = 3},
+        {"app", 0, "FILE", "The appfile (default: appfile_mxm)", .text = &given.appfile},
+        {"rankfile", 0, "FILE", "Bind the ranks as this file says; its cores are those of one allocation",
+         .text = &given.rankfile},
+        {0}};
+    const program_command command = {
+        "evener script", options,
+        "Prints a job script that multiplies on hosts like those that a builder run measured. It asks for the "
+        "hosts, cores, GPUs, memory and time that the plan needs, and partitions again inside the job."
+        "\vOptions after -- go to the job's `evener run', or with --multi-prog to every program:\n"
+        "  evener script --slurm -n 64000 -A physics --preamble 'module load cuda' >job",
+        .arguments = "[-- OPTION...]"};
     char *text = NULL;
     evener_error error;
 
-    program_parse("evener script", &argp, 0, argc, argv, &given);
+    given.passed_on = program_parse(&command, argc, argv);
+    if (*given.passed_on && **given.passed_on != '-')
+        program_usage("'%s' is no option of evener run", *given.passed_on);
+    if (slurm + sge + multi_prog != 1)
+        program_usage(slurm || sge ? "choose one of --slurm, --sge and --multi-prog"
+                                   : "choose --slurm, --sge or --multi-prog");
+    if (!multi_prog && !given.n)
+        program_usage("give the side of the matrices, such as -n 8192");
+    site->scheduler = slurm ? EVENER_SLURM : EVENER_GRID_ENGINE;
+    if (site->gpu_resource)
+        site->gpu_resource += strspn(site->gpu_resource, "-");
 
-    evener_status status = (given.form == MULTI_PROG ? make_multi_prog : make_script)(&given, &text, &error);
+    evener_status status = (multi_prog ? make_multi_prog : make_script)(&given, &text, &error);
     if (!status)
         fputs(text, stdout);
     free(text);

@@ -9,7 +9,8 @@
 #include "platform/hosts.h"
 
 typedef struct {
-    const char *factors[2], *output;
+    char **factors; /* two */
+    const char *output;
     choices chosen;
     int64_t memory; /* for each host; 0 for the default */
     bool unchecked, json;
