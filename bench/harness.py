@@ -159,8 +159,8 @@ def first_rank_alone(n: int) -> None:
 def write_rankfile(cores: list[int]) -> None:
     """Each rank gets the next so many cores."""
     ends = accumulate(cores)
-    slots = [f"{(end - count) % CORES}-{(end - 1) % CORES}" for end, count in zip(ends, cores, strict=True)]
-    Path("rankfile").write_text("".join(f"rank {rank}=localhost slot={slot}\n" for rank, slot in enumerate(slots)))
+    core_lists = [f"{(end - count) % CORES}-{(end - 1) % CORES}" for end, count in zip(ends, cores, strict=True)]
+    Path("rankfile").write_text("".join(f"rank {rank}=localhost slot={own}\n" for rank, own in enumerate(core_lists)))
 
 
 def launch(commands: list[str], redirection: str = "") -> str:

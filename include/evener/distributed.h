@@ -25,13 +25,13 @@ typedef struct {
 /* What one rank did in a call. Times are in seconds. */
 typedef struct {
     double seconds;     /* the whole call, which is the sum of the next four */
-    double planning;    /* checking, pricing and making buffers */
+    double planning;    /* checking, predicting times and making buffers */
     double waiting;     /* the engine had nothing to work on */
     double multiplying; /* in the engine */
     double finishing;   /* serving the ranks that ended later */
 
     double copying, messaging; /* beside all that: packing and unpacking, and inside MPI */
-    double predicted;          /* the price of the slowest rank's work; 0 if there is none */
+    double predicted;          /* the slowest rank's predicted time; 0 if there is none */
     int64_t entries;           /* of C that it computed, for itself or others */
     int64_t steps;             /* its calls of the engine */
     int64_t bytes_moved;       /* that it fetched from other ranks or returned to them */

@@ -42,4 +42,13 @@ static inline int64_t evener_block_area(evener_block block)
     return block.rows.count * block.columns.count;
 }
 
+static inline int64_t evener_blocks_area(const evener_block blocks[], size_t count)
+{
+    int64_t area = 0;
+
+    for (size_t i = 0; i < count; i++)
+        area += evener_block_area(blocks[i]);
+    return area;
+}
+
 #endif

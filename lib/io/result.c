@@ -65,7 +65,7 @@ evener_status evener_result_open(evener_result *result, const char *path, bool s
         return status;
     result->nameless = !shared && drop_name(&result->output);
     if ((status = begin(result->output.stream, c, error)))
-        evener_result_discard(result);
+        evener_output_discard(&result->output);
     return status;
 }
 
@@ -78,13 +78,8 @@ evener_status evener_result_commit(evener_result *result, evener_error *error)
     if (result->nameless &&
         (fsync(descriptor) != 0 || linkat(AT_FDCWD, self, AT_FDCWD, result->output.draft, AT_SYMLINK_FOLLOW) != 0)) {
         const evener_status status = evener_file_error(error, result->output.path);
-        evener_result_discard(result);
+        evener_output_discard(&result->output);
         return status;
     }
     return evener_output_commit(&result->output, error);
-}
-
-void evener_result_discard(evener_result *result)
-{
-    evener_output_discard(&result->output);
 }

@@ -11,11 +11,10 @@ typedef struct {
 } evener_result;
 
 /* Makes a draft for `c`, which evener_matrix_product described, in the format that the path's ending names, and lets
- * `c` write to it. If `shared`, other processes can open it as result->output.draft. After a success, commit or discard
- * the result and do not close `c`. */
+ * `c` write to it. If `shared`, other processes can open it as result->output.draft. After a success, commit the result
+ * or discard its output, and do not close `c`. */
 evener_status evener_result_open(evener_result *result, const char *path, bool shared, evener_matrix_file *c,
                                  evener_error *error);
 evener_status evener_result_commit(evener_result *result, evener_error *error);
-void evener_result_discard(evener_result *result);
 
 #endif

@@ -23,12 +23,12 @@ typedef struct {
     char name[NAME_MAX + 1];
 } entry;
 
-/* The highest-numbered run in `parent` whose name ends in `suffix`. */
-static evener_status latest(const char *parent, const char *suffix, entry *found, evener_error *error)
+/* The highest-numbered runs in `parent`. */
+static evener_status latest(const char *parent, entry *complete, entry *partial, evener_error *error)
 {
     DIR *folder = opendir(parent);
 
-    found->number = 0;
+    complete->number = partial->number = 0;
     if (!folder)
         return evener_file_error(error, parent);
     for (const struct dirent *file; (file = readdir(folder));) {
@@ -36,20 +36,14 @@ static evener_status latest(const char *parent, const char *suffix, entry *found
             continue;
         char *end;
         int64_t number = strtoll(file->d_name + strlen(PREFIX), &end, 10);
-        if (strcmp(end, suffix) == 0 && number > found->number && number < INT32_MAX) {
+        entry *found = !*end ? complete : strcmp(end, PARTIAL) == 0 ? partial : NULL;
+        if (found && number > found->number && number < INT32_MAX) {
             found->number = number;
             snprintf(found->name, sizeof found->name, "%s", file->d_name);
         }
     }
     closedir(folder);
     return EVENER_OK;
-}
-
-static evener_status latest_of_both(const char *parent, entry *complete, entry *partial, evener_error *error)
-{
-    evener_status status = latest(parent, "", complete, error);
-
-    return status ? status : latest(parent, PARTIAL, partial, error);
 }
 
 static evener_status read_words(json_t *command, evener_words *words, evener_error *error)
@@ -141,7 +135,7 @@ static evener_status choose_folder(const char *folder, evener_run *run, evener_e
 
     if (!status && access(path, F_OK) == 0)
         return evener_path(run->folder, error, "%s", folder);
-    if (status || (status = latest_of_both(folder, &complete, &partial, error)))
+    if (status || (status = latest(folder, &complete, &partial, error)))
         return status;
     if (complete.number)
         return evener_path(run->folder, error, "%s/%s", folder, complete.name);
@@ -195,7 +189,7 @@ evener_status evener_run_begin(const char *parent, evener_run *run, evener_error
     entry complete, partial;
     evener_status status = evener_make_folders(parent, error);
 
-    if (status || (status = latest_of_both(parent, &complete, &partial, error)))
+    if (status || (status = latest(parent, &complete, &partial, error)))
         return status;
     for (long long number = evener_max(complete.number, partial.number) + 1;; number++) {
         char final[PATH_MAX];
@@ -220,7 +214,7 @@ evener_status evener_run_unfinished(const char *parent, evener_run *run, evener_
     run->folder[0] = '\0';
     if (access(parent, F_OK) != 0)
         return EVENER_OK;
-    evener_status status = latest_of_both(parent, &complete, &partial, error);
+    evener_status status = latest(parent, &complete, &partial, error);
     if (status || partial.number <= complete.number)
         return status;
     return evener_path(run->folder, error, "%s/%s", parent, partial.name);

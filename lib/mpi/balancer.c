@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/range.h"
 #include "mpi/job.h"
 
 static evener_status check_settings(const evener_balance_settings *settings, evener_error *error)
@@ -114,10 +115,10 @@ evener_status evener_balancer_gather(evener_balancer *balancer, evener_status mi
 }
 
 /* Cuts this rank's range at the bounds of everyone's ranges. */
-static void cut(const evener_balancer *self, int first, int count, int counts[], int offsets[])
+static void cut(const evener_balancer *self, evener_range own, int counts[], int offsets[])
 {
     for (int i = 0, offset = 0; i < self->size; offset += counts[i++]) {
-        counts[i] = (int)evener_overlap(first, count, self->offsets[i], self->counts[i]);
+        counts[i] = (int)evener_range_common(own, (evener_range){self->offsets[i], self->counts[i]}).count;
         offsets[i] = offset;
     }
 }
@@ -147,9 +148,9 @@ void evener_balancer_publish(evener_balancer *balancer, bool moving)
         first += i < balancer->rank ? (int)fresh[i] : 0;
     }
     evener_shares old = balancer->shares;
-    cut(balancer, first, (int)fresh[balancer->rank], balancer->receive_counts, balancer->receive_offsets);
+    cut(balancer, (evener_range){first, fresh[balancer->rank]}, balancer->receive_counts, balancer->receive_offsets);
     take_shares(balancer);
-    cut(balancer, old.first, old.count, balancer->send_counts, balancer->send_offsets);
+    cut(balancer, (evener_range){old.first, old.count}, balancer->send_counts, balancer->send_offsets);
 }
 
 evener_status evener_balancer_step(evener_balancer *balancer, double seconds, evener_error *error)

@@ -37,7 +37,7 @@ evener_exchange *evener_exchange_open(int64_t largest, int threads, const cpu_se
 /* Takes NULL. */
 void evener_exchange_close(evener_exchange *exchange);
 
-/* Starts an empty list. `held` is what this rank offers, by evener_matrix. */
+/* Starts an empty list. `held` is what this rank owns, by evener_matrix. */
 void evener_exchange_begin(evener_exchange *exchange, MPI_Comm comm, evener_type type, const evener_array held[3]);
 /* In the order of the steps. The piece is copied. A lack of memory is told by evener_exchange_seal. */
 void evener_exchange_add(evener_exchange *exchange, evener_route route, const evener_piece *piece);

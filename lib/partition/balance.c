@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/number.h"
+#include "base/range.h"
 
 #define CLEAR_CHANGE 0.1 /* enough to act on a single iteration */
 #define SURE_CHANGE 0.25 /* enough however great the noise */
@@ -87,11 +87,6 @@ evener_status evener_balance_propose(evener_balance *balance, evener_prospect *p
     return EVENER_OK;
 }
 
-int64_t evener_overlap(int64_t a, int64_t a_count, int64_t b, int64_t b_count)
-{
-    return evener_max(0, evener_min(a + a_count, b + b_count) - evener_max(a, b));
-}
-
 /* The most units that the proposal makes one device send and receive. */
 static int64_t proposed_traffic(const evener_balance *balance)
 {
@@ -99,7 +94,8 @@ static int64_t proposed_traffic(const evener_balance *balance)
 
     for (size_t i = 0; i < balance->devices; i++) {
         int64_t old = balance->shares[i], new = balance->proposal[i];
-        most = evener_max(most, old + new - 2 * evener_overlap(from, old, to, new));
+        most = evener_max(most, old + new -
+                                    2 * evener_range_common((evener_range){from, old}, (evener_range){to, new}).count);
         from += old;
         to += new;
     }

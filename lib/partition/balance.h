@@ -54,7 +54,4 @@ typedef struct {
 /* Fills balance->proposal with the best shares by the histories. */
 evener_status evener_balance_propose(evener_balance *balance, evener_prospect *prospect, evener_error *error);
 
-/* The length that the ranges [a, a + a_count) and [b, b + b_count) have in common. */
-int64_t evener_overlap(int64_t a, int64_t a_count, int64_t b, int64_t b_count);
-
 #endif

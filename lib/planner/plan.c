@@ -226,19 +226,19 @@ evener_status evener_plan_layout(const evener_request *request, const int64_t li
 {
     const evener_cluster *cluster = request->cluster;
     evener_pool pool = {0};
-    planner p = {.cluster = cluster,
+    planner p = {.predictor = evener_predictor_take(&pool, request, error),
+                 .cluster = cluster,
                  .shares = evener_take(&pool, cluster->count, double),
                  .areas = evener_take(&pool, cluster->node_count, double),
                  .needs = evener_take(&pool, cluster->host_count, double),
                  .best = plan};
-    evener_status status = evener_predictor_open(request, &p.predictor, error);
+    evener_status status = evener_pool_check(&pool, error);
 
     *plan = (evener_layout_plan){0};
     p.cut = (evener_cut){&p.predictor, p.shares, limits, .by_cost = by_cost};
-    if (!status && !(status = evener_pool_check(&pool, error)))
+    if (!status)
         status = choose(&p, shares, error);
     evener_layout_plan_free(&p.trial);
-    evener_predictor_close(&p.predictor);
     evener_pool_free(&pool);
     return status;
 }

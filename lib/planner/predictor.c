@@ -16,16 +16,9 @@ struct evener_memo {
     double seconds;
 };
 
-evener_status evener_predictor_open(const evener_request *request, evener_predictor *predictor, evener_error *error)
+evener_predictor evener_predictor_take(evener_pool *pool, const evener_request *request, evener_error *error)
 {
-    *predictor =
-        (evener_predictor){request, calloc((size_t)2 << MEMO_BITS, sizeof *predictor->memos), EVENER_OK, error};
-    return predictor->memos ? EVENER_OK : evener_no_memory(error);
-}
-
-void evener_predictor_close(evener_predictor *predictor)
-{
-    free(predictor->memos);
+    return (evener_predictor){request, evener_take(pool, (size_t)2 << MEMO_BITS, struct evener_memo), EVENER_OK, error};
 }
 
 /* What a GPU's step costs more when C must go up as well as come down. It hardly depends on the depth. */

@@ -2,6 +2,7 @@
 #ifndef EVENER_PLANNER_PREDICTOR_H
 #define EVENER_PLANNER_PREDICTOR_H
 
+#include "base/array.h"
 #include "planner/request.h"
 
 /* Past this many nodes, planning gives up a little accuracy for speed. */
@@ -14,9 +15,8 @@ typedef struct {
     evener_error *error;
 } evener_predictor;
 
-/* Close it even if this fails. */
-evener_status evener_predictor_open(const evener_request *request, evener_predictor *predictor, evener_error *error);
-void evener_predictor_close(evener_predictor *predictor);
+/* It lasts as long as the pool. */
+evener_predictor evener_predictor_take(evener_pool *pool, const evener_request *request, evener_error *error);
 
 /* A node goes along k in steps. One that needs nothing from others takes one, as deep as the side. */
 typedef struct {

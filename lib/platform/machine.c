@@ -123,8 +123,8 @@ evener_status evener_machine_keep_to(evener_machine *machine, const evener_cores
     return status;
 }
 
-static evener_status add_slot(const evener_machine *machine, const char *core_list, evener_cores *cores,
-                              evener_error *error)
+static evener_status add_cores(const evener_machine *machine, const char *core_list, evener_cores *cores,
+                               evener_error *error)
 {
     char *end;
     unsigned long socket = strtoul(core_list, &end, 10);
@@ -154,7 +154,7 @@ evener_status evener_machine_core_list(const evener_machine *machine, const char
 
     *cores = (evener_cores){0};
     while (rest && !status)
-        status = add_slot(machine, strsep(&rest, ";"), cores, error);
+        status = add_cores(machine, strsep(&rest, ";"), cores, error);
     free(copy);
     return status;
 }

@@ -8,7 +8,7 @@ typedef struct {
     const evener_machine *machine;
     const evener_binding_wish *wishes;
     size_t count;
-    evener_cores *slots;
+    evener_cores *cores_of;
     int numa[EVENER_MOST_CORES];  /* of each core */
     int users[EVENER_MOST_CORES]; /* how many ranks were given it */
 } sharing;
@@ -46,13 +46,13 @@ static evener_status adopt(sharing *plan, hwloc_bitmap_t scratch, bool *usable, 
         evener_status status = read_cpus(plan->wishes[rank].cpus, scratch, error);
         if (status)
             return status;
-        plan->slots[rank] = evener_machine_cores(plan->machine, scratch);
-        if (evener_cores_count(&plan->slots[rank]) < evener_max(1, plan->wishes[rank].threads))
+        plan->cores_of[rank] = evener_machine_cores(plan->machine, scratch);
+        if (evener_cores_count(&plan->cores_of[rank]) < evener_max(1, plan->wishes[rank].threads))
             *usable = false;
         for (int core = 0; core < plan->machine->cores; core++) {
-            if (plan->slots[rank].has[core] && taken.has[core] && !plan->wishes[rank].keeps)
+            if (plan->cores_of[rank].has[core] && taken.has[core] && !plan->wishes[rank].keeps)
                 *usable = false;
-            taken.has[core] |= plan->slots[rank].has[core];
+            taken.has[core] |= plan->cores_of[rank].has[core];
         }
     }
     return EVENER_OK;
@@ -96,7 +96,7 @@ static int tightest_node(const sharing *plan, const evener_cores *idle, int need
 /* When the idle cores run out, all count as idle again. */
 static void give(sharing *plan, size_t rank, int need, const evener_cores *all, evener_cores *idle)
 {
-    evener_cores *core_list = &plan->slots[rank];
+    evener_cores *core_list = &plan->cores_of[rank];
 
     *core_list = (evener_cores){0};
     while (need > 0) {
@@ -133,7 +133,7 @@ static void share_out(sharing *plan, int needs[])
 /* The CPU quota limits the default only if the ranks' cores together exceed it. */
 static int threads_of(const sharing *plan, size_t me, bool over_quota)
 {
-    int cores = evener_cores_count(&plan->slots[me]);
+    int cores = evener_cores_count(&plan->cores_of[me]);
 
     if (plan->wishes[me].threads)
         return plan->wishes[me].threads;
@@ -155,21 +155,22 @@ static evener_status describe(const sharing *plan, size_t me, evener_binding *bi
     int own = 0;
 
     for (int core = 0; core < plan->machine->cores; core++)
-        own += plan->slots[me].has[core] && plan->users[core] <= 1;
+        own += plan->cores_of[me].has[core] && plan->users[core] <= 1;
     binding->threads = threads_of(plan, me, over_quota);
     binding->crowded = own < binding->threads || all_threads(plan, over_quota) > plan->machine->quota;
     snprintf(binding->processor, sizeof binding->processor, "%s", evener_machine_processor(plan->machine));
-    return evener_cores_text(&plan->slots[me], binding->core_list, error);
+    return evener_cores_text(&plan->cores_of[me], binding->core_list, error);
 }
 
 evener_status evener_binding_plan(evener_machine *machine, const evener_binding_wish wishes[], size_t count, size_t me,
                                   evener_binding *binding, hwloc_bitmap_t cpus, evener_error *error)
 {
-    sharing plan = {.machine = machine, .wishes = wishes, .count = count, .slots = calloc(count, sizeof *plan.slots)};
+    sharing plan = {
+        .machine = machine, .wishes = wishes, .count = count, .cores_of = calloc(count, sizeof *plan.cores_of)};
     int *needs = calloc(count, sizeof *needs);
     bool usable = false;
     evener_status status =
-        plan.slots && needs ? find_allocation(machine, wishes, count, cpus, error) : evener_no_memory(error);
+        plan.cores_of && needs ? find_allocation(machine, wishes, count, cpus, error) : evener_no_memory(error);
 
     if (!status)
         status = adopt(&plan, cpus, &usable, error);
@@ -178,8 +179,8 @@ evener_status evener_binding_plan(evener_machine *machine, const evener_binding_
     if (!status)
         status = describe(&plan, me, binding, error);
     if (!status)
-        status = evener_machine_cpus(machine, &plan.slots[me], cpus, error);
+        status = evener_machine_cpus(machine, &plan.cores_of[me], cpus, error);
     free(needs);
-    free(plan.slots);
+    free(plan.cores_of);
     return status;
 }

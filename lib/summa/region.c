@@ -117,23 +117,16 @@ evener_block evener_region_place(const evener_region *region, evener_block block
                           {evener_index_set_position(&region->columns, block.columns.first), block.columns.count}};
 }
 
-int64_t evener_region_area(const evener_region *region)
-{
-    int64_t elements = 0;
-
-    for (size_t i = 0; i < region->count; i++)
-        elements += evener_block_area(region->blocks[i]);
-    return elements;
-}
-
 double evener_region_buffer_limit(const evener_region *region, evener_type type)
 {
-    const double size = 3 * (double)evener_element_bytes(type), area = (double)evener_region_area(region);
+    const double size = 3 * (double)evener_element_bytes(type),
+                 area = (double)evener_blocks_area(region->blocks, region->count);
 
     return fmax(0.15 * size * area, 256e6) - size * ((double)region->rows.size * (double)region->columns.size - area);
 }
 
 double evener_region_needs(const evener_region *region, int64_t side)
 {
-    return (double)side * (double)(region->rows.size + region->columns.size) - 2 * (double)evener_region_area(region);
+    return (double)side * (double)(region->rows.size + region->columns.size) -
+           2 * (double)evener_blocks_area(region->blocks, region->count);
 }

@@ -32,7 +32,6 @@ void evener_region_free(evener_region *region);
 
 /* Where a block of the region lies once the gaps are closed. */
 evener_block evener_region_place(const evener_region *region, evener_block block);
-int64_t evener_region_area(const evener_region *region);
 
 /* The bytes that a node may take for buffers. With the holes in its arrays they stay within 15% of its part of the
  * three matrices or 256 MB, whichever is more. Negative if the holes alone take more. */

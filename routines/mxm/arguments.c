@@ -21,24 +21,15 @@ static void add_option(evener_facts *options, const char *prefix, const char *te
     program_require(status ? status : evener_options_check(options, mxm_suboptions, &error), &error);
 }
 
-static int64_t spoil_named(const char *name)
-{
-    static const char *const names[] = {[SPOIL_NAN] = "nan", [SPOIL_ENTRY] = "entry", [SPOIL_TILE] = "tile"};
-
-    for (int i = SPOIL_NAN; i <= SPOIL_TILE; i++)
-        if (strcmp(name, names[i]) == 0)
-            return i;
-    program_usage("--spoil is '%s'; it must be nan, entry or tile", name);
-}
-
 static void take(int key, char *text, struct argp_state *state)
 {
+    static const char *const spoils[] = {"nan", "entry", "tile", NULL};
     arguments *a = state->input;
 
     if (key == 'k' || key == 'g' || key == 'o')
         add_option(&a->options, key == 'k' ? "k=" : key == 'g' ? "g=" : "", text);
-    else if (key == SPOIL)
-        a->settings.spoil = spoil_named(text);
+    else if (key == SPOIL && !(a->settings.spoil = SPOIL_NAN + evener_position(text, spoils, strcmp)))
+        program_usage("--spoil is '%s'; it must be nan, entry or tile", text);
 }
 
 void arguments_parse(int argc, char **argv, void *input)

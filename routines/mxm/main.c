@@ -29,7 +29,7 @@ static evener_status multiply(multiplication *m, evener_error *error)
     m->outcome.volume = m->node_worker.member.volume / (double)given->repeats;
     m->outcome.seconds /= (double)given->repeats;
     m->outcome.tally = m->worker.tally;
-    m->outcome.offers_int8 = m->worker.device.arithmetic;
+    m->outcome.may_use_int8 = m->worker.device.arithmetic;
 
     if (!status && !given->unchecked) {
         const double start = evener_now();

@@ -49,9 +49,9 @@ evener_status matrices_allocate(multiplication *m, evener_error *error)
     if (!status)
         evener_node_attach(&c->node, m->shared.memory);
     if (leads && !(status = cluster_list_pieces(m, error)))
-        m->outcome.buffer_bytes =
-            (double)(key.bytes + evener_exchange_buffer_bytes(c->exchange) -
-                     3 * evener_element_bytes(m->shape.type) * evener_region_area(c->node.region));
+        m->outcome.buffer_bytes = (double)(key.bytes + evener_exchange_buffer_bytes(c->exchange) -
+                                           3 * evener_element_bytes(m->shape.type) *
+                                               evener_blocks_area(c->node.region->blocks, c->node.region->count));
     if ((status = evener_agree(m->job.all, status, error)))
         return status;
     number_threads(m);

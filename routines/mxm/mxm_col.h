@@ -32,7 +32,7 @@ typedef struct {
     double buffer_bytes;                /* a leader's: what its node took beyond its part of the matrices */
     double volume, seconds, bytes_sent; /* a run's, on average */
     evener_tally tally;                 /* the last run's */
-    bool offers_int8;
+    bool may_use_int8;
 } outcome;
 
 /* The ranks that share memory with this one, and what it knows of the other nodes. */

@@ -13,7 +13,7 @@
 typedef struct {
     double seconds, predicted, gflops, setup, bytes_sent, bytes_needed, buffer_bytes;
     evener_tally tally;
-    bool offers_int8;
+    bool may_use_int8;
 } totals;
 
 double predicted_seconds(const multiplication *m)
@@ -39,7 +39,7 @@ static totals totals_of(const multiplication *m, const outcome all[])
     for (int rank = 0; rank < m->job.size; rank++) {
         t.bytes_sent += all[rank].bytes_sent;
         evener_tally_add(&t.tally, all[rank].tally);
-        t.offers_int8 |= all[rank].offers_int8;
+        t.may_use_int8 |= all[rank].may_use_int8;
         t.buffer_bytes = fmax(t.buffer_bytes, all[rank].buffer_bytes);
     }
     for (int i = 0; i < m->cluster.count; i++)
@@ -51,11 +51,7 @@ static totals totals_of(const multiplication *m, const outcome all[])
 static double planned_share(const multiplication *m, int rank)
 {
     const evener_rank_part *part = &m->distribution.parts[rank];
-    double area = 0;
-
-    for (size_t i = 0; i < part->count; i++)
-        area += (double)evener_block_area(part->rectangles[i]);
-    return area / pow((double)m->distribution.side, 2);
+    return (double)evener_blocks_area(part->rectangles, part->count) / pow((double)m->distribution.side, 2);
 }
 
 static double executed_share(const multiplication *m, const outcome *done)
@@ -82,7 +78,7 @@ static void print_table(const multiplication *m, const outcome all[])
         printf("\nSent = %s between %d nodes (the layout needs %s)", evener_bytes_label(t.bytes_sent).text,
                m->cluster.count, evener_bytes_label(t.bytes_needed).text);
     putchar('\n');
-    if (t.offers_int8)
+    if (t.may_use_int8)
         tally_print(t.tally, evener_flops(&m->shape));
     printf("Time = %.4f s (predicted %.4f s; set-up %.2f s, check %.2f s)\nSpeed = %.1f GFLOP/s\nResult = %s\n",
            t.seconds, t.predicted, t.setup, m->check_seconds, t.gflops,

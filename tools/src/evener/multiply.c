@@ -21,7 +21,7 @@ static evener_status multiply_here(multiply_task *task, evener_error *error)
     multiply_guard(task->result.output.draft);
     if ((status = multiply_open_engine(task, (evener_range){0, 1}, error)) ||
         (status = multiply_block(task, evener_matrix_whole(&task->c), error))) {
-        evener_result_discard(&task->result);
+        evener_output_discard(&task->result.output);
         return status;
     }
     status = evener_result_commit(&task->result, error);
@@ -122,7 +122,7 @@ static evener_status multiply_there(multiply_task *task, evener_error *error)
 
     if (status)
         return status;
-    evener_result_discard(&task->result);
+    evener_output_discard(&task->result.output);
     if (!(status = job_hosts_open(&task->given.chosen, dirname(task->result.output.path), &hosts, error)))
         status = launch(&task->given, &hosts, error);
     job_hosts_close(&hosts);

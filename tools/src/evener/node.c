@@ -44,23 +44,23 @@ static evener_status narrow(const choices *chosen, const evener_grant *grant, ev
     return evener_cores_text(&usable, here->usable, error);
 }
 
-static evener_status take_slots(const evener_machine *machine, const discovered_devices *devices,
-                                const evener_cores slots[], node *here, evener_error *error)
+static evener_status take_cores(const evener_machine *machine, const discovered_devices *devices,
+                                const evener_cores cores_of[], node *here, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
     for (size_t i = 0; i < here->count && !status; i++) {
         node_rank *rank = &here->ranks[i];
         int first = 0;
-        while (!slots[i].has[first])
+        while (!cores_of[i].has[first])
             first++;
         rank->device = i < devices->gpu_count ? devices->gpus[i] : devices->cpu;
-        rank->threads = evener_cores_count(&slots[i]);
+        rank->threads = evener_cores_count(&cores_of[i]);
         rank->numa = evener_machine_numa(machine, first);
         if (here->loose)
             memcpy(rank->core_list, here->usable, sizeof rank->core_list);
         else
-            status = evener_cores_text(&slots[i], rank->core_list, error);
+            status = evener_cores_text(&cores_of[i], rank->core_list, error);
     }
     return status;
 }
@@ -71,17 +71,17 @@ static evener_status lay_out(const evener_machine *machine, const discovered_dev
     const char *buses[EVENER_MOST_GPUS];
     const evener_ranks_wanted wish = {devices->gpu_count, buses, !here->cores_only_feed, threads};
     size_t most = wish.gpus + (size_t)machine->cores;
-    evener_cores *slots = calloc(most, sizeof *slots);
+    evener_cores *cores_of = calloc(most, sizeof *cores_of);
     evener_status status;
 
     for (size_t gpu = 0; gpu < wish.gpus; gpu++)
         buses[gpu] = devices->gpus[gpu].info.bus;
-    if (slots && (here->ranks = calloc(most, sizeof *here->ranks))) {
-        here->count = evener_rank_cores_choose(machine, &wish, slots);
-        status = take_slots(machine, devices, slots, here, error);
+    if (cores_of && (here->ranks = calloc(most, sizeof *here->ranks))) {
+        here->count = evener_rank_cores_choose(machine, &wish, cores_of);
+        status = take_cores(machine, devices, cores_of, here, error);
     } else
         status = evener_no_memory(error);
-    free(slots);
+    free(cores_of);
     return status;
 }
 

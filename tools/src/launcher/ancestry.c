@@ -1,5 +1,6 @@
 #include "launcher/ancestry.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,26 +25,14 @@ static evener_words read_items(const char *process, const char *file, char separ
     return items;
 }
 
-static bool has_variable(const char *process, const char *name)
+static bool has_item(const char *process, const char *file, char separator, const char *pattern)
 {
-    evener_words variables = read_items(process, "environ", '\0');
-    const size_t length = strlen(name);
+    evener_words items = read_items(process, file, separator);
     bool found = false;
 
-    for (size_t i = 0; i < variables.count; i++)
-        found |= strncmp(variables.items[i], name, length) == 0 && variables.items[i][length] == '=';
-    evener_words_free(&variables);
-    return found;
-}
-
-static bool uses_mpi(const char *process)
-{
-    evener_words mappings = read_items(process, "maps", '\n');
-    bool found = false;
-
-    for (size_t i = 0; i < mappings.count; i++)
-        found |= strstr(mappings.items[i], "/libmpi") != NULL;
-    evener_words_free(&mappings);
+    for (size_t i = 0; i < items.count; i++)
+        found |= fnmatch(pattern, items.items[i], 0) == 0;
+    evener_words_free(&items);
     return found;
 }
 
@@ -63,13 +52,15 @@ bool ancestry_is_rank(const char *variable)
 {
     evener_words own = read_items("/proc/self", "cmdline", '\0');
     bool wrapped = true;
+    char setting[64];
 
+    snprintf(setting, sizeof setting, "%s=*", variable);
     for (pid_t pid = getppid(); pid > 0 && wrapped;) {
         char process[32];
         snprintf(process, sizeof process, "/proc/%d", pid);
-        if (!has_variable(process, variable))
+        if (!has_item(process, "environ", '\0', setting))
             break;
-        wrapped = ends_in_arguments(process, &own) && !uses_mpi(process);
+        wrapped = ends_in_arguments(process, &own) && !has_item(process, "maps", '\n', "*/libmpi*");
         pid = (pid_t)evener_kernel_number(process, "status", "PPid:", 0);
     }
     evener_words_free(&own);

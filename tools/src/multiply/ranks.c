@@ -15,7 +15,7 @@ typedef struct {
     multiply_task task;
     evener_job job;
     char draft[PATH_MAX];
-    evener_node_times *quotes;
+    evener_node_times *times;
     evener_block *blocks;
     multiply_part *parts;
 } rank;
@@ -106,18 +106,18 @@ static evener_status open_engine(rank *me, evener_error *error)
 
     if (status)
         return status;
-    if (!(me->quotes = calloc(size, sizeof *me->quotes)) || !(me->blocks = calloc(size, sizeof *me->blocks)) ||
+    if (!(me->times = calloc(size, sizeof *me->times)) || !(me->blocks = calloc(size, sizeof *me->blocks)) ||
         !(me->parts = calloc(size, sizeof *me->parts)))
         return evener_no_memory(error);
-    return evener_node_times_predict(me->task.engine, &whole, &me->quotes[me->job.rank], error);
+    return evener_node_times_predict(me->task.engine, &whole, &me->times[me->job.rank], error);
 }
 
 static evener_status share_out(rank *me, evener_error *error)
 {
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, me->quotes, sizeof *me->quotes, MPI_BYTE, me->job.all);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, me->times, sizeof *me->times, MPI_BYTE, me->job.all);
     if (me->job.rank > 0)
         return EVENER_OK;
-    return evener_share_blocks(evener_matrix_whole(&me->task.c), me->quotes, (size_t)me->job.size, me->blocks, error);
+    return evener_share_blocks(evener_matrix_whole(&me->task.c), me->times, (size_t)me->job.size, me->blocks, error);
 }
 
 static evener_status multiply(rank *me, evener_error *error)
@@ -155,7 +155,7 @@ static evener_status run(rank *me, evener_error *error)
     if ((status = evener_agree(me->job.all, status, error)))
         return status;
     if ((status = fill_draft(me, error)) && first)
-        evener_result_discard(&task->result);
+        evener_output_discard(&task->result.output);
     if (!status && first && !(status = evener_result_commit(&task->result, error)))
         status = multiply_report(task, me->parts, me->job.size, error);
     return evener_agree(me->job.all, status, error);
@@ -171,7 +171,7 @@ int main(int argc, char **argv)
 
     const evener_status status = run(&me, &error);
 
-    free(me.quotes);
+    free(me.times);
     free(me.blocks);
     free(me.parts);
     multiply_close(&me.task);

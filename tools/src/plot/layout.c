@@ -53,11 +53,7 @@ static plot_group group_of(const evener_rank_part *part, size_t nodes)
 
 static double area(const evener_rank_part *part)
 {
-    double sum = 0;
-
-    for (size_t i = 0; i < part->count; i++)
-        sum += (double)evener_block_area(part->rectangles[i]);
-    return sum;
+    return (double)evener_blocks_area(part->rectangles, part->count);
 }
 
 static void draw_rectangle(FILE *out, box at, const char *colour, size_t rank, const evener_rank_part *part,
@@ -124,7 +120,7 @@ static evener_status draw(FILE *out, const evener_distribution *distribution, co
     if (nodes > 1)
         snprintf(cluster, sizeof cluster, " in %zu nodes", nodes);
     for (size_t i = 0; i < distribution->count; i++)
-        plot_legend_offer(&legend, group_of(&distribution->parts[i], nodes), area(&distribution->parts[i]));
+        plot_legend_add(&legend, group_of(&distribution->parts[i], nodes), area(&distribution->parts[i]));
     for (const evener_rank_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
         plot_legend_count(&legend, plot_legend_find(&legend, group_of(part, nodes)), area(part), part->time);
 

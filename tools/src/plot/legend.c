@@ -41,7 +41,7 @@ size_t plot_legend_find(const plot_legend *legend, plot_group group)
     return at;
 }
 
-void plot_legend_offer(plot_legend *legend, plot_group group, double weight)
+void plot_legend_add(plot_legend *legend, plot_group group, double weight)
 {
     size_t at = plot_legend_find(legend, group);
 

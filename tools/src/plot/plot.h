@@ -46,8 +46,8 @@ typedef struct {
 void plot_drop_marks(char name[]);
 /* The group that these facts describe, with `fallback` as its name if they give none. */
 plot_group plot_group_of(const evener_facts *facts, const char *fallback);
-/* Offer every device's group first, then look each one up. */
-void plot_legend_offer(plot_legend *legend, plot_group group, double weight);
+/* Add every device's group first, then look each one up. */
+void plot_legend_add(plot_legend *legend, plot_group group, double weight);
 size_t plot_legend_find(const plot_legend *legend, plot_group group);
 void plot_legend_count(plot_legend *legend, size_t index, double units, double time);
 /* The height that it may take. */

@@ -60,7 +60,7 @@ static void choose_axes(chart *in)
             widen(&in->y, value);
             peak = fmax(peak, value);
         }
-        plot_legend_offer(&in->legend, group_of(kind), peak);
+        plot_legend_add(&in->legend, group_of(kind), peak);
         slowest = fmin(slowest, peak);
         narrowest = fmin(narrowest, (double)kind->model.points[kind->model.count - 1].d);
     }

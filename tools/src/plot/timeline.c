@@ -1,4 +1,4 @@
-/* A trace in Chrome's format, as a row for each lane of each rank. */
+/* A trace in Chrome's format, as a row for each stream of each rank. */
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "plot/plot.h"
 
-enum { LEFT = 230, RIGHT = SVG_WIDTH - SVG_MARGIN - 44, TALL = 22, THIN = 11, FEW_LANES = 20, KINDS = 3 };
+enum { LEFT = 230, RIGHT = SVG_WIDTH - SVG_MARGIN - 44, TALL = 22, THIN = 11, FEW_STREAMS = 20, KINDS = 3 };
 static const struct {
     const char *category;
     size_t colour;
@@ -19,9 +19,9 @@ typedef struct {
 } event;
 
 typedef struct {
-    size_t count, lanes;
-    event *events; /* by rank, lane and time */
-    json_t *names; /* of ranks and lanes, under key() */
+    size_t count, streams;
+    event *events; /* by rank, stream and time */
+    json_t *names; /* of ranks and streams, under key() */
     double first, last;
 } trace;
 
@@ -66,7 +66,7 @@ static bool take_event(trace *run, json_t *item)
     return true;
 }
 
-static int by_lane(const void *left, const void *right)
+static int by_stream(const void *left, const void *right)
 {
     const event *a = left, *b = right;
 
@@ -77,8 +77,8 @@ static int by_lane(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* The event after the last of the lane that `from` is in. */
-static const event *lane_end(const trace *run, const event *from)
+/* The event after the last of the stream that `from` is in. */
+static const event *stream_end(const trace *run, const event *from)
 {
     const event *at = from;
 
@@ -101,17 +101,17 @@ static evener_status take_events(const char *path, const json_t *items, trace *r
                                "%s: event %zu needs the numbers pid, tid, ts, and a dur of zero or more", path, i + 1);
     if (!run->count)
         return evener_fail(error, EVENER_BAD_INPUT, "%s has no timed events; a trace comes from mxm_col --trace", path);
-    qsort(run->events, run->count, sizeof(event), by_lane);
-    for (const event *at = run->events; at < run->events + run->count; at = lane_end(run, at))
-        run->lanes++;
+    qsort(run->events, run->count, sizeof(event), by_stream);
+    for (const event *at = run->events; at < run->events + run->count; at = stream_end(run, at))
+        run->streams++;
     return EVENER_OK;
 }
 
 /* Events too short to tell apart become one bar, so the picture's size does not follow the trace's. Gives the time for
- * which the lane is busy. */
+ * which the stream is busy. */
 static double draw_bars(FILE *out, const trace *run, const event *at, const svg_axis *axis, double y, double height)
 {
-    const event *end = lane_end(run, at);
+    const event *end = stream_end(run, at);
     double busy = 0, reached = run->first;
 
     for (size_t bars = 0; at < end; bars++) {
@@ -136,25 +136,25 @@ static const char *name_of(const trace *run, json_int_t pid, json_int_t tid)
 
 typedef struct {
     double y, height;
-    bool opens_rank, alone; /* whether it is its rank's first lane, and its only one */
+    bool opens_rank, alone; /* whether it is its rank's first stream, and its only one */
 } row;
 
-/* A rank with several lanes has a line for its name above them, and keeps its height among many ranks. */
-static row row_after(const trace *run, row above, const event *lane)
+/* A rank with several streams has a line for its name above them, and keeps its height among many ranks. */
+static row row_after(const trace *run, row above, const event *stream)
 {
-    const event *end = lane_end(run, lane);
-    row next = {.y = above.y + above.height, .opens_rank = lane == run->events || lane[-1].pid != lane->pid};
+    const event *end = stream_end(run, stream);
+    row next = {.y = above.y + above.height, .opens_rank = stream == run->events || stream[-1].pid != stream->pid};
 
-    next.alone = next.opens_rank && (end == run->events + run->count || end->pid != lane->pid);
-    next.height = next.alone && run->lanes > FEW_LANES ? THIN : TALL;
+    next.alone = next.opens_rank && (end == run->events + run->count || end->pid != stream->pid);
+    next.height = next.alone && run->streams > FEW_STREAMS ? THIN : TALL;
     if (next.opens_rank)
         next.y += !next.alone ? TALL + 4 : above.alone ? 0 : 10;
     return next;
 }
 
-static void draw_lane(FILE *out, const trace *run, const event *lane, row at, const svg_axis *axis)
+static void draw_stream(FILE *out, const trace *run, const event *stream, row at, const svg_axis *axis)
 {
-    const char *rank = name_of(run, lane->pid, -1), *name = name_of(run, lane->pid, lane->tid);
+    const char *rank = name_of(run, stream->pid, -1), *name = name_of(run, stream->pid, stream->tid);
     bool thin = at.height < TALL;
     double middle = at.y + at.height / 2, bar = at.height - (thin ? 2 : 4);
     char heading[256];
@@ -162,7 +162,7 @@ static void draw_lane(FILE *out, const trace *run, const event *lane, row at, co
     if (rank)
         snprintf(heading, sizeof heading, "%s", rank);
     else
-        snprintf(heading, sizeof heading, "rank %lld", (long long)lane->pid);
+        snprintf(heading, sizeof heading, "rank %lld", (long long)stream->pid);
     plot_drop_marks(heading);
     if (at.alone)
         svg_text(out, SVG_MARGIN, middle, thin ? "small" : "bold", thin ? 36 : 28, "%s", heading);
@@ -170,7 +170,7 @@ static void draw_lane(FILE *out, const trace *run, const event *lane, row at, co
         svg_text(out, SVG_MARGIN, middle - TALL, "bold", 80, "%s", heading);
     if (!at.alone)
         svg_text(out, SVG_MARGIN + 18, middle, "faint", 24, "%s", name ? name : "");
-    double busy = draw_bars(out, run, lane, axis, middle - bar / 2, bar);
+    double busy = draw_bars(out, run, stream, axis, middle - bar / 2, bar);
     svg_text(out, SVG_WIDTH - SVG_MARGIN, middle, thin ? "faint end small" : "faint end", 8, "%.0f%%",
              100 * busy / axis->high);
 }
@@ -182,8 +182,8 @@ static void draw(FILE *out, const trace *run, const char *title)
     row top = {.y = SVG_TOP, .alone = true}, at = top;
     char subtitle[128];
 
-    for (const event *lane = run->events; lane < end; lane = lane_end(run, lane))
-        at = row_after(run, at, lane);
+    for (const event *stream = run->events; stream < end; stream = stream_end(run, stream))
+        at = row_after(run, at, stream);
     double bottom = at.y + at.height + 6;
 
     snprintf(subtitle, sizeof subtitle, "%zu operations in %s", run->count, svg_seconds(axis.high).text);
@@ -194,8 +194,8 @@ static void draw(FILE *out, const trace *run, const char *title)
     svg_grid(out, &axis, false, bottom, SVG_TOP - 4, svg_seconds);
 
     at = top;
-    for (const event *lane = run->events; lane < end; lane = lane_end(run, lane))
-        draw_lane(out, run, lane, at = row_after(run, at, lane), &axis);
+    for (const event *stream = run->events; stream < end; stream = stream_end(run, stream))
+        draw_stream(out, run, stream, at = row_after(run, at, stream), &axis);
     svg_end(out);
 }
 
