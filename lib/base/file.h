@@ -18,6 +18,9 @@ __attribute__((format(printf, 3, 4))) evener_status evener_path(char path[PATH_M
 
 /* Makes a folder and those above it, unless they exist. */
 evener_status evener_make_folders(const char *folder, evener_error *error);
+/* Makes a folder that is this process's own, in `parent`, which is made if need be, or with NULL in $TMPDIR. The path
+ * is absolute. */
+evener_status evener_make_scratch(const char *parent, char folder[PATH_MAX], evener_error *error);
 /* With all that is in it, as far as it can. Follows no link. */
 void evener_remove_folder(const char *folder);
 

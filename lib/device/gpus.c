@@ -2,6 +2,7 @@
  * installed. So a back end that nobody named is loaded only once the host is known to have a card for it. */
 #include "device/gpus.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -10,7 +11,6 @@
 
 #include "base/hash.h"
 #include "device/device.h"
-#include "device/driver.h"
 #include "platform/cgroup.h"
 
 enum { NVIDIA = 0x10de, AMD = 0x1002, INTEL = 0x8086 };
@@ -97,12 +97,36 @@ static void add_devices(const search *s, const char *name)
     }
 }
 
+/* NVIDIA's driver's results, so that this builds without its header. */
+enum { SUCCESS = 0, STUB_LIBRARY = 34, NO_DEVICE = 100 };
+
+/* Starts the driver. Sets `why` only if there is a driver and it fails for another reason than having no GPU. */
+static bool driver_has_gpus(evener_error *why)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    int (*start)(unsigned flags), (*explain)(int result, const char **text);
+    const char *text = NULL;
+
+    if (!driver || !(*(void **)&start = dlsym(driver, "cuInit")) ||
+        !(*(void **)&explain = dlsym(driver, "cuGetErrorString")))
+        return false;
+
+    const int result = start(0);
+    if (result == STUB_LIBRARY || result == NO_DEVICE) {
+        dlclose(driver);
+    } else if (result != SUCCESS) {
+        explain(result, &text);
+        evener_describe(why, "NVIDIA's driver cannot start: %s", text ? text : "unknown error");
+    }
+    return result == SUCCESS;
+}
+
 /* To count them would start CUDA, so a job with no grant only looks for the driver's device file. */
 static void add_cuda(const search *s)
 {
     if (s->only_granted && !getenv(variable_of(NVIDIA)))
         s->list->withheld = access("/dev/nvidiactl", F_OK) == 0 ? variable_of(NVIDIA) : NULL;
-    else if (evener_backend_is_built("cuda") && evener_driver_has_gpus(&s->list->why))
+    else if (evener_backend_is_built("cuda") && driver_has_gpus(&s->list->why))
         add_devices(s, "cuda");
 }
 

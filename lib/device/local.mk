@@ -1,2 +1,2 @@
-lib_libevener_la_SOURCES += lib/device/device.c lib/device/device.h lib/device/driver.c lib/device/driver.h \
-	lib/device/gpus.c lib/device/gpus.h lib/device/pinned.c lib/device/pinned.h
+lib_libevener_la_SOURCES += lib/device/device.c lib/device/device.h lib/device/gpus.c lib/device/gpus.h \
+	lib/device/pinned.c lib/device/pinned.h

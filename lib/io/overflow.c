@@ -1,6 +1,6 @@
 /* No partial sum of an entry is larger than |A| |B|, which Hölder's inequality bounds from the norms of the rows of A
  * and the columns of B. */
-#include "io/overflow.h"
+#include "io/out_of_core.h"
 
 #include <float.h>
 #include <math.h>

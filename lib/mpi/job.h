@@ -7,6 +7,7 @@
 #include <evener/facts.h>
 #include <evener/gemm.h>
 
+#include "model/network.h"
 #include "platform/binding.h"
 
 typedef struct {
@@ -46,5 +47,9 @@ evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_err
 evener_range evener_job_alike(const evener_job *job, uint64_t hash);
 /* Collective. How many ranks of this node give the same device id, this one included; 1 for NULL or "". */
 int evener_job_sharers(const evener_job *job, const char *device_id);
+
+/* Collective, with an agreed status. Gives each rank the link between its host and the others, in a time that does not
+ * grow with their number. On a single host it is the link between the ranks' groups, and zero if there is one group. */
+evener_status evener_network_measure(const evener_job *job, int group, evener_link *link, evener_error *error);
 
 #endif

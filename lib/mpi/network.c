@@ -1,4 +1,5 @@
-#include "mpi/network.h"
+/* Timing the network. */
+#include "mpi/job.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The strongest devices fill the smaller piece of an L. The larger piece then evens out the times. */
-#include "planner/cut.h"
+#include "planner/private.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Draws the zones, times them, and moves the areas towards equal times; then tries again without the lightest nodes.
  * A node is timed by its fastest device, on that device's part of the zone. */
-#include "planner/nodes.h"
+#include "planner/private.h"
 
 #include <math.h>
 

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "planner/cut.h"
-#include "planner/nodes.h"
+#include "planner/private.h"
 
 /* Times within TIE are a tie, which goes to the plainer layout. If the traffic differs by more than MORE_TRAFFIC, the
  * lighter one gets the tie, and the heavier must win clearly: a network is predicted less well than a device. */

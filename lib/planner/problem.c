@@ -1,4 +1,5 @@
-#include "planner/problem.h"
+/* A request as a problem for the algorithms: curves, and the limits that memory sets. */
+#include "planner/private.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* A few nodes are simulated together, and queue at each other's links. Of many, each waits only for its own link. */
-#include "planner/simulate.h"
+#include "planner/private.h"
 
 #include <math.h>
 

@@ -6,9 +6,7 @@
 
 #include "base/number.h"
 #include "partition/level.h"
-#include "planner/cut.h"
-#include "planner/nodes.h"
-#include "planner/problem.h"
+#include "planner/private.h"
 
 typedef struct {
     const evener_request *request;

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "partition/algorithm.h"
-#include "planner/simulate.h"
+#include "planner/private.h"
 
 /* Page tables and the libraries' buffers take the rest. */
 #define USABLE_MEMORY 0.97

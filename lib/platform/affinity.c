@@ -1,4 +1,4 @@
-#include "platform/affinity.h"
+#include "platform/machine.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

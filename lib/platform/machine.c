@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "platform/affinity.h"
 #include "platform/cgroup.h"
 
 evener_status evener_machine_adopt(evener_machine *machine, hwloc_topology_t topology, evener_error *error)

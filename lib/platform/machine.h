@@ -52,4 +52,7 @@ evener_status evener_cores_text(const evener_cores *cores, char text[EVENER_LIST
 /* Reads such a list. GPUs are listed in the same way, so `what` names the list in the message. */
 evener_status evener_cores_parse(const char *what, const char *text, evener_cores *cores, evener_error *error);
 
+/* The CPUs that this process was given, however its threads have been bound since. False, with errno, if it fails. */
+bool evener_process_cpus(hwloc_topology_t topology, hwloc_bitmap_t cpus);
+
 #endif

@@ -1,6 +1,6 @@
 /* One JSON value a line: the classes first, then the trials. Only ever appended to, so a kill tears one line at most.
  */
-#include "builder/journal.h"
+#include "builder/builder.h"
 
 #include <stdlib.h>
 #include <unistd.h>

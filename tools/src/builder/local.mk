@@ -1,10 +1,7 @@
 bin_PROGRAMS += tools/builder
-tools_builder_SOURCES = tools/src/builder/inventory.c tools/src/builder/inventory.h tools/src/builder/gather.c \
-	tools/src/builder/gather.h tools/src/builder/journal.c \
-	tools/src/builder/journal.h tools/src/builder/progress.c tools/src/builder/progress.h tools/src/builder/main.c \
-	tools/src/builder/member.c tools/src/builder/member.h tools/src/builder/report.c tools/src/builder/report.h \
-	tools/src/builder/memory.c tools/src/builder/memory.h tools/src/builder/settings.c tools/src/builder/settings.h \
-	tools/src/builder/team.c tools/src/builder/team.h
+tools_builder_SOURCES = tools/src/builder/inventory.c tools/src/builder/journal.c tools/src/builder/progress.c \
+	tools/src/builder/main.c tools/src/builder/member.c tools/src/builder/report.c tools/src/builder/memory.c \
+	tools/src/builder/settings.c tools/src/builder/builder.h tools/src/builder/team.c
 tools_builder_CPPFLAGS = $(MPI_CPPFLAGS)
 tools_builder_LDADD = $(MPI_TOOL_LIBS) $(GSL_LIBS)
 

@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "builder/memory.h"
-#include "builder/report.h"
+#include "builder/builder.h"
 #include "common/mpi_program.h"
 #include "common/program.h"
 

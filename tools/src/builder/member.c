@@ -1,4 +1,5 @@
-#include "builder/member.h"
+/* One rank's routine and device. */
+#include "builder/builder.h"
 
 #include <inttypes.h>
 #include <math.h>

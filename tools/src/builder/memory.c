@@ -1,4 +1,5 @@
-#include "builder/memory.h"
+/* Dividing a node's free memory between the ranks that measure on it. */
+#include "builder/builder.h"
 
 #include <inttypes.h>
 #include <math.h>

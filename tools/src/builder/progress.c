@@ -1,4 +1,5 @@
-#include "builder/progress.h"
+/* Rank 0's record of every class's series. The classes work independently, and their leaders send it each trial. */
+#include "builder/builder.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-#include "builder/report.h"
+/* What the builder says and writes. */
+#include "builder/builder.h"
 
 #include <inttypes.h>
 

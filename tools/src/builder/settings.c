@@ -1,4 +1,5 @@
-#include "builder/settings.h"
+/* The builder's command line. */
+#include "builder/builder.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,4 +1,6 @@
-#include "builder/team.h"
+/* The ranks of one class, measuring a size together. A team never waits for another one between sizes, and a rank
+ * that does wait goes on executing, so that its neighbours are timed under the load of a real job. */
+#include "builder/builder.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,5 @@
-#include "evener/benchmark.h"
+/* Timing several sizes and algorithms, for a figure. */
+#include "evener/steps.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,5 @@
-#include "evener/discover.h"
+/* What the back ends say of the chosen devices. */
+#include "evener/job_hosts.h"
 
 #include <signal.h>
 #include <stdlib.h>

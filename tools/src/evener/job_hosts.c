@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "common/program.h"
-#include "evener/probe.h"
-#include "evener/scratch.h"
 
 /* In a job, a machinefile can only narrow what was granted. */
 static evener_status add_listed(const evener_hosts *granted, const char *name, const evener_grant *listed,
@@ -82,7 +80,7 @@ static evener_status find_nodes(const choices *chosen, const char *shared, const
         return node_find(chosen, &context, hosts->nodes, error);
     child_catch_signals();
 
-    evener_status status = scratch_make(hosts->remote ? shared : NULL, folder, error);
+    evener_status status = evener_make_scratch(hosts->remote ? shared : NULL, folder, error);
     if (!status) {
         status = ask_in(folder, chosen, listed, hosts, error);
         evener_remove_folder(folder);

@@ -1,14 +1,11 @@
 bin_PROGRAMS += tools/evener
-tools_evener_SOURCES = tools/src/evener/job_hosts.c tools/src/evener/job_hosts.h \
-	tools/src/evener/commands.h tools/src/evener/devices.c tools/src/evener/exec.c \
-	tools/src/evener/init.c tools/src/evener/launch.c tools/src/evener/reuse.c tools/src/evener/reuse.h \
-	tools/src/evener/main.c tools/src/evener/models.c tools/src/evener/models.h tools/src/evener/multiply.c \
-	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/node.h \
-	tools/src/evener/plot.c tools/src/evener/probe.c tools/src/evener/probe.h tools/src/evener/rank.c \
-	tools/src/evener/review.c tools/src/evener/review.h \
-	tools/src/evener/run.c tools/src/evener/scratch.c tools/src/evener/scratch.h tools/src/evener/script.c \
-	tools/src/evener/setup.c tools/src/evener/setup.h tools/src/evener/steps.c tools/src/evener/steps.h \
-	tools/src/evener/benchmark.c tools/src/evener/benchmark.h tools/src/evener/discover.c tools/src/evener/discover.h
+tools_evener_SOURCES = tools/src/evener/job_hosts.c tools/src/evener/job_hosts.h tools/src/evener/commands.h \
+	tools/src/evener/devices.c tools/src/evener/exec.c tools/src/evener/init.c tools/src/evener/launch.c \
+	tools/src/evener/reuse.c tools/src/evener/main.c tools/src/evener/models.c tools/src/evener/multiply.c \
+	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/plot.c \
+	tools/src/evener/probe.c tools/src/evener/rank.c tools/src/evener/review.c tools/src/evener/review.h \
+	tools/src/evener/run.c tools/src/evener/script.c tools/src/evener/setup.c tools/src/evener/setup.h \
+	tools/src/evener/steps.c tools/src/evener/steps.h tools/src/evener/benchmark.c tools/src/evener/discover.c
 tools_evener_CPPFLAGS = $(MPI_CPPFLAGS)
 tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS)
 

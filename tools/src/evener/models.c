@@ -1,4 +1,5 @@
-#include "evener/models.h"
+/* The models of a job's hosts, as one builder run. Hosts that are alike share a measurement. */
+#include "evener/steps.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,9 +8,7 @@
 #include "base/file.h"
 #include "common/program.h"
 #include "engine/cache.h"
-#include "evener/reuse.h"
 #include "evener/review.h"
-#include "evener/scratch.h"
 
 #define CHECK_SECONDS 3
 
@@ -191,7 +190,7 @@ evener_status models_gather(workplace *place, const job_hosts *hosts, const setu
 {
     char scratch[PATH_MAX];
     evener_run run = {0};
-    evener_status status = scratch_make(place->folder, scratch, error);
+    evener_status status = evener_make_scratch(place->folder, scratch, error);
 
     if (status)
         return status;

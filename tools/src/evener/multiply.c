@@ -10,7 +10,7 @@
 #include "common/program.h"
 #include "evener/commands.h"
 #include "evener/job_hosts.h"
-#include "launcher/ancestry.h"
+#include "launcher/launcher.h"
 
 static evener_status multiply_here(multiply_task *task, evener_error *error)
 {

@@ -1,4 +1,5 @@
-#include "evener/node.h"
+/* A host as part of a job: the devices granted, and a rank for each. */
+#include "evener/job_hosts.h"
 
 #include <stdlib.h>
 

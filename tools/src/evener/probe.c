@@ -1,4 +1,5 @@
-#include "evener/probe.h"
+/* Asking another host what it has. It runs `evener probe`, which answers in a file named by its rank. */
+#include "evener/job_hosts.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-#include "evener/reuse.h"
+/* Letting the models of one host stand for another. */
+#include "evener/steps.h"
 
 #include <string.h>
 

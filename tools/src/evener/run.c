@@ -10,10 +10,8 @@
 #include "base/number.h"
 #include "base/words.h"
 #include "common/program.h"
-#include "evener/benchmark.h"
 #include "evener/commands.h"
-#include "evener/models.h"
-#include "evener/scratch.h"
+#include "evener/steps.h"
 
 typedef struct {
     choices chosen;
@@ -186,7 +184,7 @@ static evener_status run_in_kept(const arguments *given, job_hosts *hosts, const
 static evener_status run_in_scratch(const arguments *given, job_hosts *hosts, const setup *job, evener_error *error)
 {
     char folder[PATH_MAX];
-    evener_status status = scratch_make(hosts->remote ? "." : NULL, folder, error);
+    evener_status status = evener_make_scratch(hosts->remote ? "." : NULL, folder, error);
 
     if (status)
         return status;

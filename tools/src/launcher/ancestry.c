@@ -1,4 +1,5 @@
-#include "launcher/ancestry.h"
+/* Telling a rank from the child of one. Both have the launcher's variables, but only the rank can join the job. */
+#include "launcher/launcher.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

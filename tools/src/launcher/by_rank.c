@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "launch/script.h"
-#include "launcher/format.h"
+#include "launcher/dialects.h"
 
 /* Hydra and srun have no rankfile, and spell Open MPI's options otherwise or not at all. */
 static evener_status add_rank(const job_to_format *s, const evener_listed_rank *entry, evener_words *words,

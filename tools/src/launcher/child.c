@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 #include "common/program.h"
-#include "launcher/watchdog.h"
 
 static const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 static volatile sig_atomic_t running, running_local, caught;

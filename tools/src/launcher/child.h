@@ -1,6 +1,6 @@
 /* Running other programs, mpirun above all. */
-#ifndef EVENER_TOOLS_CHILD_H
-#define EVENER_TOOLS_CHILD_H
+#ifndef EVENER_LAUNCHER_CHILD_H
+#define EVENER_LAUNCHER_CHILD_H
 
 #include <stdbool.h>
 
@@ -32,5 +32,9 @@ typedef struct {
 
 /* Runs a command and waits. Its failure is EVENER_BAD_INPUT; it has said why by itself. */
 evener_status child_run(char *const words[], child_process *child, evener_error *error);
+
+/* For a process that is about to become mpirun: leaves a child that ends it when a peer has not answered it for this
+ * many seconds, and that otherwise ends with it. Does nothing for 0. */
+void watchdog_start(long seconds);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/plugin.h"
-#include "launcher/format.h"
 #include "platform/allocation.h"
 
 evener_status format_file(launch_command *command, int *file, evener_error *error)

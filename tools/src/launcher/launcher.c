@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "launcher/child.h"
 #include "launcher/dialects.h"
-#include "launcher/watchdog.h"
 #include "platform/allocation.h"
 
 #ifdef OPEN_MPI

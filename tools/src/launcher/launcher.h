@@ -1,6 +1,8 @@
 /* Starting a job under Open MPI 4 or 5, MPICH's Hydra or Slurm's srun. */
-#ifndef EVENER_TOOLS_LAUNCHER_H
-#define EVENER_TOOLS_LAUNCHER_H
+#ifndef EVENER_LAUNCHER_LAUNCHER_H
+#define EVENER_LAUNCHER_LAUNCHER_H
+
+#include <stdbool.h>
 
 #include "launch/read.h"
 #include "launcher/child.h"
@@ -29,5 +31,8 @@ void launch_job_free(launch_job *job);
 
 /* Runs the job as child_run does. With no child this process becomes the launcher, and returns only on failure. */
 evener_status launcher_run(launcher *how, const launch_job *job, child_process *child, evener_error *error);
+
+/* Whether the launcher that set this variable started this very command, perhaps behind a wrapper such as time. */
+bool ancestry_is_rank(const char *variable);
 
 #endif

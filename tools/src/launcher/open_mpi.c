@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "common/mpirun.h"
 #include "launch/files.h"
-#include "launcher/format.h"
+#include "launcher/dialects.h"
 
 /* Ranks may outnumber slots and share cores: the files say where they go, and -host alone grants just one slot. */
 static evener_status place_for_open_mpi(const launch_job *job, bool five, launch_command *command, evener_error *error)

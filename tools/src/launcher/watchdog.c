@@ -1,4 +1,7 @@
-#include "launcher/watchdog.h"
+/* After a cut link the ranks end themselves, but an mpirun of Open MPI on a host with none of them waits for its daemon
+ * until TCP gives up. Keepalives do not shorten that once mpirun has sent the order to end: TCP then repeats the order.
+ */
+#include "launcher/child.h"
 
 #include <dirent.h>
 #include <signal.h>

@@ -8,7 +8,7 @@
 #include "common/program.h"
 #include "device/device.h"
 #include "engine/engine.h"
-#include "io/overflow.h"
+#include "io/out_of_core.h"
 #include "multiply/multiply.h"
 #include "platform/memory.h"
 
