@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/options.h"
 #include "launch/read.h"
 #include "platform/hosts.h"
@@ -86,7 +85,6 @@ static evener_status find_suboptions(const evener_words *words, size_t program, 
 static evener_status compare_suboptions(size_t rank, const evener_facts *given, const evener_facts *planned,
                                         evener_error *difference)
 {
-
     for (size_t i = 0; i < given->count; i++) {
         const evener_fact *option = &given->items[i];
         const char *value = evener_facts_get(planned, option->key);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/file.h"
 #include "base/lines.h"
 #include "base/number.h"
 #include "base/options.h"

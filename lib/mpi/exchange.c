@@ -1,6 +1,5 @@
 /* Moving the listed pieces in messages. */
 #include <math.h>
-#include <sched.h>
 
 #include "base/clock.h"
 #include "mpi/channel.h"

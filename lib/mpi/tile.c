@@ -1,6 +1,5 @@
 #include "mpi/tile.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "engine/engine.h"

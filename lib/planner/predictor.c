@@ -1,7 +1,6 @@
 #include "planner/predictor.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "blas3/gemm_tuning.h"
 #include "blas3/product.h"

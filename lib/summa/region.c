@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/number.h"
-
 void evener_index_set_append(evener_index_set *list, evener_range range)
 {
     if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)

@@ -1,7 +1,6 @@
 /* jacobi: a dense Jacobi solver that balances its rows between unequal ranks. */
 #include <stdlib.h>
 
-#include "base/options.h"
 #include "common/mpi_program.h"
 #include "common/program.h"
 #include "solver.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/options.h"
-#include "common/mpi_program.h"
 #include "common/program.h"
 #include "suboptions.h"
 

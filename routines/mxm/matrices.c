@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "common/program.h"
 
 static void sum_over_ranks(double values[], int count)
 {

@@ -7,9 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/number.h"
-#include "base/options.h"
 #include "base/plugin.h"
 #include "base/shared.h"
 #include "suboptions.h"

@@ -1,5 +1,4 @@
 /* builder: measures a routine on every rank's device, and writes a model for each class of device. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -7,8 +7,6 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/options.h"
-#include "common/mpi_program.h"
 #include "common/program.h"
 
 #define MOST_UNITS 1000000000000

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

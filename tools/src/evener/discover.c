@@ -2,7 +2,6 @@
 #include "evener/job_hosts.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,5 +1,4 @@
 /* evener COMMAND: finds the subcommand and hands it the rest of the command line. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/program.h"

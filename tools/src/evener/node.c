@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/number.h"
 #include "platform/rank_cores.h"
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/plugin.h"
 #include "common/program.h"
 #include "evener/commands.h"

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "launcher/child.h"
 #include "launcher/dialects.h"
 #include "platform/allocation.h"
 

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/options.h"
 #include "base/table.h"
 #include "common/program.h"
 #include "model/curve.h"
