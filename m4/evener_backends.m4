@@ -73,7 +73,7 @@ AM_CONDITIONAL([HAVE_NVCC], [test "$int8" = yes])])
 
 # EVENER_OPENCL: finds CLBlast and the OpenCL loader. Needs no driver or card.
 AC_DEFUN([EVENER_OPENCL],
-[AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL back end @<:@built if CLBlast is found@:>@])])
+[AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL back end; --with-opencl insists on it @<:@built if CLBlast is found@:>@])])
 opencl=no
 AS_IF([test "$with_opencl" != no], [PKG_CHECK_MODULES([OPENCL], [clblast >= 1.5 OpenCL], [opencl=yes], [:])])
 AS_IF([test $opencl = no && { test "$with_cblas" = opencl || test "${with_opencl:-no}" != no; }],

@@ -38,7 +38,7 @@ loads_driver() {
 }
 
 @test "the back end is gemm" {
-    GPU_BACKEND=opencl "$BUILD/tests/unit/gemm"
+    env -u CUDA_VISIBLE_DEVICES GPU_BACKEND=opencl "$BUILD/tests/unit/gemm" # some cases use the simulated GPU
     "$BUILD/tests/unit/opencl"
 }
 

@@ -4,14 +4,13 @@
 
 #include <dlfcn.h>
 #include <glob.h>
-#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "device/device.h"
-#include "platform/cgroup.h"
 
 enum { NVIDIA = 0x10de, AMD = 0x1002, INTEL = 0x8086 };
 
@@ -66,6 +65,18 @@ static bool is_for_opencl(unsigned vendor)
     return variable_of(vendor) && !(vendor == NVIDIA && evener_backend_is_built("cuda"));
 }
 
+static unsigned read_vendor(const char *path)
+{
+    char text[16] = "";
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return 0;
+    const bool read = fgets(text, sizeof text, file) != NULL;
+    fclose(file);
+    return read ? (unsigned)strtoul(text, NULL, 16) : 0;
+}
+
 /* A card that computes has a render node, unless it is NVIDIA's. A server's console has none. */
 static bool has_card_for_opencl(const search *s)
 {
@@ -75,7 +86,7 @@ static bool has_card_for_opencl(const search *s)
     if (glob("/sys/{class/drm/renderD*/device,bus/pci/drivers/nvidia/*}/vendor", GLOB_BRACE, NULL, &files) != 0)
         return false;
     for (size_t i = 0; i < files.gl_pathc && !found; i++) {
-        const unsigned vendor = (unsigned)evener_kernel_number(dirname(files.gl_pathv[i]), "vendor", "", 0);
+        const unsigned vendor = read_vendor(files.gl_pathv[i]);
         found = is_for_opencl(vendor) && may_take(s, vendor);
     }
     globfree(&files);

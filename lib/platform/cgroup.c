@@ -26,7 +26,7 @@ static int64_t number_at(const char *folder, const char *file, const char *key, 
         char *end = line + strlen(key);
         for (int i = 0; i <= field; i++) {
             const char *start = end;
-            number = strtoll(start, &end, 0);
+            number = strtoll(start, &end, 10);
             if (end == start || number < 0)
                 number = missing;
         }

@@ -14,7 +14,7 @@ typedef struct {
 /* `root` is the folder that holds proc and sys: "" for the real ones. */
 evener_cgroup evener_cgroup_limits(const char *root);
 
-/* The number, decimal or 0x, after `key` at the start of a line of a kernel's file; `missing` if there is none. */
+/* The number after `key` at the start of a line of a kernel's file; `missing` if there is none. */
 int64_t evener_kernel_number(const char *folder, const char *file, const char *key, int64_t missing);
 
 #endif
