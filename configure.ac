@@ -17,6 +17,9 @@ PKG_INSTALLDIR
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+# Off by default, since the library must not end a program that it runs in.
+AC_ARG_ENABLE([assert], [AS_HELP_STRING([--enable-assert], [check invariants at run time, and abort if one fails])])
+AS_IF([test "x$enable_assert" != xyes], [AC_DEFINE([NDEBUG], [1], [Leaves the assertions out.])])
 
 EVENER_REQUIRE([GSL], [gsl], [libgsl-dev])
 EVENER_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])

@@ -18,7 +18,7 @@ static void evener(race *r)
 /* A second engine would not know that the matrices are pinned. */
 static void native(race *r)
 {
-    evener_rates *rates = &r->engine->slots[1].rates[r->product.shape.type];
+    evener_rates *rates = &r->engine->members[1].rates[r->product.shape.type];
 
     race_require(!evener_engine_measure(r->engine, r->product.shape.type, &race_error), "measuring");
     const evener_arithmetic asked = rates->arithmetic;

@@ -159,7 +159,7 @@ static evener_distributed *open_predicting(const char *options,
     evener_distributed *handle = open_with(false, options);
 
     handle->predict = predict;
-    handle->least_flops = 0;
+    handle->predicts_all = true;
     return handle;
 }
 
@@ -236,7 +236,7 @@ static void offloads_need_a_gain(void **state)
 
     (void)state;
     assert_ok(evener_distributed_open(MPI_COMM_WORLD, me ? "gpus=none,measure=no" : "gpus=none", &handle, &error));
-    handle->least_flops = 0;
+    handle->predicts_all = true;
     handle->predict = hopeless_time;
     assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){.threads = 1},
                                          false, &done, &error));
@@ -262,7 +262,7 @@ static void a_failed_engine_fails_the_call_on_all_ranks(void **state)
 
     (void)state;
     handle->predict = unequal_time;
-    handle->least_flops = 0;
+    handle->predicts_all = true;
     assert_int_not_equal(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, SIDE,
                                                  SIDE, SIDE, &(double){1}, &a, &a, &(double){1}, &c, &error),
                          EVENER_OK);
@@ -344,7 +344,7 @@ static void ranks_divide_the_gpus_even_in_communicators_of_their_own(void **stat
 
     (void)state;
     assert_ok(evener_distributed_open(MPI_COMM_SELF, "backend=simulated", &handle, &error));
-    assert_true(evener_engine_gpus(handle->engine) == 1 && handle->engine->slots[1].gpu == me % 4);
+    assert_true(evener_engine_gpus(handle->engine) == 1 && handle->engine->members[1].gpu == me % 4);
     evener_distributed_close(handle);
 }
 
@@ -373,7 +373,7 @@ static void failing_gpus_leave_a_right_sum(void **state)
             MPI_COMM_WORLD, "backend=simulated,gpus=0,offload=always,measure=no,mem=20K,buffers=30K", &handle, &error));
         unsetenv("EVENER_SIMULATED_FAULT");
         handle->predict = unequal_time;
-        handle->least_flops = 0;
+        handle->predicts_all = true;
         for (int i = 0; i < SIDE * WIDTH; i++)
             factor[i] = result[i] = 1;
         assert_ok(evener_distributed_gemm(handle, MPI_COMM_WORLD, EVENER_D, EVENER_PLAIN, EVENER_PLAIN, SIDE, SIDE,
@@ -388,7 +388,7 @@ static void failing_gpus_leave_a_right_sum(void **state)
 static void a_ranks_blas_keeps_to_its_cores_during_a_call_only(void **state)
 {
     evener_distributed *handle = open_with(false, "threads=1");
-    const evener_device *cpu = &handle->engine->slots[0].worker.device;
+    const evener_device *cpu = &handle->engine->members[0].worker.device;
     const evener_part none = {0};
 
     (void)state;

@@ -5,7 +5,7 @@
 #include <gsl/gsl_version.h>
 #include <limits.h>
 
-enum { ROWS = 256, COLUMNS = 64, TERMS = 256 }; /* of a tile */
+enum { ROWS = 256, COLUMNS = 64, DEPTH = 256 }; /* of a tile */
 
 static evener_status open_gsl(int gpu, int threads, void **device, evener_device_info *info, evener_error *error)
 {
@@ -45,9 +45,9 @@ static evener_status multiply(void *device, const evener_product *product, evene
 
     (void)error;
     for (int64_t i = 0; i < s->m; i += ROWS)
-        for (int64_t l = 0; l < s->k; l += TERMS)
+        for (int64_t l = 0; l < s->k; l += DEPTH)
             for (int64_t j = 0; j < s->n; j += COLUMNS) {
-                const evener_box box = {tile_at(i, s->m, ROWS), tile_at(j, s->n, COLUMNS), tile_at(l, s->k, TERMS)};
+                const evener_box box = {tile_at(i, s->m, ROWS), tile_at(j, s->n, COLUMNS), tile_at(l, s->k, DEPTH)};
                 const evener_product tile = evener_product_part(product, box);
                 multiply_tile(((blas_library *)device)->gemm[s->type], &tile.shape, tile.a, tile.b, tile.c);
             }

@@ -10,10 +10,10 @@ typedef struct {
     evener_error *error;
 } queue;
 
-static void scan(void *context, const int8_lines *lines, int8_summary summaries[])
+static void scan(void *context, const int8_vectors *vectors, int8_summary summaries[])
 {
     queue *q = context;
-    const cudaError_t result = int8_launch_scan(q->stream, lines, summaries);
+    const cudaError_t result = int8_launch_scan(q->stream, vectors, summaries);
 
     q->status = check(result,
                       result == cudaErrorNoKernelImageForDevice
@@ -22,12 +22,12 @@ static void scan(void *context, const int8_lines *lines, int8_summary summaries[
                       q->error);
 }
 
-static void convert(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes)
+static void convert(void *context, const int8_vectors *vectors, const int8_encoding *code, const int8_planes *planes)
 {
     queue *q = context;
 
     if (!q->status)
-        q->status = check(int8_launch_convert(q->stream, lines, code, planes), "to convert a panel", q->error);
+        q->status = check(int8_launch_convert(q->stream, vectors, code, planes), "to convert a panel", q->error);
 }
 
 /* A call for each plane: on an H200, cuBLAS's batched call ran 8 to 19% slower. */

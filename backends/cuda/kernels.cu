@@ -1,102 +1,103 @@
 /* All three kernels are bound by the card's memory. So neighbouring threads read neighbouring entries, whether those
- * belong to one line or to several. */
+ * belong to one vector or to several. */
 #include "kernels.h"
 
 namespace
 {
 
-constexpr int LINES = 16;    // of a thread block, in the scan and the conversion
-constexpr int SCANNERS = 32; // threads for each line
+constexpr int VECTORS = 16;  // of a thread block, in the scan and the conversion
+constexpr int SCANNERS = 32; // threads for each vector
 constexpr int TERMS = 128;   // of a thread block, in the conversion
-constexpr int RUN = 8;       // the terms whose residues one thread stores at once
-constexpr int CONVERTERS = LINES * TERMS / RUN;
+constexpr int RUN = 8;       // the entries whose residues one thread stores at once
+constexpr int CONVERTERS = VECTORS * TERMS / RUN;
 constexpr int COMBINERS = 256;
 
 struct place {
-    int line, term;
+    int vector, term;
 };
 
-/* Where the index-th of LINES x terms entries lies, counting in the order of memory. */
-__device__ place place_of(const int8_lines &lines, int index, int terms)
+/* Where the index-th of VECTORS x depth entries lies, counting in the order of memory. */
+__device__ place place_of(const int8_vectors &vectors, int index, int depth)
 {
-    return lines.line_step < lines.term_step ? place{index % LINES, index / LINES}
-                                             : place{index / terms, index % terms};
+    return vectors.vector_step < vectors.term_step ? place{index % VECTORS, index / VECTORS}
+                                                   : place{index / depth, index % depth};
 }
 
-template <typename number> __device__ number sum_over_line(number own, place at)
+template <typename number> __device__ number sum_over_vector(number own, place at)
 {
-    __shared__ number all[LINES][SCANNERS + 1];
+    __shared__ number all[VECTORS][SCANNERS + 1];
     number sum = 0;
 
     __syncthreads();
-    all[at.line][at.term] = own;
+    all[at.vector][at.term] = own;
     __syncthreads();
     for (int i = 0; i < SCANNERS; i++)
-        sum += all[at.line][i];
+        sum += all[at.vector][i];
     return sum;
 }
 
 template <int PARTS>
-__global__ void __launch_bounds__(LINES *SCANNERS) scan(const int8_lines lines, int8_summary *summaries)
+__global__ void __launch_bounds__(VECTORS *SCANNERS) scan(const int8_vectors vectors, int8_summary *summaries)
 {
-    const place at = place_of(lines, threadIdx.x, SCANNERS);
-    const int64_t line = int64_t{blockIdx.x} * LINES + at.line;
-    const int terms = line < lines.count ? int(lines.k) : 0;
-    const double *own = lines.data + line * lines.line_step;
+    const place at = place_of(vectors, threadIdx.x, SCANNERS);
+    const int64_t vector = int64_t{blockIdx.x} * VECTORS + at.vector;
+    const int depth = vector < vectors.count ? int(vectors.k) : 0;
+    const double *own = vectors.data + vector * vectors.vector_step;
     int8_norms norms = {0, 0};
 
 #pragma unroll 8
-    for (int term = at.term; term < terms; term += SCANNERS)
-        int8_add_norms(&norms, own + term * lines.term_step, PARTS);
-    norms.magnitudes = sum_over_line(norms.magnitudes, at);
-    norms.squares = sum_over_line(norms.squares, at);
+    for (int term = at.term; term < depth; term += SCANNERS)
+        int8_add_norms(&norms, own + term * vectors.term_step, PARTS);
+    norms.magnitudes = sum_over_vector(norms.magnitudes, at);
+    norms.squares = sum_over_vector(norms.squares, at);
 
     const double inverse = int8_inverse(norms);
-    int8_cuts cuts = int8_start_cuts(norms, lines.k);
+    int8_cuts cuts = int8_start_cuts(norms, vectors.k);
 #pragma unroll 8
-    for (int term = at.term; term < terms; term += SCANNERS)
-        int8_add_cuts(&cuts, own + term * lines.term_step, PARTS, inverse);
+    for (int term = at.term; term < depth; term += SCANNERS)
+        int8_add_cuts(&cuts, own + term * vectors.term_step, PARTS, inverse);
 #pragma unroll
     for (int i = 0; i < INT8_LEVELS; i++) {
-        cuts.magnitudes[i] = sum_over_line(cuts.magnitudes[i], at);
-        cuts.squares[i] = sum_over_line(cuts.squares[i], at);
+        cuts.magnitudes[i] = sum_over_vector(cuts.magnitudes[i], at);
+        cuts.squares[i] = sum_over_vector(cuts.squares[i], at);
     }
-    if (at.term == 0 && line < lines.count) {
-        lines.inverses[line] = inverse;
-        summaries[line] = int8_make_summary(norms, &cuts, lines.k);
+    if (at.term == 0 && vector < vectors.count) {
+        vectors.inverses[vector] = inverse;
+        summaries[vector] = int8_make_summary(norms, &cuts, vectors.k);
     }
 }
 
-/* The integers pass through shared memory, where a gap after each run and each line keeps threads on separate banks. */
+/* The integers pass through shared memory, where a gap after each run and each vector keeps threads on separate banks.
+ */
 template <int PARTS>
 __global__ void __launch_bounds__(CONVERTERS)
-    convert(const int8_lines lines, const int8_encoding code, const int8_planes planes)
+    convert(const int8_vectors vectors, const int8_encoding code, const int8_planes planes)
 {
-    __shared__ uint64_t staged[PARTS][LINES][TERMS + TERMS / RUN + 1];
-    const int64_t first_line = int64_t{blockIdx.y} * LINES, first_term = int64_t{blockIdx.x} * TERMS;
+    __shared__ uint64_t staged[PARTS][VECTORS][TERMS + TERMS / RUN + 1];
+    const int64_t first_vector = int64_t{blockIdx.y} * VECTORS, first_term = int64_t{blockIdx.x} * TERMS;
 
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
-        const place at = place_of(lines, i * CONVERTERS + threadIdx.x, TERMS);
-        const int64_t line = first_line + at.line, term = first_term + at.term;
-        const bool exists = line < lines.count && term < lines.k;
-        const double scale = int8_scale(exists ? lines.inverses[line] : 0, code.limit);
+        const place at = place_of(vectors, i * CONVERTERS + threadIdx.x, TERMS);
+        const int64_t vector = first_vector + at.vector, term = first_term + at.term;
+        const bool exists = vector < vectors.count && term < vectors.k;
+        const double scale = int8_scale(exists ? vectors.inverses[vector] : 0, code.limit);
         for (int part = 0; part < PARTS; part++)
-            staged[part][at.line][at.term + at.term / RUN] =
-                int8_integer(exists ? lines.data[line * lines.line_step + term * lines.term_step + part] : 0,
-                             part ? lines.sign * scale : scale);
+            staged[part][at.vector][at.term + at.term / RUN] =
+                int8_integer(exists ? vectors.data[vector * vectors.vector_step + term * vectors.term_step + part] : 0,
+                             part ? vectors.sign * scale : scale);
     }
     __syncthreads();
 
-    const int line = threadIdx.x / (TERMS / RUN), run = threadIdx.x % (TERMS / RUN);
-    if (first_line + line >= lines.count || first_term + run * RUN >= planes.pitch)
+    const int vector = threadIdx.x / (TERMS / RUN), run = threadIdx.x % (TERMS / RUN);
+    if (first_vector + vector >= vectors.count || first_term + run * RUN >= planes.pitch)
         return;
     uint64_t integers[RUN][PARTS];
     for (int i = 0; i < RUN; i++)
         for (int part = 0; part < PARTS; part++)
-            integers[i][part] = staged[part][line][run * (RUN + 1) + i];
+            integers[i][part] = staged[part][vector][run * (RUN + 1) + i];
 
-    int8_t *to = planes.data + (first_line + line) * planes.pitch + first_term + run * RUN;
+    int8_t *to = planes.data + (first_vector + vector) * planes.pitch + first_term + run * RUN;
     for (int plane = 0; plane < code.planes; plane++, to += planes.plane_step) {
         uint32_t bytes[RUN / 4] = {0, 0};
 #pragma unroll
@@ -131,18 +132,18 @@ cudaError_t launch(void (*kernel)(types...), dim3 grid, int threads, cudaStream_
 
 } // namespace
 
-cudaError_t int8_launch_scan(cudaStream_t stream, const int8_lines *lines, int8_summary summaries[])
+cudaError_t int8_launch_scan(cudaStream_t stream, const int8_vectors *vectors, int8_summary summaries[])
 {
-    return launch(lines->parts == 2 ? scan<2> : scan<1>, blocks(lines->count, LINES), LINES * SCANNERS, stream, *lines,
-                  summaries);
+    return launch(vectors->parts == 2 ? scan<2> : scan<1>, blocks(vectors->count, VECTORS), VECTORS * SCANNERS, stream,
+                  *vectors, summaries);
 }
 
-cudaError_t int8_launch_convert(cudaStream_t stream, const int8_lines *lines, const int8_encoding *code,
+cudaError_t int8_launch_convert(cudaStream_t stream, const int8_vectors *vectors, const int8_encoding *code,
                                 const int8_planes *planes)
 {
-    return launch(lines->parts == 2 ? convert<2> : convert<1>,
-                  dim3(blocks(planes->pitch, TERMS), blocks(lines->count, LINES)), CONVERTERS, stream, *lines, *code,
-                  *planes);
+    return launch(vectors->parts == 2 ? convert<2> : convert<1>,
+                  dim3(blocks(planes->pitch, TERMS), blocks(vectors->count, VECTORS)), CONVERTERS, stream, *vectors,
+                  *code, *planes);
 }
 
 cudaError_t int8_launch_combine(cudaStream_t stream, const int8_block *block, const int8_decoding *code)

@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-cudaError_t int8_launch_scan(cudaStream_t stream, const int8_lines *lines, int8_summary summaries[]);
-cudaError_t int8_launch_convert(cudaStream_t stream, const int8_lines *lines, const int8_encoding *code,
+cudaError_t int8_launch_scan(cudaStream_t stream, const int8_vectors *vectors, int8_summary summaries[]);
+cudaError_t int8_launch_convert(cudaStream_t stream, const int8_vectors *vectors, const int8_encoding *code,
                                 const int8_planes *planes);
 cudaError_t int8_launch_combine(cudaStream_t stream, const int8_block *block, const int8_decoding *code);
 

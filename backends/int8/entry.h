@@ -22,21 +22,21 @@ enum { INT8_MOST_MODULI = 17, INT8_LEVELS = 3, INT8_LIMBS = 4, INT8_SHARE_BITS =
 /* Rows of form(A) or columns of form(B). Steps count doubles, of which an entry has `parts`. */
 typedef struct {
     const double *data;
-    int64_t count, k, line_step, term_step;
+    int64_t count, k, vector_step, term_step;
     int parts;
     double sign;      /* of the imaginary parts */
-    double *inverses; /* 1 over each line's 2-norm; 0 if it has none that can be used */
-} int8_lines;
+    double *inverses; /* 1 over each vector's 2-norm; 0 if it has none that can be used */
+} int8_vectors;
 
-/* What the guard knows of a line once that is divided by its norm. All are safe bounds. */
+/* What the guard knows of a vector once that is divided by its norm. All are safe bounds. */
 typedef struct {
-    float sum; /* of the magnitudes; infinite if the line cannot be used */
+    float sum; /* of the magnitudes; infinite if the vector cannot be used */
     /* With the magnitudes cut off at each level, their length along (1, ..., 1), and that across it over that. */
     float along[INT8_LEVELS], slope[INT8_LEVELS];
     int32_t moduli; /* those that its residues were made for; 0 for none */
 } int8_summary;
 
-/* Residues: for each plane, lines of `pitch` bytes. */
+/* Residues: for each plane, vectors of `pitch` bytes. */
 typedef struct {
     int8_t *data;
     int64_t pitch, plane_step;
@@ -49,7 +49,7 @@ typedef struct {
 
 typedef struct {
     int planes;
-    double limit; /* a line is scaled to at most this norm */
+    double limit; /* a vector is scaled to at most this norm */
     int8_plane_code plane[2 * INT8_MOST_MODULI];
 } int8_encoding;
 
@@ -95,7 +95,7 @@ INT8_INLINE double int8_from_bits(uint64_t bits)
     return x;
 }
 
-/* The scan's first pass over a line. */
+/* The scan's first pass over a vector. */
 typedef struct {
     double magnitudes, squares;
 } int8_norms;
@@ -119,9 +119,9 @@ typedef struct {
     float level[INT8_LEVELS], magnitudes[INT8_LEVELS], squares[INT8_LEVELS];
 } int8_cuts;
 
-INT8_INLINE int8_cuts int8_start_cuts(int8_norms sums, int64_t terms)
+INT8_INLINE int8_cuts int8_start_cuts(int8_norms sums, int64_t depth)
 {
-    const float mean = (float)(sums.magnitudes * int8_inverse(sums) / (double)terms);
+    const float mean = (float)(sums.magnitudes * int8_inverse(sums) / (double)depth);
     const int8_cuts cuts = {{2 * mean, mean / 2, mean / 8}, {0}, {0}};
 
     return cuts;
@@ -140,11 +140,11 @@ INT8_INLINE void int8_add_cuts(int8_cuts *cuts, const double *entry, int parts, 
     }
 }
 
-/* A line of zeros is exact, and gets the summary that changes no other's bounds. */
-INT8_INLINE int8_summary int8_make_summary(int8_norms sums, const int8_cuts *cuts, int64_t terms)
+/* A vector of zeros is exact, and gets the summary that changes no other's bounds. */
+INT8_INLINE int8_summary int8_make_summary(int8_norms sums, const int8_cuts *cuts, int64_t depth)
 {
-    const double inverse = int8_inverse(sums), root = sqrt((double)terms);
-    const double slack = (double)(terms + 16) * 0x1p-23; /* twice the error of the sums in float, in any order */
+    const double inverse = int8_inverse(sums), root = sqrt((double)depth);
+    const double slack = (double)(depth + 16) * 0x1p-23; /* twice the error of the sums in float, in any order */
     int8_summary summary = {sums.magnitudes == 0 ? 0 : INFINITY, {INFINITY, INFINITY, INFINITY}, {0}, 0};
 
     if (inverse == 0)

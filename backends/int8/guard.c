@@ -29,7 +29,7 @@ static double least_overlap(const int8_summary *a, const int8_summary *b)
     return least;
 }
 
-int int8_choose_moduli(const int8_summary *rows, const int8_summary *columns, int parts, int64_t terms,
+int int8_choose_moduli(const int8_summary *rows, const int8_summary *columns, int parts, int64_t depth,
                        double allowance)
 {
     const double overlap = least_overlap(rows, columns), sums = (double)rows->sum + columns->sum;
@@ -38,9 +38,9 @@ int int8_choose_moduli(const int8_summary *rows, const int8_summary *columns, in
     if (isinf(sums) || overlap < 0x1p-20)
         return 0;
     for (int count = FEWEST_MODULI; count <= int8_most_moduli(parts); count++) {
-        /* How far an entry moves, over its line's norm. The last digit covers the roundings here. */
+        /* How far an entry moves, over its vector's norm. The last digit covers the roundings here. */
         const double step = sqrt(parts) / 2 * 1.126 / int8_limit(parts, count);
-        if (step * sums + (double)terms * step * step <= allowance * 0x1p-53 * overlap)
+        if (step * sums + (double)depth * step * step <= allowance * 0x1p-53 * overlap)
             return count;
     }
     return 0;

@@ -37,44 +37,45 @@ static double *inverses_of(const int8_device *device, const evener_operation *op
     return (double *)(device->workspace + operation->int8.inverses) + operation->int8.operands[which].summary;
 }
 
-/* `inverses` has a place for each line of the product. */
-static int8_lines lines_in(const evener_product *product, side which, evener_range range, double inverses[])
+/* `inverses` has a place for each vector of the product. */
+static int8_vectors vectors_in(const evener_product *product, side which, evener_range range, double inverses[])
 {
     const evener_shape *s = &product->shape;
     const int parts = parts_of(s->type);
     const evener_form form = which == ROWS ? s->trans_a : s->trans_b;
     const int64_t ld = parts * (which == ROWS ? s->lda : s->ldb);
-    const bool lines_adjoin = (form == EVENER_PLAIN) == (which == ROWS);
-    int8_lines lines = {which == ROWS ? product->a : product->b,
-                        range.count,
-                        s->k,
-                        lines_adjoin ? parts : ld,
-                        lines_adjoin ? ld : parts,
-                        parts,
-                        form == EVENER_CONJUGATED ? -1 : 1,
-                        inverses + range.first};
+    const bool vectors_adjoin = (form == EVENER_PLAIN) == (which == ROWS);
+    int8_vectors vectors = {which == ROWS ? product->a : product->b,
+                            range.count,
+                            s->k,
+                            vectors_adjoin ? parts : ld,
+                            vectors_adjoin ? ld : parts,
+                            parts,
+                            form == EVENER_CONJUGATED ? -1 : 1,
+                            inverses + range.first};
 
-    lines.data += range.first * lines.line_step;
-    return lines;
+    vectors.data += range.first * vectors.vector_step;
+    return vectors;
 }
 
-static int8_lines lines_of(const int8_device *device, const evener_operation *operation, side which, evener_range range)
+static int8_vectors vectors_of(const int8_device *device, const evener_operation *operation, side which,
+                               evener_range range)
 {
     const evener_product operands = {evener_operation_shape(operation), address_of(device, &operation->views[0]),
                                      address_of(device, &operation->views[1]), NULL};
 
-    return lines_in(&operands, which, range, inverses_of(device, operation, which));
+    return vectors_in(&operands, which, range, inverses_of(device, operation, which));
 }
 
-static int8_planes planes_of(const int8_device *device, const evener_operation *operation, side which, int64_t line)
+static int8_planes planes_of(const int8_device *device, const evener_operation *operation, side which, int64_t vector)
 {
     const evener_int8 *plan = &operation->int8;
 
-    return (int8_planes){(int8_t *)device->workspace + plan->operands[which].residues + line * plan->pitch, plan->pitch,
-                         plan->plane_step};
+    return (int8_planes){(int8_t *)device->workspace + plan->operands[which].residues + vector * plan->pitch,
+                         plan->pitch, plan->plane_step};
 }
 
-/* Only the lines whose residues are missing, or are for other moduli. */
+/* Only the vectors whose residues are missing, or are for other moduli. */
 static void convert(const int8_device *device, const evener_operation *operation, side which, int moduli)
 {
     const int64_t count = count_of(operation, which);
@@ -86,9 +87,9 @@ static void convert(const int8_device *device, const evener_operation *operation
             summaries[end].moduli = moduli;
         if (end == first)
             continue;
-        const int8_lines lines = lines_of(device, operation, which, (evener_range){first, end - first});
+        const int8_vectors vectors = vectors_of(device, operation, which, (evener_range){first, end - first});
         const int8_planes planes = planes_of(device, operation, which, first);
-        device->kernels->convert(device->context, &lines, &code, &planes);
+        device->kernels->convert(device->context, &vectors, &code, &planes);
     }
 }
 
@@ -153,8 +154,8 @@ bool int8_perform(const int8_device *device, const evener_operation *operation)
         return operation->opcode == EVENER_INT8_GEMM && multiply(device, operation);
 
     const side which = count_of(operation, ROWS) > 0 ? ROWS : COLUMNS;
-    const int8_lines lines = lines_of(device, operation, which, (evener_range){0, count_of(operation, which)});
-    device->kernels->scan(device->context, &lines, summaries_of(device, operation, which));
+    const int8_vectors vectors = vectors_of(device, operation, which, (evener_range){0, count_of(operation, which)});
+    device->kernels->scan(device->context, &vectors, summaries_of(device, operation, which));
     return true;
 }
 
@@ -170,25 +171,25 @@ int64_t int8_summaries_needed(const evener_operation operations[], size_t count)
     return needed;
 }
 
-/* Each pair of lines gets the allowance of a panel that is a quarter of its sum. */
-bool int8_preview(const evener_product *product, int64_t terms)
+/* Each pair of vectors gets the allowance of a panel that is a quarter of its sum. */
+bool int8_preview(const evener_product *product, int64_t depth)
 {
     const evener_shape *s = &product->shape;
     int fit = 0;
 
-    terms = least(terms, least(s->k, EVENER_DEEPEST_INT8));
+    depth = least(depth, least(s->k, EVENER_DEEPEST_INT8));
     for (int64_t i = 0; i < PREVIEWS; i++) {
         const evener_box box = {{s->m * (2 * i + 1) / PREVIEWS / 2, 1},
                                 {s->n * (2 * (2 * i % PREVIEWS) + 1) / PREVIEWS / 2, 1},
-                                {(s->k - terms) * (3 * i % PREVIEWS) / (PREVIEWS - 1), terms}};
+                                {(s->k - depth) * (3 * i % PREVIEWS) / (PREVIEWS - 1), depth}};
         const evener_product pair = evener_product_part(product, box);
         int8_summary summaries[2];
         for (side which = ROWS; which <= COLUMNS; which++) {
-            const int8_lines line = lines_in(&pair, which, (evener_range){0, 1}, (double[1]){0});
-            int8_reference.scan(NULL, &line, &summaries[which]);
+            const int8_vectors vector = vectors_in(&pair, which, (evener_range){0, 1}, (double[1]){0});
+            int8_reference.scan(NULL, &vector, &summaries[which]);
         }
-        fit += int8_choose_moduli(&summaries[ROWS], &summaries[COLUMNS], parts_of(s->type), terms,
-                                  2 * sqrt((double)terms)) > 0;
+        fit += int8_choose_moduli(&summaries[ROWS], &summaries[COLUMNS], parts_of(s->type), depth,
+                                  2 * sqrt((double)depth)) > 0;
     }
     return 2 * fit > PREVIEWS;
 }

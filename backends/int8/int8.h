@@ -8,11 +8,11 @@
 
 /* They may only join a queue. Their failures are the context's to keep. */
 typedef struct {
-    /* Sets the lines' inverses and summaries. */
-    void (*scan)(void *context, const int8_lines *lines, int8_summary summaries[]);
-    /* Fills each line up to the pitch with zeros. */
-    void (*convert)(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes);
-    /* For each plane, the rows x columns sums of a line of `a` times a line of `b`. */
+    /* Sets the vectors' inverses and summaries. */
+    void (*scan)(void *context, const int8_vectors *vectors, int8_summary summaries[]);
+    /* Fills each vector up to the pitch with zeros. */
+    void (*convert)(void *context, const int8_vectors *vectors, const int8_encoding *code, const int8_planes *planes);
+    /* For each plane, the rows x columns sums of a vector of `a` times a vector of `b`. */
     void (*multiply)(void *context, const int8_planes *a, const int8_planes *b, int64_t rows, int64_t columns,
                      int planes, int32_t sums[]);
     void (*combine)(void *context, const int8_block *block, const int8_decoding *code);
@@ -29,7 +29,7 @@ typedef struct {
 } int8_device;
 
 /* For evener_backend.suits_int8. */
-bool int8_preview(const evener_product *product, int64_t terms);
+bool int8_preview(const evener_product *product, int64_t depth);
 
 /* The summaries that these operations use. */
 int64_t int8_summaries_needed(const evener_operation operations[], size_t count);

@@ -9,7 +9,7 @@
 /* The moduli that there are for entries of 1 or 2 parts. */
 int int8_most_moduli(int parts);
 
-/* The largest norm of two lines of integers whose product the first `count` moduli still tell. */
+/* The largest norm of two vectors of integers whose product the first `count` moduli still tell. */
 double int8_limit(int parts, int count);
 
 /* `left` is for A. */

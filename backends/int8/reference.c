@@ -1,41 +1,41 @@
 /* The int8 kernels in plain C. */
 #include "int8.h"
 
-static const double *entry_of(const int8_lines *lines, int64_t line, int64_t term)
+static const double *entry_of(const int8_vectors *vectors, int64_t vector, int64_t term)
 {
-    return lines->data + line * lines->line_step + term * lines->term_step;
+    return vectors->data + vector * vectors->vector_step + term * vectors->term_step;
 }
 
-static void scan(void *context, const int8_lines *lines, int8_summary summaries[])
+static void scan(void *context, const int8_vectors *vectors, int8_summary summaries[])
 {
     (void)context;
-    for (int64_t line = 0; line < lines->count; line++) {
+    for (int64_t vector = 0; vector < vectors->count; vector++) {
         int8_norms norms = {0, 0};
-        for (int64_t term = 0; term < lines->k; term++)
-            int8_add_norms(&norms, entry_of(lines, line, term), lines->parts);
+        for (int64_t term = 0; term < vectors->k; term++)
+            int8_add_norms(&norms, entry_of(vectors, vector, term), vectors->parts);
 
-        int8_cuts cuts = int8_start_cuts(norms, lines->k);
-        lines->inverses[line] = int8_inverse(norms);
-        for (int64_t term = 0; term < lines->k; term++)
-            int8_add_cuts(&cuts, entry_of(lines, line, term), lines->parts, lines->inverses[line]);
-        summaries[line] = int8_make_summary(norms, &cuts, lines->k);
+        int8_cuts cuts = int8_start_cuts(norms, vectors->k);
+        vectors->inverses[vector] = int8_inverse(norms);
+        for (int64_t term = 0; term < vectors->k; term++)
+            int8_add_cuts(&cuts, entry_of(vectors, vector, term), vectors->parts, vectors->inverses[vector]);
+        summaries[vector] = int8_make_summary(norms, &cuts, vectors->k);
     }
 }
 
-static void convert(void *context, const int8_lines *lines, const int8_encoding *code, const int8_planes *planes)
+static void convert(void *context, const int8_vectors *vectors, const int8_encoding *code, const int8_planes *planes)
 {
     (void)context;
-    for (int64_t line = 0; line < lines->count; line++) {
-        const double scale = int8_scale(lines->inverses[line], code->limit), signs[] = {1, lines->sign};
+    for (int64_t vector = 0; vector < vectors->count; vector++) {
+        const double scale = int8_scale(vectors->inverses[vector], code->limit), signs[] = {1, vectors->sign};
         for (int64_t term = 0; term < planes->pitch; term++) {
             uint64_t integers[2] = {0};
             for (int part = 0; part < 2; part++) {
-                const bool exists = term < lines->k && part < lines->parts;
-                integers[part] = int8_integer(exists ? entry_of(lines, line, term)[part] : 0, signs[part] * scale);
+                const bool exists = term < vectors->k && part < vectors->parts;
+                integers[part] = int8_integer(exists ? entry_of(vectors, vector, term)[part] : 0, signs[part] * scale);
             }
             for (int plane = 0; plane < code->planes; plane++)
-                planes->data[plane * planes->plane_step + line * planes->pitch + term] =
-                    (int8_t)((int)int8_residue(&code->plane[plane], integers, lines->parts == 2 ? 2 : 1) - 128);
+                planes->data[plane * planes->plane_step + vector * planes->pitch + term] =
+                    (int8_t)((int)int8_residue(&code->plane[plane], integers, vectors->parts == 2 ? 2 : 1) - 128);
         }
     }
 }

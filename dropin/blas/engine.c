@@ -65,7 +65,7 @@ static void rehearse(evener_type type)
     const size_t bytes = (size_t)evener_element_bytes(type) * SIDE * SIDE;
     const evener_shape shape = {type,         .m = SIDE,   .n = SIDE,   .k = SIDE,
                                 .alpha = {1}, .lda = SIDE, .ldb = SIDE, .ldc = SIDE};
-    const evener_host_blas host = {guessed_seconds(&shape, 1), .multiply = discard};
+    const evener_host_blas host = {evener_guess_seconds(&shape, 1), .multiply = discard};
     char *zeros = calloc(2, bytes);
 
     if (zeros)

@@ -22,9 +22,10 @@ static inline int64_t by_address(const own_gemm *own, const void *integer)
     return own->bits == 64 ? *(const int64_t *)integer : *(const int32_t *)integer;
 }
 
-static inline bool is_large(int64_t m, int64_t n, int64_t k)
+static inline bool is_large(evener_type type, int64_t m, int64_t n, int64_t k)
 {
-    return (double)m * (double)n * (double)k >= offload_least;
+    return offload_always ||
+           evener_repays(evener_guess_seconds(&(evener_shape){type, .m = m, .n = n, .k = k}, 1), EVENER_PREDICTING);
 }
 
 static bool holds(int64_t ld, int64_t rows)
@@ -106,7 +107,7 @@ static evener_status multiply_in_fortran(void *call, const evener_product *part,
         outcome taken = PASSED_OVER;                                                                                   \
         blas_call call;                                                                                                \
                                                                                                                        \
-        if (is_large(by_address(own, m), by_address(own, n), by_address(own, k))) {                                    \
+        if (is_large(type, by_address(own, m), by_address(own, n), by_address(own, k))) {                              \
             call = (blas_call){#name, PRODUCT(type, form_of_letter(trans_a), form_of_letter(trans_b), by_address),     \
                                .multiply = multiply_in_fortran};                                                       \
             taken = offer(&call, own, alpha, beta);                                                                    \
@@ -151,7 +152,7 @@ static evener_status multiply_in_c(void *call, const evener_product *part, evene
         outcome taken = PASSED_OVER;                                                                                   \
         blas_call call;                                                                                                \
                                                                                                                        \
-        if (is_large(by_value(own, m), by_value(own, n), by_value(own, k)) &&                                          \
+        if (is_large(type, by_value(own, m), by_value(own, n), by_value(own, k)) &&                                    \
             (order == ROW_MAJOR || order == COLUMN_MAJOR)) {                                                           \
             call = (blas_call){                                                                                        \
                 #name,                                                                                                 \

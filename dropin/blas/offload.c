@@ -7,16 +7,13 @@
 #include "../common/timings.h"
 #include "engine.h"
 
-/* About 400 cubed. Below it a GPU cannot win even against one core. */
-double offload_least = 0x1p26;
-
-static bool always, verbose;
+bool offload_always;
+static bool verbose;
 
 __attribute__((constructor)) static void read_environment(void)
 {
     verbose = verbosity() > 0;
-    if ((always = has_option("offload=always")))
-        offload_least = 0;
+    offload_always = has_option("offload=always");
 }
 
 static timed_call as_timed(const blas_call *call)
@@ -29,14 +26,15 @@ static const char *attempt(blas_call *call, evener_error *why)
 {
     const evener_shape *s = &call->product.shape;
     const double timed = timings_predict(as_timed(call));
-    const evener_host_blas host = {timed > 0 ? timed : guessed_seconds(s, call->threads), call->multiply, call};
+    const evener_host_blas host = {timed > 0 ? timed : evener_guess_seconds(s, call->threads), call->multiply, call};
 
     if (!evener_rounds_to_nearest())
         return ROUNDING_IS_DIRECTED;
-    const char *reason = engine_prepare(s->type, call->threads, always || host.seconds > SECONDS_WORTH_OPENING);
+    const char *reason =
+        engine_prepare(s->type, call->threads, offload_always || evener_repays(host.seconds, EVENER_OPENING));
     if (reason)
         return reason;
-    if (!always && timings_are_due(as_timed(call)))
+    if (!offload_always && timings_are_due(as_timed(call)))
         return TIMING_IS_DUE;
 
     const double start = timings_now();

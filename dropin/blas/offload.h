@@ -6,8 +6,7 @@
 
 #include "../common/own.h"
 
-/* The least m n k that is worth offering; no bound under offload=always. */
-extern double offload_least;
+extern bool offload_always;
 
 /* A valid product, and the function of the caller's BLAS that it was meant for. */
 typedef struct {

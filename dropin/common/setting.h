@@ -43,15 +43,4 @@ static inline evener_form form_of_letter(const char *letter)
     return (evener_form)(found ? (found - letters) % 3 : -1);
 }
 
-/* Opening CUDA takes about a second, which five of the program's own work repay. */
-enum { SECONDS_WORTH_OPENING = 5 };
-
-/* A guess that needs no model: a fast core does 2.5e10 real terms a second. */
-static inline double guessed_seconds(const evener_shape *s, double threads)
-{
-    const double cost = (evener_is_complex(s->type) ? 4 : 1) * (evener_is_single(s->type) ? 0.5 : 1);
-
-    return cost * (double)s->m * (double)s->n * (double)s->k / 2.5e10 / threads;
-}
-
 #endif

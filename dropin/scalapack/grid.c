@@ -14,9 +14,6 @@
 /* What Cblacs_get is asked for to get the handle of a grid's communicator. */
 enum { GRID_HANDLE = 10 };
 
-/* For each process, about 50 ms on one core. Smaller products would notice the wait for all processes to agree. */
-static const double least_seconds = 0.05;
-
 /* Holds a communicator of any MPI, whether that is a pointer or an int. */
 typedef intptr_t any_comm;
 
@@ -220,7 +217,7 @@ static const char *offer(attempt *a, double seconds)
         return "a descriptor is invalid";
     seconds_offered += seconds / a->threads;
     a->always = for_any(a, a->always);
-    if (!a->always && !for_any(a, seconds_offered > SECONDS_WORTH_OPENING))
+    if (!a->always && !for_any(a, evener_repays(seconds_offered, EVENER_OPENING)))
         return "the products so far would not repay opening the engine";
     const char *reason = obstacle(a);
     if (for_any(a, reason))
@@ -261,8 +258,8 @@ bool grid_offload(grid_product *product)
     if (place->sizes[0] < 1)
         return false;
     a.always = has_option("offload=always");
-    const double seconds = guessed_seconds(&product->shape, (double)place->sizes[0] * place->sizes[1]);
-    if (seconds < least_seconds && !a.always)
+    const double seconds = evener_guess_seconds(&product->shape, (double)place->sizes[0] * place->sizes[1]);
+    if (!evener_repays(seconds, EVENER_AGREEING) && !a.always)
         return false;
 
     a.comm = comm_of_grid(&a);

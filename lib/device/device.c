@@ -196,7 +196,7 @@ evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener
     return status;
 }
 
-void evener_device_pace(const evener_device *device, double start, double flops)
+void evener_device_throttle(const evener_device *device, double start, double flops)
 {
     if (device->throttle > 0)
         evener_sleep(start + flops / device->throttle - evener_now());

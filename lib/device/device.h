@@ -74,6 +74,6 @@ evener_status evener_device_reserve(evener_device *device, int64_t bytes, evener
 void evener_device_release(evener_device *device);
 
 /* On a throttled device, waits until `flops` begun at `start` would have ended. */
-void evener_device_pace(const evener_device *device, double start, double flops);
+void evener_device_throttle(const evener_device *device, double start, double flops);
 
 #endif

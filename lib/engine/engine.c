@@ -51,7 +51,7 @@ static evener_status open_devices(evener_engine *engine, evener_engine_use use, 
     if (status || (use.offloads_only && !names_cpu && !(engine->always && engine->count == 1)))
         return status;
     if (!(status = evener_facts_set(&own, error, "threads", "0")))
-        status = evener_device_open(&own, names_cpu ? named : "cpu", &engine->slots[0].worker.device, error);
+        status = evener_device_open(&own, names_cpu ? named : "cpu", &engine->members[0].worker.device, error);
     evener_facts_free(&own);
     return status;
 }
@@ -96,7 +96,7 @@ void evener_engine_close(evener_engine *engine)
     evener_engine_close_idler(engine);
     evener_engine_free_memory(engine);
     for (size_t i = 0; i < engine->count; i++)
-        evener_worker_close(&engine->slots[i].worker);
+        evener_worker_close(&engine->members[i].worker);
     evener_facts_free(&engine->gpu_options);
     evener_engine_unlock(engine);
     pthread_mutex_destroy(&engine->lock);
@@ -124,7 +124,7 @@ void evener_engine_unlock(evener_engine *engine)
 
 int evener_engine_limit_blas(evener_engine *engine)
 {
-    evener_device *cpu = &engine->slots[0].worker.device;
+    evener_device *cpu = &engine->members[0].worker.device;
 
     if (!cpu->backend->set_threads || cpu->backend->set_threads(cpu->handle, 0) <= engine->threads)
         return 0;
@@ -134,7 +134,7 @@ int evener_engine_limit_blas(evener_engine *engine)
 
 void evener_engine_restore_blas(evener_engine *engine, int threads)
 {
-    const evener_device *cpu = &engine->slots[0].worker.device;
+    const evener_device *cpu = &engine->members[0].worker.device;
 
     if (threads > 0)
         cpu->backend->set_threads(cpu->handle, threads);
@@ -164,7 +164,7 @@ evener_tally evener_engine_tally(evener_engine *engine)
     evener_engine_lock(engine);
     all = engine->tally;
     for (size_t i = 1; i < engine->count; i++)
-        evener_tally_add(&all, engine->slots[i].worker.tally);
+        evener_tally_add(&all, engine->members[i].worker.tally);
     evener_engine_unlock(engine);
     return all;
 }

@@ -16,6 +16,8 @@
 #include <evener/backend.h>
 #include <evener/facts.h>
 
+#include "engine/worth.h"
+
 /* BLAS's arguments as such a product. By rows, the same memory holds the transposes, and C' = B' A'. */
 static inline evener_product evener_by_columns(evener_order order, evener_product p)
 {
@@ -88,7 +90,7 @@ typedef struct {
 } evener_host_blas;
 
 /* Multiplies on the GPUs if the models say that this is clearly faster than the host's BLAS, and they are free and have
- * kept up with their price of late. Under offload=always it multiplies unless the GPUs have no room, on the CPU if
+ * kept to their predicted times of late. Under offload=always it multiplies unless the GPUs have no room, on the CPU if
  * there never were any. Otherwise it touches nothing, says why, and returns false. */
 bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
                            evener_error *why);

@@ -17,9 +17,9 @@ static void share_stagers(evener_engine *engine)
 {
     const int cores = engine->threads / engine->open_gpus;
 
-    for (evener_slot *slot = engine->slots + 1; slot < engine->slots + engine->count; slot++) {
-        evener_worker *gpu = &slot->worker;
-        if (!evener_slot_is_open(slot))
+    for (evener_member *member = engine->members + 1; member < engine->members + engine->count; member++) {
+        evener_worker *gpu = &member->worker;
+        if (!evener_member_is_open(member))
             continue;
         gpu->staging.cpus = &engine->cpus;
         gpu->staging.threads =
@@ -27,24 +27,24 @@ static void share_stagers(evener_engine *engine)
     }
 }
 
-static evener_status open_gpu(evener_engine *engine, evener_slot *slot, evener_error *error)
+static evener_status open_gpu(evener_engine *engine, evener_member *member, evener_error *error)
 {
-    evener_device *device = &slot->worker.device;
+    evener_device *gpu = &member->worker.device;
     evener_status status;
 
-    slot->counted_at = slot->tried_at = evener_now();
-    if ((status = evener_gpu_choose(slot->address, &engine->gpu_options, error)) ||
-        (status = evener_device_open(&engine->gpu_options, "cuda", device, error)))
+    member->counted_at = member->tried_at = evener_now();
+    if ((status = evener_gpu_choose(member->address, &engine->gpu_options, error)) ||
+        (status = evener_device_open(&engine->gpu_options, "cuda", gpu, error)))
         return status;
-    evener_device_share(device, engine->sharers);
-    if (engine->always && device->arithmetic)
-        device->arithmetic = EVENER_INT8_ALWAYS;
-    if (device->backend->host_can_reach)
-        engine->gpu_backend = device->backend;
+    evener_device_share(gpu, engine->sharers);
+    if (engine->always && gpu->arithmetic)
+        gpu->arithmetic = EVENER_INT8_ALWAYS;
+    if (gpu->backend->host_can_reach)
+        engine->gpu_backend = gpu->backend;
     engine->open_gpus++;
     share_stagers(engine);
-    if (!engine->pinner && evener_device_pins(device))
-        evener_engine_pin_with(engine, device);
+    if (!engine->pinner && evener_device_pins(gpu))
+        evener_engine_pin_with(engine, gpu);
     memset(engine->has_models, 0, sizeof engine->has_models);
     return EVENER_OK;
 }
@@ -63,16 +63,16 @@ static evener_status copy_options(evener_engine *engine, const evener_facts *opt
 /* One that was not asked for by number may be full, or another process's alone. */
 static evener_status add_gpu(evener_engine *engine, const evener_gpu_grant *grant, int gpu, evener_error *error)
 {
-    evener_slot *slot = &engine->slots[engine->count++];
+    evener_member *member = &engine->members[engine->count++];
 
-    slot->gpu = gpu;
-    slot->address = evener_gpu_numbered(&grant->found, gpu);
-    engine->uses_cuda |= strcmp(slot->address.backend, "cuda") == 0;
-    const evener_status status = open_gpu(engine, slot, error);
+    member->gpu = gpu;
+    member->address = evener_gpu_numbered(&grant->found, gpu);
+    engine->uses_cuda |= strcmp(member->address.backend, "cuda") == 0;
+    const evener_status status = open_gpu(engine, member, error);
     if (!status || grant->listed || status == EVENER_BAD_INPUT)
         return status;
     if (status == EVENER_NO_ROOM) {
-        slot->pause = first_pause;
+        member->pause = first_pause;
         engine->full_gpus++;
     } else {
         engine->count--;
@@ -105,54 +105,54 @@ evener_status evener_engine_open_gpus(evener_engine *engine, const evener_facts 
     return status;
 }
 
-static void retire(evener_engine *engine, evener_slot *slot, const evener_error *why)
+static void retire(evener_engine *engine, evener_member *member, const evener_error *why)
 {
     evener_error notice;
 
-    if (engine->pinner == &slot->worker.device)
+    if (engine->pinner == &member->worker.device)
         evener_engine_pin_with(engine, NULL);
-    evener_tally_add(&engine->tally, slot->worker.tally);
-    evener_worker_close(&slot->worker);
+    evener_tally_add(&engine->tally, member->worker.tally);
+    evener_worker_close(&member->worker);
     engine->open_gpus--;
     for (size_t i = 1; i < engine->count && !engine->pinner; i++)
-        if (evener_slot_is_open(&engine->slots[i]) && evener_device_pins(&engine->slots[i].worker.device))
-            evener_engine_pin_with(engine, &engine->slots[i].worker.device);
-    evener_describe(&notice, "GPU %d has failed and is no longer used: %s", slot->gpu, why->message);
+        if (evener_member_is_open(&engine->members[i]) && evener_device_pins(&engine->members[i].worker.device))
+            evener_engine_pin_with(engine, &engine->members[i].worker.device);
+    evener_describe(&notice, "GPU %d has failed and is no longer used: %s", member->gpu, why->message);
     evener_engine_tell(engine, &notice);
 }
 
 void evener_engine_set_aside(evener_engine *engine, evener_worker *gpu, evener_status status, const evener_error *why)
 {
-    evener_slot *slot = engine->slots + 1;
+    evener_member *member = engine->members + 1;
 
-    while (&slot->worker != gpu)
-        slot++;
-    slot->set_aside = true;
+    while (&member->worker != gpu)
+        member++;
+    member->set_aside = true;
     if (status != EVENER_NO_ROOM)
-        retire(engine, slot, why);
+        retire(engine, member, why);
 }
 
-static void try_again(evener_engine *engine, evener_slot *slot)
+static void try_again(evener_engine *engine, evener_member *member)
 {
-    const evener_status status = open_gpu(engine, slot, &(evener_error){0});
+    const evener_status status = open_gpu(engine, member, &(evener_error){0});
 
-    slot->pause = status == EVENER_NO_ROOM ? fmin(2 * slot->pause, longest_pause) : 0;
+    member->pause = status == EVENER_NO_ROOM ? fmin(2 * member->pause, longest_pause) : 0;
     engine->full_gpus -= status != EVENER_NO_ROOM;
 }
 
-static void recount(evener_engine *engine, evener_slot *slot)
+static void recount(evener_engine *engine, evener_member *member)
 {
-    evener_device *device = &slot->worker.device;
-    const int64_t before = device->memory;
+    evener_device *gpu = &member->worker.device;
+    const int64_t before = gpu->memory;
     evener_error why;
-    const evener_status status = evener_device_recount(device, &why);
+    const evener_status status = evener_device_recount(gpu, &why);
 
-    slot->counted_at = evener_now();
+    member->counted_at = evener_now();
     if (status) {
-        evener_engine_set_aside(engine, &slot->worker, status, &why);
-    } else if (device->memory != before) {
+        evener_engine_set_aside(engine, &member->worker, status, &why);
+    } else if (gpu->memory != before) {
         for (int type = 0; type < EVENER_TYPES; type++)
-            slot->rates[type].memory = (double)evener_max(device->memory, 1);
+            member->rates[type].memory = (double)evener_max(gpu->memory, 1);
         engine->declined_seconds = 0;
     }
 }
@@ -161,11 +161,11 @@ void evener_engine_refresh_gpus(evener_engine *engine)
 {
     const double now = evener_now();
 
-    for (evener_slot *slot = engine->slots + 1; slot < engine->slots + engine->count; slot++) {
-        slot->set_aside = false;
-        if (slot->pause > 0 && now > slot->tried_at + slot->pause)
-            try_again(engine, slot);
-        else if (evener_slot_is_open(slot) && now > slot->counted_at + recount_after)
-            recount(engine, slot);
+    for (evener_member *member = engine->members + 1; member < engine->members + engine->count; member++) {
+        member->set_aside = false;
+        if (member->pause > 0 && now > member->tried_at + member->pause)
+            try_again(engine, member);
+        else if (evener_member_is_open(member) && now > member->counted_at + recount_after)
+            recount(engine, member);
     }
 }

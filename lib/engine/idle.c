@@ -23,7 +23,7 @@ void evener_idler_open(evener_idler *idler)
 static void release(evener_engine *engine)
 {
     for (size_t i = 1; i < engine->count; i++)
-        evener_device_release(&engine->slots[i].worker.device);
+        evener_device_release(&engine->members[i].worker.device);
 }
 
 /* It never waits for the engine's lock, so that whoever holds that can stop it. */

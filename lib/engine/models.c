@@ -11,24 +11,25 @@
 static const double warming = 0.3; /* seconds */
 
 /* The doubt that a product casts: this part of its time on a device that it left out, and of the error on one whose
- * time was far from the price. A check comes due when the doubt equals its cost, so these also bound what checks cost.
- * Each one that follows waits twice as long, up to a point, since slow calls have other causes too. */
+ * time was far from the prediction. A check comes due when the doubt equals its cost, so these also bound what checks
+ * cost. Each one that follows waits twice as long, up to a point, since slow calls have other causes too. */
 static const double doubt_if_unused = 0.01, doubt_if_wrong = 0.1, longest_wait = 64;
 
-/* For a GPU that must be used without a model. They only steer its schedule. */
+/* For a GPU that must be used without a model. They only steer its tuning. */
 static const evener_rates nominal = {.product = 1e13,
                                      .half_side = 64,
                                      .half_depth = 64,
                                      .latency = 5e-6,
                                      .upload = 2e10,
                                      .download = 2e10,
+                                     .column = 1e-7,
                                      .int8_product = 2e13,
                                      .int8_half_side = 512,
                                      .int8_half_depth = 1024};
 
 static int blas_threads(const evener_engine *engine)
 {
-    const int threads = engine->slots[0].worker.device.info.threads;
+    const int threads = engine->members[0].worker.device.info.threads;
 
     return threads > 0 ? threads : engine->threads;
 }
@@ -38,17 +39,17 @@ int evener_engine_cpu_threads(const evener_engine *engine)
     return (int)evener_min(blas_threads(engine), engine->threads);
 }
 
-static evener_cache_key key_of(const evener_engine *engine, const evener_slot *slot, evener_type type)
+static evener_cache_key key_of(const evener_engine *engine, const evener_member *member, evener_type type)
 {
-    const evener_device *device = &slot->worker.device;
+    const evener_device *device = &member->worker.device;
 
     return evener_device_is_gpu(device) ? (evener_cache_key){device, device->info.name, engine->threads, type}
                                         : (evener_cache_key){device, engine->processor, blas_threads(engine), type};
 }
 
-static bool may_measure(const evener_engine *engine, const evener_slot *slot)
+static bool may_measure(const evener_engine *engine, const evener_member *member)
 {
-    return engine->measures && !(engine->always && slot != engine->slots);
+    return engine->measures && !(engine->always && member != engine->members);
 }
 
 /* Leaves the rates as they were if it fails. */
@@ -79,25 +80,25 @@ static void fit_to_gpu(evener_rates *rates, const evener_device *gpu)
     rates->grain = (double)gpu->info.grain;
 }
 
-static evener_status find_model(evener_engine *engine, evener_slot *slot, evener_type type, evener_error *error)
+static evener_status find_model(evener_engine *engine, evener_member *member, evener_type type, evener_error *error)
 {
     /* A copy of the CPU's worker, which other threads may be using. */
-    evener_worker cpu = {.device = slot->worker.device};
+    evener_worker cpu = {.device = member->worker.device};
     const bool gpu = evener_device_is_gpu(&cpu.device);
-    evener_worker *worker = gpu ? &slot->worker : &cpu;
-    const evener_cache_key key = key_of(engine, slot, type);
+    evener_worker *worker = gpu ? &member->worker : &cpu;
+    const evener_cache_key key = key_of(engine, member, type);
     evener_rates rates = evener_cache_find(key);
-    evener_trust *trust = &slot->trust[type];
+    evener_trust *trust = &member->trust[type];
     evener_status status = EVENER_OK;
 
     evener_error lack;
     if (evener_device_check_type(&worker->device.info, type, &lack)) {
-        evener_describe(&lack, "GPU %d is left out: %s", slot->gpu, lack.message);
+        evener_describe(&lack, "GPU %d is left out: %s", member->gpu, lack.message);
         evener_engine_tell(engine, &lack);
         trust->found = true;
         return EVENER_OK;
     }
-    if (may_measure(engine, slot)) {
+    if (may_measure(engine, member)) {
         const double throttle = worker->device.throttle, start = evener_now();
         worker->device.throttle = 0;
         status = verify(engine, worker, key, &rates, error);
@@ -107,6 +108,8 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
         const double cost = evener_now() - start;
         trust->limit = fmin(fmax(2 * trust->limit, cost), longest_wait * cost);
     }
+    if (gpu && !engine->always)
+        evener_staging_measure(&worker->staging);
     if (gpu && rates.product == 0 && engine->always)
         rates = nominal;
     if (gpu)
@@ -115,7 +118,7 @@ static evener_status find_model(evener_engine *engine, evener_slot *slot, evener
         rates.product *= (double)evener_engine_cpu_threads(engine) / key.threads;
     trust->found = !status || rates.product > 0;
     trust->doubt = 0;
-    slot->rates[type] = rates;
+    member->rates[type] = rates;
     return status;
 }
 
@@ -125,14 +128,14 @@ evener_status evener_engine_find_models(evener_engine *engine, evener_type type,
 
     if (engine->has_models[type])
         return EVENER_OK;
-    for (evener_slot *slot = engine->slots; slot < engine->slots + engine->count; slot++) {
-        if (!evener_slot_is_open(slot) || slot->trust[type].found)
+    for (evener_member *member = engine->members; member < engine->members + engine->count; member++) {
+        if (!evener_member_is_open(member) || member->trust[type].found)
             continue;
         evener_error why;
-        const evener_status status = find_model(engine, slot, type, &why);
-        if (status && slot != engine->slots)
-            evener_engine_set_aside(engine, &slot->worker, status, &why);
-        if (status && evener_slot_is_open(slot) && !slot->trust[type].found)
+        const evener_status status = find_model(engine, member, type, &why);
+        if (status && member != engine->members)
+            evener_engine_set_aside(engine, &member->worker, status, &why);
+        if (status && evener_member_is_open(member) && !member->trust[type].found)
             result = evener_fail(error, status, "%s", why.message);
     }
     if (engine->measures && engine->open_gpus > 0)
@@ -147,10 +150,10 @@ bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
     bool lacks = false;
 
     evener_engine_lock(engine);
-    for (const evener_slot *slot = engine->slots; slot < engine->slots + engine->count && !lacks; slot++)
-        lacks = evener_slot_is_open(slot) && may_measure(engine, slot) &&
-                !evener_device_check_type(&slot->worker.device.info, type, &(evener_error){0}) &&
-                evener_cache_find(key_of(engine, slot, type)).product == 0;
+    for (const evener_member *member = engine->members; member < engine->members + engine->count && !lacks; member++)
+        lacks = evener_member_is_open(member) && may_measure(engine, member) &&
+                !evener_device_check_type(&member->worker.device.info, type, &(evener_error){0}) &&
+                evener_cache_find(key_of(engine, member, type)).product == 0;
     evener_engine_unlock(engine);
     return lacks;
 }
@@ -159,13 +162,13 @@ void evener_engine_observe(evener_engine *engine, evener_type type, const evener
 {
     const bool wrong = seconds > 2 * split->seconds || seconds < split->seconds / 1.5;
 
-    for (evener_slot *slot = engine->slots; slot < engine->slots + engine->count; slot++) {
-        evener_trust *trust = &slot->trust[type];
+    for (evener_member *member = engine->members; member < engine->members + engine->count; member++) {
+        evener_trust *trust = &member->trust[type];
         bool used = false;
         for (size_t i = 0; i < split->count; i++)
-            used |= split->workers[i] == &slot->worker;
+            used |= split->workers[i] == &member->worker;
         trust->doubt += !used ? doubt_if_unused * seconds : wrong ? doubt_if_wrong * fabs(seconds - split->seconds) : 0;
-        if (trust->limit > 0 && trust->doubt > trust->limit && evener_slot_is_open(slot))
+        if (trust->limit > 0 && trust->doubt > trust->limit && evener_member_is_open(member))
             trust->found = engine->has_models[type] = false;
     }
 }

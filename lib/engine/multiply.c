@@ -1,13 +1,10 @@
-/* A product on all of an engine's devices, and its price. */
+/* A product on all of an engine's devices, and its predicted time. */
 #include "engine/private.h"
 
 #include <math.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-
-/* No GPU gains on fewer, so these calls need no model, price or lock. */
-static const double least_flops = 3e7;
 
 static double flops_needed(const evener_shape *s)
 {
@@ -16,8 +13,9 @@ static double flops_needed(const evener_shape *s)
 
 bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape)
 {
-    return flops_needed(shape) > (engine->always ? 0 : least_flops) && engine->open_gpus + engine->full_gpus > 0 &&
-           engine->process == getpid();
+    return flops_needed(shape) > 0 &&
+           (engine->always || evener_repays(evener_guess_seconds(shape, 1), EVENER_PREDICTING)) &&
+           engine->open_gpus + engine->full_gpus > 0 && engine->process == getpid();
 }
 
 bool evener_engine_can_reach(const evener_engine *engine, const void *memory)
@@ -41,8 +39,8 @@ char evener_engine_unreachable(const evener_engine *engine, const evener_product
 
 static evener_status why_no_gpu(const evener_engine *engine, evener_type type, evener_error *error)
 {
-    for (const evener_slot *slot = engine->slots + 1; slot < engine->slots + engine->count; slot++)
-        if (evener_slot_is_open(slot) && !evener_device_check_type(&slot->worker.device.info, type, error))
+    for (const evener_member *member = engine->members + 1; member < engine->members + engine->count; member++)
+        if (evener_member_is_open(member) && !evener_device_check_type(&member->worker.device.info, type, error))
             return evener_fail(error, EVENER_NO_ROOM,
                                "no GPU has the memory for this product, or the host has none to plan it");
     return evener_fail(error, EVENER_NO_DEVICE, "no GPU can be used: %s", error->message);
@@ -90,7 +88,7 @@ double evener_engine_predict_blas(evener_engine *engine, const evener_shape *sha
 {
     evener_engine_measure(engine, shape->type, &(evener_error){0});
     evener_engine_lock(engine);
-    evener_rates cpu = engine->slots[0].rates[shape->type];
+    evener_rates cpu = engine->members[0].rates[shape->type];
     evener_engine_unlock(engine);
 
     cpu.product *= (double)threads / evener_engine_cpu_threads(engine);
@@ -103,7 +101,7 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const evener_status status = evener_rounds_to_nearest()
-                                     ? evener_worker_multiply(&engine->slots[0].worker, product, error)
+                                     ? evener_worker_multiply(&engine->members[0].worker, product, error)
                                      : evener_engine_multiply_plainly(engine, product, error);
     pthread_setcancelstate(cancel_state, NULL);
     return status;
@@ -112,7 +110,7 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
 /* The CPU alone works outside the lock, so that such products run side by side. */
 static evener_status multiply(evener_engine *engine, const evener_product *product, bool direct, evener_error *error)
 {
-    const evener_request request = {&engine->slots[0].worker, engine->always, direct, INFINITY};
+    const evener_request request = {&engine->members[0].worker, engine->always, direct, INFINITY};
     const evener_type type = product->shape.type;
     const char unreachable = evener_engine_unreachable(engine, product);
     evener_status status = EVENER_OK;

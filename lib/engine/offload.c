@@ -5,9 +5,6 @@
 
 #include "base/clock.h"
 
-/* Both times are predictions, so an offload has to win by this factor and these seconds. */
-static const double offload_factor = 1.5, offload_seconds = 2e-4;
-
 /* Offloads that lose time, as when another program has the GPU, run up a debt. The first is not counted and some is
  * forgiven, since the first use of a kernel loads it. Past that, the program's BLAS works until the loss is only this
  * part of its time. */
@@ -15,7 +12,7 @@ static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
 
 static const char no_gain[] = "the GPUs have no model or no room, are busy, or would be no faster";
 
-/* Pricing takes up to half a millisecond, which a call that stays with the program's BLAS would feel. */
+/* A call that stays with the program's BLAS would feel the time that predicting takes. */
 static bool is_hopeless(const evener_engine *engine, const evener_shape *s, double most_seconds)
 {
     const evener_shape *last = &engine->declined;
@@ -53,8 +50,7 @@ static bool offload(evener_engine *engine, const evener_product *product, const 
     const evener_backend blas = {.multiply = host->multiply};
     evener_worker cpu = {.device = {&blas, .handle = host->context}};
     const evener_request request = {&cpu, .gpus_only = true,
-                                    .most_seconds =
-                                        engine->always ? INFINITY : host->seconds / offload_factor - offload_seconds};
+                                    .most_seconds = engine->always ? INFINITY : evener_most_seconds(host->seconds)};
 
     evener_engine_refresh_gpus(engine);
     evener_engine_find_models(engine, product->shape.type, &(evener_error){0});
@@ -82,7 +78,7 @@ static bool multiply_without_gpus(evener_engine *engine, const evener_product *p
             evener_product_scale(product);
         return true;
     }
-    return evener_slot_is_open(&engine->slots[0]) && !evener_engine_multiply_on_cpu(engine, product, why);
+    return evener_member_is_open(&engine->members[0]) && !evener_engine_multiply_on_cpu(engine, product, why);
 }
 
 bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,

@@ -24,6 +24,7 @@ typedef struct {
     double doubt, limit;
 } evener_trust;
 
+/* One of an engine's devices. */
 typedef struct {
     evener_worker worker;             /* zeroed while the device is not open */
     evener_rates rates[EVENER_TYPES]; /* no product rate: no model */
@@ -35,7 +36,7 @@ typedef struct {
     double counted_at; /* when its free memory was */
     /* For one that was too full to open: when it was last tried, and the seconds until the next try; else 0. */
     double tried_at, pause;
-} evener_slot;
+} evener_member;
 
 /* A thread that gives the GPUs' memory back once they have been idle for a while. */
 typedef struct {
@@ -56,7 +57,7 @@ struct evener_engine {
 
     /* The CPU is first. Its worker keeps no state, so it needs no lock. */
     size_t count;
-    evener_slot slots[EVENER_MOST_DEVICES];
+    evener_member members[EVENER_MOST_DEVICES];
 
     /* These are written under the lock, and read without it. */
     atomic_int open_gpus, full_gpus, callers;
@@ -74,14 +75,14 @@ struct evener_engine {
     evener_tally tally;          /* of retired GPUs, and of the flops whose preview was unfit for int8 */
     bool has_offloaded;
     double debt;             /* seconds that offloads have lost against the host's BLAS */
-    evener_shape declined;   /* the last that was priced for offloading and found not to pay */
-    double declined_seconds; /* its price */
+    evener_shape declined;   /* the last that was predicted not to gain from offloading */
+    double declined_seconds; /* its predicted time */
     evener_idler idler;
 };
 
-static inline bool evener_slot_is_open(const evener_slot *slot)
+static inline bool evener_member_is_open(const evener_member *member)
 {
-    return slot->worker.device.backend != NULL;
+    return member->worker.device.backend != NULL;
 }
 
 /* The holder cannot be cancelled. In a child of fork, which may find the lock held for ever and has no GPU to share,
@@ -102,7 +103,7 @@ typedef struct {
     evener_worker *workers[EVENER_MOST_DEVICES];
     evener_box parts[EVENER_MOST_DEVICES];
     double seconds;             /* infinite if there are no devices */
-    const evener_backend *int8; /* NULL unless a GPU's price counted on int8 where it could have been native */
+    const evener_backend *int8; /* NULL unless a GPU's prediction counted on int8 where it could have been native */
 } evener_split;
 
 /* How one product may be run. */
@@ -143,9 +144,9 @@ unsigned evener_engine_staged(const evener_engine *engine, const evener_product 
 void evener_engine_pin_with(evener_engine *engine, const evener_device *gpu);
 void evener_engine_free_memory(evener_engine *engine);
 
-/* How long the threads of all the GPUs take to move these matrices once. */
+/* How long the threads of all the GPUs take to move these matrices once; 0 if that is not known. */
 double evener_staging_seconds(const evener_engine *engine, const evener_shape *shape, unsigned staged);
-/* Sets the workers' rates for this product, and chooses among the slots from `first` on. */
+/* Sets the workers' rates for this product, and chooses among the members from `first` on. */
 evener_split evener_split_choose(evener_engine *engine, const evener_shape *shape, unsigned staged, size_t first,
                                  bool int8);
 

@@ -7,11 +7,11 @@
 #include "base/parallel.h"
 #include "worker/stealing.h"
 
-/* For each second that a product takes. Each term costs a few cache misses, so the preview adds about 0.5%. */
-static const double previewed_terms = 2e4;
+/* For each second that a product takes. Each step in k costs a few cache misses, so the preview adds about 0.5%. */
+static const double previewed_depth = 2e4;
 
 /* On a card with weak FP64, data that falls back belongs on other devices, and on any card it is better off with a
- * native schedule. So a few lines are looked at first. */
+ * native tuning. So a few rows and columns are looked at first. */
 static evener_split split_for_data(evener_engine *engine, const evener_product *product, const evener_request *request)
 {
     const evener_shape *shape = &product->shape;
@@ -20,7 +20,7 @@ static evener_split split_for_data(evener_engine *engine, const evener_product *
     const evener_split split = evener_split_choose(engine, shape, staged, request->gpus_only, true);
 
     if (!split.int8 || split.seconds > request->most_seconds ||
-        split.int8->suits_int8(product, (int64_t)fmax(split.seconds * previewed_terms, 256)))
+        split.int8->suits_int8(product, (int64_t)fmax(split.seconds * previewed_depth, 256)))
         return split;
     engine->tally.fallback += evener_flops(shape);
     return evener_split_choose(engine, shape, staged, request->gpus_only, false);
@@ -47,13 +47,13 @@ typedef struct {
     evener_team_member member;
     evener_status status;
     evener_error error;
-} teammate;
+} thread;
 
 typedef struct {
     evener_engine *engine;
     const evener_product *product;
     evener_worker *cpu;
-    teammate *team;
+    thread *team;
     evener_leftovers leftovers;
 
     evener_status status; /* the CPU's, whose failure nothing makes good */
@@ -69,7 +69,7 @@ static void multiply_on_cpu(void *context, const evener_product *part)
         a->status = evener_worker_multiply(a->cpu, part, a->error);
 }
 
-static void settle(attempt *a, evener_worker *worker, evener_status status, const evener_error *why)
+static void collect(attempt *a, evener_worker *worker, evener_status status, const evener_error *why)
 {
     if (evener_device_is_gpu(&worker->device))
         worker->leftovers = NULL;
@@ -81,7 +81,7 @@ static void settle(attempt *a, evener_worker *worker, evener_status status, cons
     }
 }
 
-static void enlist(attempt *a, evener_worker *worker)
+static void watch_for_leftovers(attempt *a, evener_worker *worker)
 {
     if (evener_device_is_gpu(&worker->device))
         worker->leftovers = &a->leftovers;
@@ -91,43 +91,43 @@ static void run_alone(attempt *a, evener_worker *worker)
 {
     evener_error why;
 
-    enlist(a, worker);
-    settle(a, worker, evener_worker_multiply(worker, a->product, &why), &why);
+    watch_for_leftovers(a, worker);
+    collect(a, worker, evener_worker_multiply(worker, a->product, &why), &why);
 }
 
 static void work(void *context, int index)
 {
     const attempt *a = context;
-    teammate *me = &a->team[index];
+    thread *me = &a->team[index];
 
     me->status = evener_team_work(&me->member, a->product, &me->error);
 }
 
-static void run_as_team(attempt *a, const evener_split *split, evener_work_queues *board)
+static void run_as_team(attempt *a, const evener_split *split, evener_work_queues *queues)
 {
     for (size_t i = 0; i < split->count; i++) {
-        a->team[i].member = (evener_team_member){board, split->count, i, split->workers[i], .slowdown = 1};
+        a->team[i].member = (evener_team_member){queues, split->count, i, split->workers[i], .slowdown = 1};
         evener_team_post(&a->team[i].member, &a->product->shape, split->parts[i]);
-        enlist(a, split->workers[i]);
+        watch_for_leftovers(a, split->workers[i]);
     }
     evener_parallel_on(&a->engine->cpus, (int)split->count, work, a);
     for (size_t i = 0; i < split->count; i++) {
-        const evener_product unclaimed = evener_product_part(a->product, evener_team_unclaimed(&a->team[i].member));
-        evener_leftovers_add(&a->leftovers, &unclaimed);
-        settle(a, split->workers[i], a->team[i].status, &a->team[i].error);
+        const evener_product pending = evener_product_part(a->product, evener_team_pending(&a->team[i].member));
+        evener_leftovers_add(&a->leftovers, &pending);
+        collect(a, split->workers[i], a->team[i].status, &a->team[i].error);
     }
 }
 
 static void run_once(attempt *a, const evener_split *split)
 {
-    evener_work_queues *board = split->count > 1 ? calloc(1, evener_work_queues_bytes(split->count)) : NULL;
+    evener_work_queues *queues = split->count > 1 ? calloc(1, evener_work_queues_bytes(split->count)) : NULL;
 
-    if (board && (a->team = calloc(split->count, sizeof *a->team)))
-        run_as_team(a, split, board);
+    if (queues && (a->team = calloc(split->count, sizeof *a->team)))
+        run_as_team(a, split, queues);
     else
         run_alone(a, split->count > 0 ? split->workers[0] : a->cpu);
     free(a->team);
-    free(board);
+    free(queues);
 }
 
 /* Ends, since there are leftovers only after a GPU was set aside. */
@@ -137,7 +137,7 @@ evener_status evener_engine_run(evener_engine *engine, const evener_split *split
     attempt a = {engine, product, request->cpu,
 
                  .leftovers = {PTHREAD_MUTEX_INITIALIZER, .overflow = multiply_on_cpu, &a}, .error = error};
-    const evener_request at_any_price = {request->cpu, request->gpus_only, .most_seconds = INFINITY};
+    const evener_request unbounded = {request->cpu, request->gpus_only, .most_seconds = INFINITY};
 
     run_once(&a, split);
     evener_engine_stay_busy(engine);
@@ -148,8 +148,8 @@ evener_status evener_engine_run(evener_engine *engine, const evener_split *split
 
     const evener_product *parts = lost ? product : a.leftovers.parts;
     for (size_t i = 0; i < (lost ? 1 : a.leftovers.count) && !a.status; i++) {
-        const evener_split rest = evener_engine_prepare(engine, &parts[i], &at_any_price);
-        a.status = evener_engine_run(engine, &rest, &parts[i], &at_any_price, error);
+        const evener_split rest = evener_engine_prepare(engine, &parts[i], &unbounded);
+        a.status = evener_engine_run(engine, &rest, &parts[i], &unbounded, error);
     }
     free(a.leftovers.parts);
     pthread_mutex_destroy(&a.leftovers.lock);

@@ -13,9 +13,6 @@ static const double least_saving = 0.08;
  * so one that loses its core stalls them all. */
 static const double most_staging = 0.1;
 
-/* Bytes/s that one thread stages: what a server core's memcpy gives while others run. */
-static const double thread_rate = 4e9;
-
 enum { EDGE = 8, REFINEMENTS = 3 };
 
 double evener_staging_seconds(const evener_engine *engine, const evener_shape *s, unsigned staged)
@@ -26,8 +23,8 @@ double evener_staging_seconds(const evener_engine *engine, const evener_shape *s
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
         bytes += (staged >> matrix & 1) * elements[matrix] * (double)evener_element_bytes(s->type);
     for (size_t i = 1; i < engine->count; i++)
-        rate += thread_rate * engine->slots[i].worker.staging.threads;
-    return bytes / rate;
+        rate += engine->members[i].worker.staging.rate;
+    return rate > 0 ? bytes / rate : 0;
 }
 
 static double predict_part(evener_worker *worker, const evener_shape *shape, evener_box part)
@@ -85,19 +82,19 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
     size_t count = 0;
 
     for (size_t i = first; i < engine->count; i++) {
-        evener_worker *worker = &engine->slots[i].worker;
-        if (!evener_slot_is_open(&engine->slots[i]) || engine->slots[i].set_aside)
+        evener_worker *worker = &engine->members[i].worker;
+        if (!evener_member_is_open(&engine->members[i]) || engine->members[i].set_aside)
             continue;
-        worker->rates = engine->slots[i].rates[shape->type];
+        worker->rates = engine->members[i].rates[shape->type];
         worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;
         worker->rates.staged = staged;
-        worker->rates.stage = thread_rate * worker->staging.threads;
+        worker->rates.stage = worker->staging.rate > 0 ? worker->staging.rate : worker->rates.upload;
         list[count] = (candidate){worker, worker->rates.product > 0 ? evener_worker_predict(worker, shape) : INFINITY};
         count += isfinite(list[count].alone) != 0;
     }
     qsort(list, count, sizeof *list, fastest_first);
 
-    const evener_worker *cpu = &engine->slots[0].worker;
+    const evener_worker *cpu = &engine->members[0].worker;
     if (count < 2 || evener_staging_seconds(engine, shape, staged) <= most_staging * list[0].alone)
         return count;
     if (list[0].worker == cpu)

@@ -7,8 +7,6 @@
 #include "mpi/job.h"
 #include "mpi/rebalance.h"
 
-/* The fraction of ScaLAPACK's time that counts as clearly faster. */
-static const double clear_gain = 0.8;
 static const double overrun_kept = 0.9;
 
 typedef struct {
@@ -191,7 +189,7 @@ static bool gains(const call *c, evener_host_scalapack scalapack, evener_error *
         evener_describe(error, "predicted at %.3g s against ScaLAPACK's %.3g s", ours, theirs);
     else
         evener_describe(error, "a rank has no model");
-    return ours < clear_gain * theirs;
+    return ours < evener_most_seconds(theirs);
 }
 
 evener_status evener_distributed_offload(evener_distributed *handle, MPI_Comm comm, const evener_shape *shape,

@@ -17,8 +17,8 @@ struct evener_distributed {
     double bandwidth; /* bytes/s from other ranks */
     /* Seconds that the engine takes, or infinity if it cannot say. */
     double (*predict)(const evener_distributed *handle, const evener_shape *shape);
-    double overrun;     /* how much longer than predicted the last offload took, as a part of that */
-    double least_flops; /* of a product whose time is worth predicting */
+    double overrun;    /* how much longer than predicted the last offload took, as a part of that */
+    bool predicts_all; /* even products that do not repay it */
 
     evener_ring rings[3]; /* by evener_matrix; they stay between calls */
     evener_distributed_report report;

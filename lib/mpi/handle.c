@@ -17,9 +17,6 @@
 
 enum { LARGEST_MESSAGE = 4 << 20 };
 
-/* Below this, predicting would take longer than it could save. */
-static const double least_flops = 1e9;
-
 /* At worst, the ranks that share a GPU take turns on it. */
 static double engine_predict(const evener_distributed *h, const evener_shape *shape)
 {
@@ -66,8 +63,7 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
 
     *h = (evener_distributed){.leads = job->node_rank == 0,
                               .budget = evener_host_memory().available / 4 / job->node_size,
-                              .predict = engine_predict,
-                              .least_flops = least_flops};
+                              .predict = engine_predict};
     if ((status = evener_facts_bytes(options, "buffers", &h->budget, error)) ||
         (status = evener_facts_bytes(options, "message", &message, error)) ||
         (status = evener_facts_bytes(options, "bandwidth", &bandwidth, error)) ||

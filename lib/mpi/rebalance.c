@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/worth.h"
 #include "mpi/job.h"
 #include "partition/points.h"
 
@@ -154,7 +155,8 @@ evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_
 {
     const evener_range columns = {0, part_of(distribution, distribution->rank)[EVENER_COLUMNS].size};
     evener_status status = add_tiles(h, distribution, distribution->rank, columns, work, error);
-    const bool small = evener_flops(&distribution->shape) < h->least_flops;
+    const bool small =
+        !h->predicts_all && !evener_repays(evener_guess_seconds(&distribution->shape, 1), EVENER_AGREEING);
 
     /* If there is anything to measure, one rank of a host does so undisturbed, and the others find it in the cache. */
     if (!small && h->leads)

@@ -3,10 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* What each column of a copy costs besides its bytes. An H200 took 0.07 to 0.19 us in real graphs, but a fifth of that
- * for a copy timed alone, so it is not among the measured rates. */
-static const double column_seconds = 1.4e-7;
-
 enum { INT8_LATENCIES = 20 }; /* an int8 product waits for the host's verdict, and takes several kernels */
 
 static double copy_seconds(const evener_rates *rates, const evener_operation *copy)
@@ -17,7 +13,7 @@ static double copy_seconds(const evener_rates *rates, const evener_operation *co
     if (evener_is_on_host(copy->stream))
         return length * columns / rates->stage;
     return rates->latency +
-           columns * (column_seconds + length / (copy->stream == EVENER_UPLOAD ? rates->upload : rates->download));
+           columns * (rates->column + length / (copy->stream == EVENER_UPLOAD ? rates->upload : rates->download));
 }
 
 /* Rows and columns are converted to residues once, so their scan bears that cost. */

@@ -9,11 +9,15 @@ static const struct {
               {"rate.latency", offsetof(evener_rates, latency)},
               {"rate.upload", offsetof(evener_rates, upload)},
               {"rate.download", offsetof(evener_rates, download)},
+              {"rate.column", offsetof(evener_rates, column)},
               {"rate.memory", offsetof(evener_rates, memory)},
               {"rate.grain", offsetof(evener_rates, grain)},
               {"rate.int8-product", offsetof(evener_rates, int8_product)},
               {"rate.int8-half-side", offsetof(evener_rates, int8_half_side)},
               {"rate.int8-half-depth", offsetof(evener_rates, int8_half_depth)}};
+
+/* For models from before rate.column was measured: the value that their times were predicted with. */
+static const double released_column = 1.4e-7;
 
 enum { CPU_FIELDS = 4, FIELDS = sizeof fields / sizeof *fields };
 
@@ -47,6 +51,7 @@ evener_status evener_rates_load(const evener_facts *facts, evener_rates *rates, 
 
     *rates = (evener_rates){0};
     const size_t count = evener_facts_get(facts, "rate.memory") ? FIELDS : CPU_FIELDS;
+    rates->column = count == FIELDS ? released_column : 0;
     for (size_t i = 0; i < count && !status; i++)
         status = evener_facts_real(facts, fields[i].key, (double *)((char *)rates + fields[i].offset), error);
     if (!status && evener_rates_of_gpu(rates) &&

@@ -21,6 +21,8 @@ typedef struct {
     evener_arithmetic arithmetic;
     unsigned staged;
     double stage;
+
+    double column; /* a GPU's: the seconds that each column of a copy costs besides its bytes */
 } evener_rates;
 
 static inline bool evener_rates_of_gpu(const evener_rates *rates)

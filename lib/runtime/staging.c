@@ -1,15 +1,45 @@
 #include "runtime/staging.h"
 
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
 #include "base/range.h"
+
+static bool has_copiers(evener_staging *staging)
+{
+    return staging->copiers || (staging->copiers = evener_copiers_start(staging->threads, staging->cpus));
+}
 
 evener_status evener_staging_prepare(evener_staging *staging, const evener_device *device, int64_t chunk,
                                      evener_error *error)
 {
-    if (!staging->copiers && !(staging->copiers = evener_copiers_start(staging->threads, staging->cpus)))
+    if (!has_copiers(staging))
         return evener_no_memory(error);
     if (EVENER_RING_SLOTS * chunk <= staging->ring.bytes)
         return EVENER_OK;
     return evener_pinned_replace(&staging->ring, device, EVENER_RING_SLOTS * chunk, error);
+}
+
+/* Copies out of the ring write past the caches, so a small one shows the speed of memory. The first two fault the
+ * pages in, and a disturbance only adds time. */
+void evener_staging_measure(evener_staging *staging)
+{
+    enum { SAMPLES = 8, ROWS = 4096, COLUMNS_A_THREAD = 32 };
+    const int64_t columns = COLUMNS_A_THREAD * evener_max(staging->threads, 1), count = ROWS * columns;
+    double *memory = has_copiers(staging) ? calloc(2 * (size_t)count, sizeof *memory) : NULL, best = INFINITY;
+
+    for (int i = 0; memory && i < SAMPLES; i++) {
+        const evener_buffer from = {0, EVENER_PINNED, .host = (char *)(memory + i % 2 * count)},
+                            to = {1, EVENER_PAGEABLE, .host = (char *)(memory + (i + 1) % 2 * count)};
+        const evener_view views[] = {evener_view_of(from, EVENER_D, EVENER_PLAIN, ROWS, ROWS, columns),
+                                     evener_view_of(to, EVENER_D, EVENER_PLAIN, ROWS, ROWS, columns)};
+        const double start = evener_now();
+        evener_copiers_copy(staging->copiers, &views[0], &views[1]);
+        best = i < 2 ? best : fmin(best, evener_now() - start);
+    }
+    staging->rate = (double)count * sizeof *memory / best;
+    free(memory);
 }
 
 void evener_staging_close(evener_staging *staging, const evener_device *device)

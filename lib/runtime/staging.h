@@ -14,11 +14,14 @@ typedef struct {
     const cpu_set_t *cpus; /* theirs; NULL for the caller's */
     evener_copiers *copiers;
     evener_pinned ring;
+    double rate; /* bytes/s; 0 until it is measured */
 } evener_staging;
 
 /* Starts the threads, and makes the ring large enough for chunks of so many bytes. */
 evener_status evener_staging_prepare(evener_staging *staging, const evener_device *device, int64_t chunk,
                                      evener_error *error);
+/* Sets the rate, in some milliseconds. It is in no model, as it depends on the cores that this process has. */
+void evener_staging_measure(evener_staging *staging);
 void evener_staging_close(evener_staging *staging, const evener_device *device);
 
 /* The ring, as one graph uses it. */

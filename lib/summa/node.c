@@ -162,10 +162,10 @@ static evener_status multiply(void *context, size_t step, evener_error *error)
 evener_summa_worker evener_node_begin(const evener_node *node, evener_node_worker *worker)
 {
     worker->node = node;
-    worker->member.board = (evener_work_queues *)(node->memory + queues_start(node));
-    worker->member.seats = node->workers;
+    worker->member.queues = (evener_work_queues *)(node->memory + queues_start(node));
+    worker->member.count = node->workers;
     if (worker->count > 0 && !worker->fixed)
         post(worker, 0);
-    evener_summa_reset(evener_node_summa(node), worker->member.seat, worker->count == 0);
-    return (evener_summa_worker){worker->member.seat, worker->fixed ? NULL : post, multiply, worker};
+    evener_summa_reset(evener_node_summa(node), worker->member.number, worker->count == 0);
+    return (evener_summa_worker){worker->member.number, worker->fixed ? NULL : post, multiply, worker};
 }

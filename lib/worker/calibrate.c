@@ -7,7 +7,7 @@
 #include "base/statistics.h"
 #include "runtime/int8.h"
 
-enum { SAMPLES = 5, FIRST_SIDE = 64, THINNING = 16, INT8_THINNING = 4, BATCH = 32 };
+enum { SAMPLES = 5, FIRST_SIDE = 64, THINNING = 16, INT8_THINNING = 4, BATCH = 32, SHORT_COLUMN = 4096 /* bytes */ };
 
 /* The seconds of a product that shows the device's rate, and the bytes of a copy that shows the link's. */
 typedef struct {
@@ -40,18 +40,27 @@ static double timed_run(calibration *r)
     return seconds;
 }
 
-/* Each direction has buffers of its own, so that the two run side by side. */
-static void add_copy(calibration *r, evener_stream stream, int64_t host, int64_t offset, int64_t bytes)
+/* Copies a block, whose rows count bytes, between two matrices of this pitch. Each direction has buffers of its
+ * own, so that the two run side by side. */
+static void add_block_copy(calibration *r, evener_stream stream, int64_t host, int64_t offset, int64_t pitch,
+                           evener_block block)
 {
-    const int64_t count = bytes / evener_element_bytes(r->type);
+    const int64_t size = evener_element_bytes(r->type);
     const int number = 2 * (int)stream;
-    const evener_view here = evener_view_of((evener_buffer){number, EVENER_PINNED, .host = r->host.memory + host},
-                                            r->type, EVENER_PLAIN, count, count, 1);
-    const evener_view there = evener_view_of((evener_buffer){number + 1, EVENER_ON_DEVICE, .offset = offset}, r->type,
-                                             EVENER_PLAIN, count, count, 1);
+    const evener_view here = {{number, EVENER_PINNED, .host = r->host.memory + host},
+                              r->type,
+                              .ld = pitch / size,
+                              .stored = {{block.rows.first / size, block.rows.count / size}, block.columns}};
+    evener_view there = here;
 
+    there.buffer = (evener_buffer){number + 1, EVENER_ON_DEVICE, .offset = offset};
     evener_graph_transfer(&r->worker->graph, NULL, stream == EVENER_UPLOAD ? here : there,
                           stream == EVENER_UPLOAD ? there : here);
+}
+
+static void add_copy(calibration *r, evener_stream stream, int64_t host, int64_t offset, int64_t bytes)
+{
+    add_block_copy(r, stream, host, offset, bytes, (evener_block){{0, bytes}, {0, 1}});
 }
 
 /* One sweep over one tile puts C, A and B next to each other, with what int8 needs after them. */
@@ -178,10 +187,24 @@ static void measure_products(calibration *r, double warming, evener_rates *rates
     rates->product = evener_rates_seconds(rates, &shape) / (whole - rates->latency);
 }
 
+/* Both ways at once and in thin blocks of a wide matrix, as in real graphs. One such copy alone shows a fifth of the
+ * cost. */
+static double timed_short_columns(calibration *r, int64_t bytes, int64_t length)
+{
+    const int64_t pitch = THINNING * length;
+
+    for (int64_t first = 0; first < pitch; first += length) {
+        const evener_block block = {{first, length}, {0, bytes / pitch}};
+        add_block_copy(r, EVENER_UPLOAD, 0, 0, pitch, block);
+        add_block_copy(r, EVENER_DOWNLOAD, bytes, r->matrix, pitch, block);
+    }
+    return timed_run(r);
+}
+
 static void measure_link(calibration *r, evener_rates *rates)
 {
-    const int64_t bytes = evener_min(r->matrix, r->effort.copy);
-    double up[SAMPLES], down[SAMPLES];
+    const int64_t bytes = evener_min(r->matrix, r->effort.copy), length = evener_min(SHORT_COLUMN, bytes / THINNING);
+    double up[SAMPLES], down[SAMPLES], thin[SAMPLES];
 
     for (int i = 0; i < SAMPLES; i++) {
         add_copy(r, EVENER_UPLOAD, 0, 0, bytes);
@@ -189,9 +212,13 @@ static void measure_link(calibration *r, evener_rates *rates)
         add_copy(r, EVENER_UPLOAD, 0, 0, bytes);
         add_copy(r, EVENER_DOWNLOAD, bytes, r->matrix, bytes);
         down[i] = timed_run(r);
+        thin[i] = timed_short_columns(r, bytes, length);
     }
     rates->upload = (double)bytes / median(up);
     rates->download = (double)bytes / median(down);
+    /* Not 0, which would mean unmeasured. */
+    rates->column =
+        fmax((median(thin) - median(down) - THINNING * rates->latency) * (double)length / (double)bytes, 1e-12);
     rates->memory = (double)r->worker->device.memory;
     rates->grain = (double)r->worker->device.info.grain;
 }
@@ -239,9 +266,9 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
     worker->predicted = worker->prepared = (evener_tuned_gemm){0};
     find_side(&r);
+    measure_products(&r, warming, &worker->rates);
     if (!r.status && evener_device_is_gpu(&worker->device))
         measure_link(&r, &worker->rates);
-    measure_products(&r, warming, &worker->rates);
     if (!r.status && worker->device.arithmetic && !evener_is_single(type))
         measure_int8(&r, warming, &worker->rates);
     evener_pinned_free(&r.host, &worker->device);

@@ -50,7 +50,7 @@ evener_status evener_worker_run(evener_worker *worker, evener_progress *progress
     if (!status && worker->tracing)
         status = how.spans ? trace(worker, how.spans, start, error) : evener_no_memory(error);
     if (!status && worker->device.throttle > 0)
-        evener_device_pace(&worker->device, start, flops_in(&worker->graph));
+        evener_device_throttle(&worker->device, start, flops_in(&worker->graph));
     if (progress)
         *progress = how.progress;
     free(how.spans);
@@ -222,7 +222,7 @@ static evener_status multiply_on_cpu(evener_worker *worker, const evener_product
 
     if (status)
         return status;
-    evener_device_pace(&worker->device, start, evener_flops(s));
+    evener_device_throttle(&worker->device, start, evener_flops(s));
 
     if (worker->tracing) {
         evener_event *event = new_events(worker, 1);

@@ -109,6 +109,6 @@ evener_status jacobi_sweep(jacobi_rows *rows, evener_error *error)
         double *residual = &rows->next[i - rows->first];
         *residual = rows->x[i] - *residual / ((const double *)jacobi_row(rows, i))[i];
     }
-    evener_device_pace(device, start, 2 * (double)rows->n * (double)rows->count);
+    evener_device_throttle(device, start, 2 * (double)rows->n * (double)rows->count);
     return status;
 }

@@ -64,7 +64,7 @@ static evener_status plan(multiplication *m, evener_error *error)
         c->node.region = &c->regions[c->index];
         status = evener_steps_make(c->node.region, m->shape.k, m->shape.type, has_gpu, &c->steps, error);
     }
-    m->node_worker = (evener_node_worker){.member = {.seat = (size_t)c->rank, .worker = &m->worker, .slowdown = 1},
+    m->node_worker = (evener_node_worker){.member = {.number = (size_t)c->rank, .worker = &m->worker, .slowdown = 1},
                                           .blocks = c->blocks,
                                           .count = count,
                                           .fixed = m->arguments.settings.fixed};

@@ -99,20 +99,27 @@ static void unread(void)
 /* Large enough to be offered to the engine. */
 static void large(int type, int cblas, double beta)
 {
-    enum { SIDE = 410, AREA = SIDE * SIDE };
-    static double ones[AREA], right[AREA];
+    const int side = type == S ? 510 : 410, area = side * side;
+    double *ones = calloc(2 * (size_t)area, sizeof *ones), *right = ones + area;
 
-    for (int i = 0; i < AREA; i++)
-        ones[i] = 1, right[i] = SIDE + beta;
-    check(type, cblas, (sum){SIDE, SIDE, SIDE, 1, beta, ones, ones, ones, right});
+    for (int i = 0; i < area; i++)
+        ones[i] = 1, right[i] = side + beta;
+    check(type, cblas, (sum){side, side, side, 1, beta, ones, ones, ones, right});
+    free(ones);
 }
 
-static void in_threads(void)
+static void *large_in_double(void *unused)
+{
+    large(D, 0, 0);
+    return unused;
+}
+
+static void in_threads(void *(*run)(void *))
 {
     pthread_t threads[4];
 
     for (int i = 0; i < 4; i++)
-        pthread_create(&threads[i], NULL, small, NULL);
+        pthread_create(&threads[i], NULL, run, NULL);
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
 }
@@ -144,7 +151,9 @@ void step(const char *name)
     else if (strcmp(name, "upward") == 0)
         fesetround(FE_UPWARD);
     else if (strcmp(name, "threads") == 0)
-        in_threads();
+        in_threads(small);
+    else if (strcmp(name, "large-threads") == 0)
+        in_threads(large_in_double);
     else if (strcmp(name, "fork") == 0)
         in_child();
     else if (strcmp(name, "trap") == 0)

@@ -108,9 +108,9 @@ void rate_cpu(evener_engine *engine, const evener_shape *shape, double ratio)
     assert_ok(evener_engine_measure(engine, shape->type, &error));
     engine->always = false;
 
-    const double gpu = evener_slot_is_open(&engine->slots[1])
-                           ? evener_predict_gemm(&engine->slots[1].rates[shape->type], shape)
+    const double gpu = evener_member_is_open(&engine->members[1])
+                           ? evener_predict_gemm(&engine->members[1].rates[shape->type], shape)
                            : INFINITY;
-    engine->slots[0].rates[shape->type] =
+    engine->members[0].rates[shape->type] =
         (evener_rates){.product = gpu > 0 && isfinite(gpu) ? ratio * evener_flops(shape) / gpu : 1e9};
 }

@@ -20,7 +20,7 @@ static void the_textbook_product_by_rows(void **state)
     assert_ok(evener_dgemm(engine, EVENER_ROW_MAJOR, EVENER_PLAIN, EVENER_PLAIN, 2, 1, 3, 1, a, 3,
                            (double[]){1, 10, 100}, 1, 0, c, 1, &error));
     assert_true(c[0] == 321 && c[1] == 654);
-    assert_int_equal(engine->slots[1].worker.prepared.tuning.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
+    assert_int_equal(engine->members[1].worker.prepared.tuning.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
 
     /* TF32 keeps 10 bits of each factor. */
     enum { SIDE = 256 };
@@ -68,7 +68,7 @@ static void random_products_from_several_threads(void **state)
             assert_product(c.samples[i], i);
         }
         for (size_t i = 1; i < c.engine->count; i++)
-            assert_true(c.engine->slots[i].worker.prepared.seconds > 0);
+            assert_true(c.engine->members[i].worker.prepared.seconds > 0);
         assert_null(evener_engine_notice(c.engine));
         evener_engine_close(c.engine);
     }
@@ -121,8 +121,8 @@ static void bad_arguments_are_named(void **state)
 static evener_split split_for(evener_engine *engine, double gpu, int64_t m, int64_t n, int64_t k)
 {
     const evener_shape shape = evener_plain_shape(EVENER_D, m, n, k);
-    engine->slots[0].rates[EVENER_D] = (evener_rates){.product = 1e11};
-    engine->slots[1].rates[EVENER_D] =
+    engine->members[0].rates[EVENER_D] = (evener_rates){.product = 1e11};
+    engine->members[1].rates[EVENER_D] =
         (evener_rates){gpu, .latency = 1e-5, .upload = 2e10, .download = 2e10, .memory = 1e10, .grain = 128};
     return evener_split_choose(engine, &shape, 0, 0, true);
 }
@@ -131,7 +131,7 @@ static void the_price_picks_devices_by_shape(void **state)
 {
     (void)state;
     evener_engine *engine = engine_with("simulated", "gpus=0,threads=1");
-    const evener_worker *cpu = &engine->slots[0].worker;
+    const evener_worker *cpu = &engine->members[0].worker;
     evener_split split = split_for(engine, 1e13, 8000, 8000, 8000);
     assert_true(split.count == 1 && split.workers[0] != cpu);
     split = split_for(engine, 1e13, 64, 64, 64);
@@ -204,8 +204,8 @@ static void data_unfit_for_int8_leaves_a_weak_gpu_alone(void **state)
     const double flops = evener_flops(&shape);
 
     engine->has_models[EVENER_D] = true;
-    engine->slots[0].rates[EVENER_D] = (evener_rates){.product = 1e7};
-    engine->slots[1].rates[EVENER_D] =
+    engine->members[0].rates[EVENER_D] = (evener_rates){.product = 1e7};
+    engine->members[1].rates[EVENER_D] =
         (evener_rates){1e5, 0, 0, 1e-6, 1e10, 1e10, 1e8, 8, 1e9, .arithmetic = EVENER_INT8_WHERE_FASTER};
     for (int sparse = 1; sparse >= 0; sparse--) {
         const sample made = sample_of(shape, 1);
@@ -218,7 +218,7 @@ static void data_unfit_for_int8_leaves_a_weak_gpu_alone(void **state)
         assert_product(made, 1);
         const evener_tally tally = evener_engine_tally(engine);
         assert_true(tally.fallback == flops && tally.int8 == (sparse ? 0 : flops));
-        assert_int_equal(engine->slots[1].worker.prepared.seconds > 0, !sparse);
+        assert_int_equal(engine->members[1].worker.prepared.seconds > 0, !sparse);
     }
     evener_engine_close(engine);
 }

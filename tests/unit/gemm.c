@@ -208,6 +208,16 @@ static void rates_are_measured_and_survive_as_facts(void **state)
     assert_ok(evener_rates_load(&facts, &loaded, &error));
     assert_true(fabs(loaded.product / worker.rates.product - 1) < 1e-4);
     assert_true(fabs(loaded.memory * (1 + worker.device.info.scratch) / (64 << 20) - 1) < 1e-4);
+    assert_true(worker.rates.column > 0 && fabs(loaded.column / worker.rates.column - 1) < 1e-4);
+
+    /* As a model of 1.0.0 has them. */
+    evener_facts_free(&facts);
+    worker.rates.column = 0;
+    assert_ok(evener_rates_store(&worker.rates, &facts, &error));
+    assert_null(evener_facts_get(&facts, "rate.column"));
+    assert_ok(evener_rates_load(&facts, &loaded, &error));
+    assert_true(loaded.column == 1.4e-7);
+
     assert_ok(evener_facts_set(&facts, &error, "rate.upload", "0"));
     assert_refused(evener_rates_load(&facts, &loaded, &error), "rate.upload");
     evener_facts_free(&facts);

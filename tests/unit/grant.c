@@ -47,7 +47,7 @@ static void gpus_are_those_granted_and_are_dealt_among_ranks(void **state)
 
         char opened[8] = "";
         for (size_t slot = 1; slot < engine->count; slot++)
-            opened[slot - 1] = (char)('0' + engine->slots[slot].gpu);
+            opened[slot - 1] = (char)('0' + engine->members[slot].gpu);
         const char *notice = evener_engine_notice(engine);
         if (strcmp(opened, cases[i].gpus) != 0 || evener_engine_sharers(engine) != cases[i].sharers ||
             (notice && cases[i].notice ? !strstr(notice, cases[i].notice) : notice != cases[i].notice))

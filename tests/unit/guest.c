@@ -113,7 +113,7 @@ static void a_cancelled_thread_finishes_its_product_first(void **state)
 static int64_t reserved(evener_engine *engine)
 {
     evener_engine_lock(engine);
-    const int64_t bytes = engine->slots[1].worker.device.reserved;
+    const int64_t bytes = engine->members[1].worker.device.reserved;
     evener_engine_unlock(engine);
     return bytes;
 }
@@ -132,7 +132,7 @@ static void an_idle_engine_gives_its_memory_back_and_takes_it_again(void **state
             evener_sleep(0.05);
         }
     }
-    assert_true(engine->slots[1].worker.prepared.seconds > 0);
+    assert_true(engine->members[1].worker.prepared.seconds > 0);
     assert_null(evener_engine_notice(engine));
     evener_engine_close(engine);
 }

@@ -19,7 +19,7 @@ static evener_engine *measured(const char *options)
 
 static evener_cache_key key_of(const evener_engine *engine, int slot)
 {
-    const evener_device *device = &engine->slots[slot].worker.device;
+    const evener_device *device = &engine->members[slot].worker.device;
 
     return (evener_cache_key){device, slot == GPU ? device->info.name : engine->processor,
                               slot == GPU ? 1 : device->info.threads, EVENER_S};
@@ -34,20 +34,20 @@ static void a_model_is_kept_unless_it_was_measured_in_little_memory(void **state
 {
     (void)state;
     evener_engine *engine = measured("gpus=0,measure=no");
-    assert_true(engine->slots[GPU].rates[EVENER_S].product == 0);
+    assert_true(engine->members[GPU].rates[EVENER_S].product == 0);
     evener_engine_close(engine);
 
     engine = measured("gpus=0,mem=200K");
-    assert_true(engine->slots[GPU].rates[EVENER_S].product > 0 && evener_engine_lacks_model(engine, EVENER_S));
+    assert_true(engine->members[GPU].rates[EVENER_S].product > 0 && evener_engine_lacks_model(engine, EVENER_S));
     evener_engine_close(engine);
 
     engine = measured("gpus=0");
-    const double rate = engine->slots[GPU].rates[EVENER_S].product;
+    const double rate = engine->members[GPU].rates[EVENER_S].product;
     assert_false(evener_engine_lacks_model(engine, EVENER_S));
     evener_engine_close(engine);
 
     engine = measured("gpus=0,measure=no");
-    assert_true(rate > 0 && fabs(engine->slots[GPU].rates[EVENER_S].product / rate - 1) < 1e-4);
+    assert_true(rate > 0 && fabs(engine->members[GPU].rates[EVENER_S].product / rate - 1) < 1e-4);
     evener_engine_close(engine);
 }
 
@@ -102,19 +102,19 @@ static void a_model_that_products_contradict_or_never_try_is_checked_again(void 
 {
     (void)state;
     evener_engine *engine = measured("gpus=0");
-    const evener_rates right = engine->slots[GPU].rates[EVENER_S];
+    const evener_rates right = engine->members[GPU].rates[EVENER_S];
     evener_split split = {1, .seconds = 1000};
 
     for (int used = CPU; used <= GPU; used++) {
-        split.workers[0] = &engine->slots[used].worker;
-        engine->slots[GPU].rates[EVENER_S].product = 1;
+        split.workers[0] = &engine->members[used].worker;
+        engine->members[GPU].rates[EVENER_S].product = 1;
         evener_engine_observe(engine, EVENER_S, &split, used == GPU ? 1000 : 1e-3);
         assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-        assert_true(engine->slots[GPU].rates[EVENER_S].product == 1);
+        assert_true(engine->members[GPU].rates[EVENER_S].product == 1);
 
         evener_engine_observe(engine, EVENER_S, &split, 1e5);
         assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-        assert_true(is_near(engine->slots[GPU].rates[EVENER_S].product, right.product));
+        assert_true(is_near(engine->members[GPU].rates[EVENER_S].product, right.product));
     }
     evener_engine_close(engine);
 }
@@ -132,7 +132,7 @@ static void a_cpus_rate_follows_its_threads_and_not_its_cores(void **state)
     assert_true(evener_cache_find(key).product == 2e9);
     assert_ok(evener_cache_keep(key, &(evener_rates){.product = 1e9}, &error));
     assert_ok(evener_engine_measure(engine, EVENER_S, &error));
-    assert_true(engine->slots[CPU].rates[EVENER_S].product == 1e9);
+    assert_true(engine->members[CPU].rates[EVENER_S].product == 1e9);
     evener_engine_close(engine);
 }
 

@@ -109,7 +109,7 @@ static void set_up(host *h, const evener_product *product, unsigned *seed)
     move(h, EVENER_B, product->b, product->shape.k);
     for (size_t worker = 0; worker < WORKERS; worker++) {
         open_worker(&h->workers[worker], pick(seed, 0, 3) ? "gsl" : "simulated", "");
-        h->node_workers[worker] = (evener_node_worker){{.seat = worker, .worker = &h->workers[worker], .slowdown = 1},
+        h->node_workers[worker] = (evener_node_worker){{.number = worker, .worker = &h->workers[worker], .slowdown = 1},
                                                        h->blocks[worker],
                                                        h->node_workers[worker].count,
                                                        .fixed = fixed};

@@ -101,8 +101,8 @@ static void memory_that_cuda_has_pinned_is_staged_for_opencl(void **state)
     product.a = memcpy(evener_alloc(engine, bytes), product.a, bytes);
     assert_ok(call(engine, false, &product, &error));
     assert_product(made, 1);
-    assert_int_equal(engine->slots[1].worker.rates.staged, EVENER_ALL_MATRICES & ~(1U << EVENER_A));
-    assert_int_equal(engine->slots[2].worker.rates.staged, EVENER_ALL_MATRICES);
+    assert_int_equal(engine->members[1].worker.rates.staged, EVENER_ALL_MATRICES & ~(1U << EVENER_A));
+    assert_int_equal(engine->members[2].worker.rates.staged, EVENER_ALL_MATRICES);
     evener_engine_close(engine);
 }
 

@@ -20,8 +20,8 @@ static const record recorded[PRODUCTS] = {
 /* An H200, with all of its memory or with little, and a card whose doubles are slow. */
 static evener_rates rates_for(unsigned number)
 {
-    evener_rates rates = {5.7e13, 90,     100, 4.7e-6, 5.4e10,         4.6e10, number % 3 ? 1.4e11 : 3e9,
-                          128,    1.1e14, 900, 1500,   .stage = 6.4e10};
+    evener_rates rates = {5.7e13, 90,     100, 4.7e-6, 5.4e10,          4.6e10,          number % 3 ? 1.4e11 : 3e9,
+                          128,    1.1e14, 900, 1500,   .stage = 6.4e10, .column = 1.4e-7};
 
     rates.product = number % 7 == 6 ? 1e12 : rates.product;
     rates.arithmetic = number % 4 == 1 ? EVENER_INT8_WHERE_FASTER : EVENER_NATIVE;

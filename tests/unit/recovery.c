@@ -73,21 +73,21 @@ static void the_other_gpu_takes_over_and_keeps_the_memory_pinned(void **state)
 {
     (void)state;
     evener_engine *engine = engine_with("simulated", "offload=always,measure=no,gpus=0:1");
-    evener_device *first = &engine->slots[1].worker.device;
+    evener_device *first = &engine->members[1].worker.device;
     evener_engine *donor = failing_engine(1, "gpus=0");
     const sample made = sample_of(evener_plain_shape(EVENER_D, 40, 40, 40), 1);
     const evener_product pinned = {.c = evener_alloc(engine, 8)};
 
     void *sound = first->handle;
-    first->handle = donor->slots[1].worker.device.handle;
-    donor->slots[1].worker.device.handle = sound;
+    first->handle = donor->members[1].worker.device.handle;
+    donor->members[1].worker.device.handle = sound;
     evener_engine_close(donor);
 
     assert_ok(evener_engine_multiply(engine, &made.product, &error));
     assert_product(made, 1);
     assert_int_equal(evener_engine_gpus(engine), 1);
     assert_int_equal(count_notices(engine), 1);
-    assert_true(engine->slots[2].worker.prepared.seconds > 0);
+    assert_true(engine->members[2].worker.prepared.seconds > 0);
     assert_int_equal(evener_engine_staged(engine, &pinned) >> EVENER_RESULT, 0);
     evener_engine_close(engine);
 }

@@ -26,10 +26,10 @@ static void work(void *context, int index)
 static void run_team(team *t, size_t count, const int64_t edges[])
 {
     const evener_shape *s = &t->product.shape;
-    evener_work_queues *board = calloc(1, evener_work_queues_bytes(count));
+    evener_work_queues *queues = calloc(1, evener_work_queues_bytes(count));
 
     for (size_t i = 0; i < count; i++) {
-        t->members[i] = (evener_team_member){board, count, i, &t->workers[i], .slowdown = 1};
+        t->members[i] = (evener_team_member){queues, count, i, &t->workers[i], .slowdown = 1};
         evener_team_post(&t->members[i], s, (evener_box){{0, s->m}, {edges[i], edges[i + 1] - edges[i]}, {0, s->k}});
     }
     for (size_t i = 0; t->in_turn && i < count; i++)
@@ -38,7 +38,7 @@ static void run_team(team *t, size_t count, const int64_t edges[])
         evener_parallel((int)count, work, t);
     for (size_t i = 0; i < count; i++)
         evener_worker_close(&t->workers[i]);
-    free(board);
+    free(queues);
 }
 
 /* Wrong plans on devices that are slowed by chance, so that work changes hands in every way. */

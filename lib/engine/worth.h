@@ -1,0 +1,33 @@
+/* The one rule for whether work should go elsewhere. Finding out has a cost, which the work must repay; and the
+ * predicted gain must be larger than the error of the predictions. It needs no library, so the drop-ins use it too. */
+#ifndef EVENER_ENGINE_WORTH_H
+#define EVENER_ENGINE_WORTH_H
+
+#include <evener/product.h>
+
+/* For when nothing has been measured: the time on fast cores. */
+static inline double evener_guess_seconds(const evener_shape *shape, double cores)
+{
+    return evener_flops(shape) / (evener_is_single(shape->type) ? 1e11 : 5e10) / cores;
+}
+
+/* What comes before a gain, with its cost in microseconds. */
+typedef enum {
+    EVENER_PREDICTING = 500,  /* tuning a graph */
+    EVENER_AGREEING = 10000,  /* the ranks of a job wait for each other */
+    EVENER_OPENING = 1000000, /* loading a GPU's libraries */
+} evener_overhead;
+
+/* Whether work of so many seconds is long enough to bear that cost. */
+static inline bool evener_repays(double seconds, evener_overhead overhead)
+{
+    return seconds > 5 * 1e-6 * overhead;
+}
+
+/* The most that another way may be predicted to take, if it is to replace one of so many seconds. */
+static inline double evener_most_seconds(double seconds)
+{
+    return 0.75 * seconds - 2e-4;
+}
+
+#endif
