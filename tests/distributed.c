@@ -245,8 +245,8 @@ static void offloads_need_a_gain(void **state)
                                          (evener_host_scalapack){1, me ? 1e9 : 50}, false, &done, &error));
     assert_true(!done && strstr(error.message, "against ScaLAPACK's 50 s"));
     handle->predict = tiny_time;
-    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){.threads = 1},
-                                         false, &done, &error));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){1, 50}, false,
+                                         &done, &error));
     assert_true(done && c == (me ? 1 : 9));
     evener_distributed_close(handle);
 }

@@ -13,7 +13,8 @@ static inline double evener_guess_seconds(const evener_shape *shape, double core
 
 /* What comes before a gain, with its cost in microseconds. */
 typedef enum {
-    EVENER_PREDICTING = 500,  /* tuning a graph */
+    EVENER_SPLITTING = 120,   /* choosing among devices whose models are at hand */
+    EVENER_PREDICTING = 500,  /* the same against a program's BLAS, which must be timed too */
     EVENER_AGREEING = 10000,  /* the ranks of a job wait for each other */
     EVENER_OPENING = 1000000, /* loading a GPU's libraries */
 } evener_overhead;

@@ -124,10 +124,11 @@ static evener_split split_for(evener_engine *engine, double gpu, int64_t m, int6
     engine->members[0].rates[EVENER_D] = (evener_rates){.product = 1e11};
     engine->members[1].rates[EVENER_D] =
         (evener_rates){gpu, .latency = 1e-5, .upload = 2e10, .download = 2e10, .memory = 1e10, .grain = 128};
+    engine->members[1].worker.staging.rate = 4e9;
     return evener_split_choose(engine, &shape, 0, 0, true);
 }
 
-static void the_price_picks_devices_by_shape(void **state)
+static void the_cost_model_picks_devices_by_shape(void **state)
 {
     (void)state;
     evener_engine *engine = engine_with("simulated", "gpus=0,threads=1");
@@ -232,6 +233,6 @@ int main(void)
                                        cmocka_unit_test(bad_arguments_are_named),
                                        cmocka_unit_test(data_unfit_for_int8_leaves_a_weak_gpu_alone),
                                        cmocka_unit_test(a_drop_in_leaves_a_gpu_that_loses_time),
-                                       cmocka_unit_test(the_price_picks_devices_by_shape)};
+                                       cmocka_unit_test(the_cost_model_picks_devices_by_shape)};
     return cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);
 }
