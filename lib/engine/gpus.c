@@ -86,11 +86,13 @@ evener_status evener_engine_open_gpus(evener_engine *engine, const evener_facts 
                                       evener_error *error)
 {
     const char *named = evener_facts_get(options, "backend");
-    const char *backend = named && evener_backend_is_gpu(named) ? named : NULL;
+    char *const backend = engine->named_backend;
     evener_gpu_grant grant;
     evener_status status;
 
-    if ((status = evener_grant_gpus(options, backend, place, &grant, error)) ||
+    if (named && evener_backend_is_gpu(named))
+        snprintf(backend, sizeof engine->named_backend, "%s", named);
+    if ((status = evener_grant_gpus(options, *backend ? backend : NULL, place, &grant, error)) ||
         (status = copy_options(engine, options, error)))
         return status;
     engine->sharers = (int)grant.sharers;

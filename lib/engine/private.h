@@ -53,6 +53,7 @@ struct evener_engine {
     int threads, sharers;
     cpu_set_t cpus; /* those of all the process's threads; under OMP_PROC_BIND, the caller has only one */
     char processor[128];
+    char named_backend[32]; /* the GPUs', if the user gave one; their addresses point here */
     evener_facts gpu_options;
 
     /* The CPU is first. Its worker keeps no state, so it needs no lock. */
