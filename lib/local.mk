@@ -1,5 +1,5 @@
 pkginclude_HEADERS = include/evener/backend.h include/evener/evener.h include/evener/facts.h include/evener/model.h \
-	include/evener/gemm.h include/evener/operation.h include/evener/partition.h include/evener/product.h \
+	include/evener/blas3.h include/evener/gemm.h include/evener/operation.h include/evener/partition.h include/evener/product.h \
 	include/evener/range.h include/evener/routine.h include/evener/status.h
 pkgconfig_DATA = lib/evener.pc lib/evener-mpi.pc
 EXTRA_DIST += lib/evener.map lib/evener-mpi.map

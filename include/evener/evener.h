@@ -2,6 +2,7 @@
 #ifndef EVENER_H
 #define EVENER_H
 
+#include <evener/blas3.h>
 #include <evener/facts.h>
 #include <evener/gemm.h>
 #include <evener/model.h>

@@ -96,11 +96,11 @@ typedef enum {
 } evener_stream;
 
 typedef enum {
-    EVENER_COPY, /* the first view to the second, as they are stored */
-    EVENER_GEMM, /* C = alpha A B + beta C, on the views A, B and C */
+    EVENER_COPY,  /* the first view to the second, as they are stored */
+    EVENER_BLAS3, /* C = alpha A B + beta C, on the views A, B and C */
     /* Summarises the rows of the view A or the columns of the view B, whichever is not empty. */
     EVENER_INT8_SCAN,
-    /* As EVENER_GEMM, and natively if the summaries rule int8 out. Its residues last until the next scan of them. */
+    /* As EVENER_BLAS3, and natively if the summaries rule int8 out. Its residues last until the next scan of them. */
     EVENER_INT8_GEMM
 } evener_opcode;
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <evener/gemm.h>
+#include <evener/blas3.h>
 
 static inline bool evener_is_complex(evener_type type)
 {
@@ -27,18 +27,75 @@ static inline int64_t evener_element_bytes(evener_type type)
     return (int64_t)(evener_is_single(type) ? 4 : 8) * (evener_is_complex(type) ? 2 : 1);
 }
 
-/* C = alpha op(A) op(B) + beta C, without the matrices. C is m x n. Scalars are real part, imaginary part. */
+/* Every routine is a product C = alpha op(A) op(B) + beta C, in which one matrix may have a structure. */
+typedef enum {
+    EVENER_GEMM,
+
+    /* Only a triangle of C is read and written. */
+    EVENER_GEMMT,
+    EVENER_SYRK,  /* A and B are one matrix */
+    EVENER_SYR2K, /* the product's transpose is added too */
+
+    /* A on the left, or B on the right, is square, and only a triangle of it is read. */
+    EVENER_SYMM,
+    EVENER_TRMM, /* the other operand is C itself, and beta is 0 */
+    EVENER_TRSM  /* likewise, and the square one is inverted */
+} evener_level3;
+
+/* A product without its matrices. C is m x n. Scalars are real part, imaginary part. All that gemm lacks starts as 0.
+ */
 typedef struct {
     evener_type type;
     evener_form trans_a, trans_b;
     int64_t m, n, k;
     double alpha[2], beta[2];
     int64_t lda, ldb, ldc;
+
+    evener_level3 routine;
+    bool hermitian; /* makes herk, her2k and hemm of the symmetric ones */
+    evener_side side;
+    evener_uplo uplo; /* as stored */
+    evener_diag diag;
+    int64_t diagonal; /* in a part of a triangle of C: the column in which the diagonal meets row 0 */
+
+    /* A batch of gemms has a count. Its matrices lie so many elements apart, or else a, b and c list their addresses.
+     */
+    int64_t count, strides[3];
+    bool listed;
 } evener_shape;
 
-static inline double evener_flops(const evener_shape *shape)
+static inline bool evener_writes_triangle(const evener_shape *shape)
 {
-    return (evener_is_complex(shape->type) ? 8 : 2) * (double)shape->m * (double)shape->n * (double)shape->k;
+    return shape->routine >= EVENER_GEMMT && shape->routine <= EVENER_SYR2K;
+}
+
+static inline bool evener_reads_triangle(const evener_shape *shape)
+{
+    return shape->routine >= EVENER_SYMM;
+}
+
+/* Of rows x columns, the entries on and below a diagonal that meets row 0 in this column. */
+static inline double evener_lower_entries(double rows, double columns, double diagonal)
+{
+    const double whole = diagonal < 0 ? 0 : diagonal < columns ? diagonal : columns, height = rows + diagonal - whole;
+    const double cut = height < 0 ? 0 : height < columns - whole ? height : columns - whole;
+
+    return whole * rows + cut * (height - (cut - 1) / 2);
+}
+
+/* As BLAS counts them. */
+static inline double evener_flops(const evener_shape *s)
+{
+    const double m = (double)s->m, n = (double)s->n, diagonal = (double)s->diagonal;
+    const double entries = !evener_writes_triangle(s) ? m * n
+                           : s->uplo == EVENER_LOWER  ? evener_lower_entries(m, n, diagonal)
+                                                      : evener_lower_entries(n, m, -diagonal);
+    const double products = s->count                     ? (double)s->count
+                            : s->routine == EVENER_SYR2K ? 2
+                            : s->routine >= EVENER_TRMM  ? 0.5
+                                                         : 1;
+
+    return (evener_is_complex(s->type) ? 8 : 2) * products * entries * (double)s->k;
 }
 
 /* A scalar as BLAS reads it, for any of the four types. */
@@ -71,7 +128,8 @@ static inline int64_t evener_element_at(evener_form form, int64_t ld, int64_t ro
     return form == EVENER_PLAIN ? column * ld + row : row * ld + column;
 }
 
-/* A part whose range of k does not start at 0 adds to C, so it must follow the parts with the earlier ranges. */
+/* A square operand must stay whole. A part whose range of k does not start at 0 adds to C, so it must follow the parts
+ * with the earlier ranges. */
 static inline evener_shape evener_shape_part(const evener_shape *whole, evener_box box)
 {
     evener_shape part = *whole;
@@ -79,6 +137,7 @@ static inline evener_shape evener_shape_part(const evener_shape *whole, evener_b
     part.m = box.rows.count;
     part.n = box.columns.count;
     part.k = box.k.count;
+    part.diagonal += box.rows.first - box.columns.first;
     if (box.k.first > 0) {
         part.beta[0] = 1;
         part.beta[1] = 0;

@@ -1,5 +1,5 @@
 lib_libevener_la_SOURCES += \
-	lib/blas3/freivalds.c lib/blas3/freivalds.h lib/blas3/gemm.c lib/blas3/gemm.h \
+	lib/blas3/call.h lib/blas3/freivalds.c lib/blas3/freivalds.h lib/blas3/gemm.c lib/blas3/gemm.h \
 	lib/blas3/gemm_guess.c lib/blas3/gemm_guess.h lib/blas3/gemm_tuning.c lib/blas3/gemm_tuning.h \
 	lib/blas3/gemm_workspace.c lib/blas3/gemm_workspace.h lib/blas3/product.c lib/blas3/product.h
 

@@ -1,73 +1,111 @@
-/* The public gemm calls: their arguments, checked and turned into a product by columns. */
-#include <inttypes.h>
-
-#include "blas3/product.h"
+/* The public BLAS calls. */
 #include "engine/engine.h"
 
-static evener_status check_matrix(char name, const void *matrix, bool used, int64_t rows, int64_t ld,
-                                  evener_error *error)
+static evener_status run(evener_engine *engine, const evener_call *call, evener_error *error)
 {
-    if (ld < evener_max(rows, 1))
-        return evener_fail(error, EVENER_BAD_INPUT, "ld%c is %" PRId64 "; it must be at least %" PRId64, name, ld,
-                           evener_max(rows, 1));
-    if (used && !matrix)
-        return evener_fail(error, EVENER_BAD_INPUT, "%c is NULL", name);
-    return EVENER_OK;
-}
+    evener_product product;
 
-static evener_status check(const evener_product *p, evener_order order, evener_error *error)
-{
-    const evener_shape *s = &p->shape;
-    const bool by_rows = order == EVENER_ROW_MAJOR, writes = s->m > 0 && s->n > 0;
-    const bool reads = writes && s->k > 0 && (s->alpha[0] != 0 || s->alpha[1] != 0);
-    evener_status status;
-
-    if (!by_rows && order != EVENER_COLUMN_MAJOR)
-        return evener_fail(error, EVENER_BAD_INPUT, "the order is %d, which is no evener_order", (int)order);
-    if ((unsigned)s->trans_a > EVENER_CONJUGATED || (unsigned)s->trans_b > EVENER_CONJUGATED)
-        return evener_fail(error, EVENER_BAD_INPUT, "the forms are %d and %d, and one is no evener_form",
-                           (int)s->trans_a, (int)s->trans_b);
-    if (s->m < 0 || s->n < 0 || s->k < 0)
-        return evener_fail(error, EVENER_BAD_INPUT,
-                           "m, n and k are %" PRId64 ", %" PRId64 " and %" PRId64 "; none may be negative", s->m, s->n,
-                           s->k);
-    if ((status =
-             check_matrix('a', p->a, reads, (s->trans_a != EVENER_PLAIN) != by_rows ? s->k : s->m, s->lda, error)) ||
-        (status = check_matrix('b', p->b, reads, (s->trans_b != EVENER_PLAIN) != by_rows ? s->n : s->k, s->ldb, error)))
-        return status;
-    return check_matrix('c', p->c, writes, by_rows ? s->n : s->m, s->ldc, error);
-}
-
-static evener_status gemm(evener_engine *engine, evener_order order, evener_product p, const void *alpha,
-                          const void *beta, evener_error *error)
-{
     error = error ? error : &(evener_error){0};
-    evener_shape *s = &p.shape;
-
-    if (!engine || !alpha || !beta)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s is NULL", !engine ? "the engine" : !alpha ? "alpha" : "beta");
-    evener_read_scalar(s->type, alpha, s->alpha);
-    evener_read_scalar(s->type, beta, s->beta);
-    evener_status status = check(&p, order, error);
-    if (status)
-        return status;
-    p = evener_by_columns(order, p);
-    return evener_engine_multiply_directly(engine, &p, error);
+    if (!engine)
+        return evener_fail(error, EVENER_BAD_INPUT, "the engine is NULL");
+    const evener_status status = evener_call_product(call, &product, error);
+    return status ? status : evener_engine_multiply_directly(engine, &product, error);
 }
 
-/* `address` is & for scalars that come by value. */
+/* A batch of no products has nothing to check. */
+static evener_status run_batch(evener_engine *engine, const evener_call *call, evener_error *error)
+{
+    return call->shape.count == 0 ? EVENER_OK : run(engine, call, error);
+}
+
+/* `element` is a matrix's type. A scalar has the type `scalar`, and `address` is & if it comes by value. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and an operator
-#define DEFINE_GEMM(name, type, scalar, element, address)                                                              \
-    evener_status name(evener_engine *engine, evener_order order, evener_form trans_a, evener_form trans_b, int64_t m, \
-                       int64_t n, int64_t k, scalar alpha, const element *a, int64_t lda, const element *b,            \
-                       int64_t ldb, scalar beta, element *c, int64_t ldc, evener_error *error)                         \
+#define DEFINE(name, ...)                                                                                              \
+    evener_status name(evener_engine *engine, evener_order order, __VA_ARGS__, evener_error *error)
+#define CALL(alpha, beta, a, b, c, ...)                                                                                \
+    &(evener_call)                                                                                                     \
     {                                                                                                                  \
-        const evener_shape shape = {type, trans_a, trans_b, m, n, k, .lda = lda, .ldb = ldb, .ldc = ldc};              \
-        return gemm(engine, order, (evener_product){shape, a, b, c}, address alpha, address beta, error);              \
+        order, {__VA_ARGS__}, alpha, beta, a, b, c                                                                     \
     }
+
+#define GEMM_SIZES evener_form trans_a, evener_form trans_b, int64_t m, int64_t n, int64_t k
+#define GEMM_CALL(type, address, ...)                                                                                  \
+    CALL(address alpha, address beta, a, b, (void *)c, type, trans_a, trans_b, m, n, k, .lda = lda, .ldb = ldb,        \
+         .ldc = ldc, __VA_ARGS__)
+
+#define DEFINE_GENERAL(letter, type, element, scalar, address)                                                         \
+    DEFINE(evener_##letter##gemm, GEMM_SIZES, scalar alpha, const element *a, int64_t lda, const element *b,           \
+           int64_t ldb, scalar beta, element *c, int64_t ldc)                                                          \
+    {                                                                                                                  \
+        return run(engine, GEMM_CALL(type, address, .routine = EVENER_GEMM), error);                                   \
+    }                                                                                                                  \
+    DEFINE(evener_##letter##gemm_batch, GEMM_SIZES, scalar alpha, const element *const a[], int64_t lda,               \
+           const element *const b[], int64_t ldb, scalar beta, element *const c[], int64_t ldc, int64_t count)         \
+    {                                                                                                                  \
+        return run_batch(engine, GEMM_CALL(type, address, .count = count, .listed = true), error);                     \
+    }                                                                                                                  \
+    DEFINE(evener_##letter##gemm_batch_strided, GEMM_SIZES, scalar alpha, const element *a, int64_t lda,               \
+           int64_t stride_a, const element *b, int64_t ldb, int64_t stride_b, scalar beta, element *c, int64_t ldc,    \
+           int64_t stride_c, int64_t count)                                                                            \
+    {                                                                                                                  \
+        return run_batch(engine, GEMM_CALL(type, address, .count = count, .strides = {stride_a, stride_b, stride_c}),  \
+                         error);                                                                                       \
+    }                                                                                                                  \
+    DEFINE(evener_##letter##gemmt, evener_uplo uplo, evener_form trans_a, evener_form trans_b, int64_t n, int64_t k,   \
+           scalar alpha, const element *a, int64_t lda, const element *b, int64_t ldb, scalar beta, element *c,        \
+           int64_t ldc)                                                                                                \
+    {                                                                                                                  \
+        const int64_t m = n;                                                                                           \
+        return run(engine, GEMM_CALL(type, address, .routine = EVENER_GEMMT, .uplo = uplo), error);                    \
+    }
+
+#define DEFINE_TRIANGULAR(name, which, type, element, scalar, address)                                                 \
+    DEFINE(name, evener_side side, evener_uplo uplo, evener_form trans, evener_diag diag, int64_t m, int64_t n,        \
+           scalar alpha, const element *a, int64_t lda, element *b, int64_t ldb)                                       \
+    {                                                                                                                  \
+        return run(engine,                                                                                             \
+                   CALL(address alpha, NULL, a, NULL, b, type, trans, .m = m, .n = n, .lda = lda, .ldc = ldb,          \
+                        .routine = which, .side = side, .uplo = uplo, .diag = diag),                                   \
+                   error);                                                                                             \
+    }
+
+/* `kept` and `kept_address` are for the scalars that must keep C Hermitian, if it is. */
+#define DEFINE_SYMMETRIC(prefix, conjugates, type, element, scalar, address, kept, kept_address)                       \
+    DEFINE(prefix##rk, evener_uplo uplo, evener_form trans, int64_t n, int64_t k, kept alpha, const element *a,        \
+           int64_t lda, kept beta, element *c, int64_t ldc)                                                            \
+    {                                                                                                                  \
+        return run(engine,                                                                                             \
+                   CALL(kept_address alpha, kept_address beta, a, NULL, c, type, trans, .n = n, .k = k, .lda = lda,    \
+                        .ldc = ldc, .routine = EVENER_SYRK, .hermitian = conjugates, .uplo = uplo),                    \
+                   error);                                                                                             \
+    }                                                                                                                  \
+    DEFINE(prefix##r2k, evener_uplo uplo, evener_form trans, int64_t n, int64_t k, scalar alpha, const element *a,     \
+           int64_t lda, const element *b, int64_t ldb, kept beta, element *c, int64_t ldc)                             \
+    {                                                                                                                  \
+        return run(engine,                                                                                             \
+                   CALL(address alpha, kept_address beta, a, b, c, type, trans, .n = n, .k = k, .lda = lda,            \
+                        .ldb = ldb, .ldc = ldc, .routine = EVENER_SYR2K, .hermitian = conjugates, .uplo = uplo),       \
+                   error);                                                                                             \
+    }                                                                                                                  \
+    DEFINE(prefix##mm, evener_side side, evener_uplo uplo, int64_t m, int64_t n, scalar alpha, const element *a,       \
+           int64_t lda, const element *b, int64_t ldb, scalar beta, element *c, int64_t ldc)                           \
+    {                                                                                                                  \
+        return run(engine,                                                                                             \
+                   CALL(address alpha, address beta, a, b, c, type, .m = m, .n = n, .lda = lda, .ldb = ldb,            \
+                        .ldc = ldc, .routine = EVENER_SYMM, .hermitian = conjugates, .side = side, .uplo = uplo),      \
+                   error);                                                                                             \
+    }
+
+#define DEFINE_TYPE(letter, type, element, scalar, address)                                                            \
+    DEFINE_GENERAL(letter, type, element, scalar, address)                                                             \
+    DEFINE_TRIANGULAR(evener_##letter##trmm, EVENER_TRMM, type, element, scalar, address)                              \
+    DEFINE_TRIANGULAR(evener_##letter##trsm, EVENER_TRSM, type, element, scalar, address)                              \
+    DEFINE_SYMMETRIC(evener_##letter##sy, false, type, element, scalar, address, scalar, address)
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_GEMM(evener_sgemm, EVENER_S, float, float, &)
-DEFINE_GEMM(evener_dgemm, EVENER_D, double, double, &)
-DEFINE_GEMM(evener_cgemm, EVENER_C, const void *, void, )
-DEFINE_GEMM(evener_zgemm, EVENER_Z, const void *, void, )
+DEFINE_TYPE(s, EVENER_S, float, float, &)
+DEFINE_TYPE(d, EVENER_D, double, double, &)
+DEFINE_TYPE(c, EVENER_C, void, const void *, )
+DEFINE_TYPE(z, EVENER_Z, void, const void *, )
+DEFINE_SYMMETRIC(evener_che, true, EVENER_C, void, const void *, , float, &)
+DEFINE_SYMMETRIC(evener_zhe, true, EVENER_Z, void, const void *, , double, &)

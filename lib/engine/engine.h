@@ -16,6 +16,7 @@
 #include <evener/backend.h>
 #include <evener/facts.h>
 
+#include "blas3/call.h"
 #include "engine/worth.h"
 
 /* BLAS's arguments as such a product. By rows, the same memory holds the transposes, and C' = B' A'. */
@@ -29,12 +30,6 @@ static inline evener_product evener_by_columns(evener_order order, evener_produc
         p.shape.trans_b = s.trans_a, p.shape.n = s.m, p.shape.ldb = s.lda;
     }
     return p;
-}
-
-static inline void evener_read_scalar(evener_type type, const void *scalar, double value[2])
-{
-    for (int part = 0; part < (evener_is_complex(type) ? 2 : 1); part++)
-        value[part] = evener_is_single(type) ? ((const float *)scalar)[part] : ((const double *)scalar)[part];
 }
 
 /* Whether the calling thread rounds to nearest. It needs no libm, which the drop-ins do not link. */
@@ -84,7 +79,8 @@ double evener_engine_predict_blas(evener_engine *engine, const evener_shape *sha
 /* The BLAS that a program brought along. */
 typedef struct {
     double seconds; /* that it would take over the product */
-    /* Finishes what failed GPUs leave. It cannot fail, and any thread may call it. */
+    /* Finishes what failed GPUs leave, and gets only single gemms, whatever the routine. It cannot fail, and any thread
+     * may call it. */
     evener_status (*multiply)(void *context, const evener_product *part, evener_error *error);
     void *context;
 } evener_host_blas;

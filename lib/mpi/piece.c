@@ -7,7 +7,7 @@
 /* Less is not worth starting a thread for. */
 enum { THREAD_BYTES = 1 << 20 };
 
-static bool follows(const evener_index_run *before, const evener_index_run *next, evener_side side)
+static bool follows(const evener_index_run *before, const evener_index_run *next, evener_piece_place side)
 {
     return before->at[side] + before->count == next->at[side];
 }
@@ -56,7 +56,7 @@ bool evener_piece_part(const evener_piece *piece, int64_t most, int64_t index, e
 }
 
 /* Where a run's row or column lies in the array, from its number in the piece. A message starts at `first`. */
-static int64_t place_of(const evener_index_run *run, int64_t number, evener_side side, int64_t first)
+static int64_t place_of(const evener_index_run *run, int64_t number, evener_piece_place side, int64_t first)
 {
     return side == EVENER_PACKED ? number - first : run->at[side] + number - run->at[EVENER_PACKED];
 }

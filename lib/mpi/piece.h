@@ -7,7 +7,7 @@
 #include "summa/region.h"
 
 /* The array of the rank that wants the piece, that of its owner, and a message. */
-typedef enum { EVENER_AT_USER, EVENER_AT_OWNER, EVENER_PACKED } evener_side;
+typedef enum { EVENER_AT_USER, EVENER_AT_OWNER, EVENER_PACKED } evener_piece_place;
 
 /* A run of rows, or columns, that follow each other on every side. */
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     char *data;
     int64_t ld;
-    evener_side side;
+    evener_piece_place side;
 } evener_array;
 
 /* Finds what `held`, which rises, has of `wanted`, which need not. `found` has room for the two lists together. */

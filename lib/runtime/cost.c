@@ -21,7 +21,7 @@ static double compute_seconds(const evener_rates *rates, const evener_operation 
 {
     evener_shape shape = evener_operation_shape(operation);
 
-    if (operation->opcode == EVENER_GEMM)
+    if (operation->opcode == EVENER_BLAS3)
         return evener_rates_seconds(rates, &shape);
     if (operation->opcode == EVENER_INT8_SCAN) {
         shape.m += shape.n;

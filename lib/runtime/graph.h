@@ -43,7 +43,7 @@ static inline evener_operation evener_copy(evener_stream stream, evener_view fro
 static inline evener_operation evener_gemm(evener_stream stream, const evener_shape *scalars, evener_view a,
                                            evener_view b, evener_view c)
 {
-    return (evener_operation){EVENER_GEMM,
+    return (evener_operation){EVENER_BLAS3,
                               stream,
                               {a, b, c},
                               .writes = 1 << 2,

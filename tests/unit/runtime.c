@@ -113,7 +113,7 @@ static void gemm_touches_only_its_own_entries(void **state)
     evener_gemm_emit(&(evener_product){.shape = evener_plain_shape(EVENER_D, 37, 41, 43)}, &tuning, NULL, NULL, &graph);
     for (size_t i = 0; i < graph.count; i++) {
         const evener_shape shape = evener_operation_shape(&graph.operations[i]);
-        flops += graph.operations[i].opcode == EVENER_GEMM ? evener_flops(&shape) : 0;
+        flops += graph.operations[i].opcode == EVENER_BLAS3 ? evener_flops(&shape) : 0;
     }
     assert_true(flops == 2.0 * 37 * 41 * 43);
     evener_graph_free(&graph);
