@@ -26,7 +26,8 @@ exported() {
     declared "$SOURCE"/include/evener/*.h | awk '/evener_error \*error/ { print $1 }' >calls
     grep -x evener_balancer_step calls
     while read -r call; do
-        grep -q "\<$call(" "$SOURCE"/tests/{unit/null_error,balancer}.c || echo "$call"
+        grep -qE "\<$call\(|WITH\($call,|TYPED\(${call#evener_?}," "$SOURCE"/tests/{unit/null_error.c,unit/level3.h,balancer.c} ||
+            echo "$call"
     done <calls >untested
     diff /dev/null untested
 }

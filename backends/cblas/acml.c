@@ -9,7 +9,7 @@ static evener_status open_acml(int gpu, int threads, void **device, evener_devic
     blas_set_threads("OMP_NUM_THREADS", threads);
     snprintf(info->library, sizeof info->library, "ACML");
     info->threads = strstr(LIBRARY, "libacml_mp") ? threads : 1;
-    return blas_open("", "gemm_", device, info, error);
+    return blas_open("", "_", device, info, error);
 }
 
 const evener_backend evener_backend_table = {

@@ -7,7 +7,7 @@ static evener_status open_blis(int gpu, int threads, void **device, evener_devic
 
     (void)gpu;
     blas_set_threads("BLIS_NUM_THREADS", threads);
-    evener_status status = blas_open("", "gemm_", device, info, error);
+    evener_status status = blas_open("", "_", device, info, error);
     if (status)
         return status;
     if (!shared)

@@ -13,7 +13,10 @@ static evener_status open_gsl(int gpu, int threads, void **device, evener_device
     snprintf(info->library, sizeof info->library, "GSL %s", GSL_VERSION);
     info->threads = 1;
     info->longest = INT_MAX / (2 * ROWS);
-    return blas_open("cblas_", "gemm", device, info, error);
+
+    const evener_status status = blas_open("cblas_", "", device, info, error);
+    info->all_routines = false; /* they would need tiles too */
+    return status;
 }
 
 static void multiply_tile(blas_function gemm, const evener_shape *s, const void *a, const void *b, void *c)
@@ -49,7 +52,8 @@ static evener_status multiply(void *device, const evener_product *product, evene
             for (int64_t j = 0; j < s->n; j += COLUMNS) {
                 const evener_box box = {tile_at(i, s->m, ROWS), tile_at(j, s->n, COLUMNS), tile_at(l, s->k, DEPTH)};
                 const evener_product tile = evener_product_part(product, box);
-                multiply_tile(((blas_library *)device)->gemm[s->type], &tile.shape, tile.a, tile.b, tile.c);
+                multiply_tile(((blas_library *)device)->routines[s->type][EVENER_GEMM][0], &tile.shape, tile.a, tile.b,
+                              tile.c);
             }
     return EVENER_OK;
 }

@@ -12,11 +12,6 @@ typedef union {
     blas_function function;
 } symbol;
 
-/* Fortran passes everything by address, so one type serves all four; the last two are the strings' lengths. */
-typedef void (*fortran_gemm)(const char *, const char *, const int *, const int *, const int *, const void *,
-                             const void *, const int *, const void *, const int *, const void *, void *, const int *,
-                             size_t, size_t);
-
 blas_function blas_find(const blas_library *library, const char *name)
 {
     return (symbol){.object = dlsym(library->handle, name)}.function;
@@ -45,14 +40,19 @@ evener_status blas_open(const char *prefix, const char *suffix, void **device, e
 
     if (!library.handle)
         return evener_fail(error, EVENER_NO_DEVICE, "cannot load the BLAS: %s", dlerror());
-    for (int type = EVENER_S; type <= EVENER_Z; type++) {
-        char name[32];
-        snprintf(name, sizeof name, "%s%c%s", prefix, evener_type_letter((evener_type)type), suffix);
-        library.gemm[type] = blas_find(&library, name);
-        if (!library.gemm[type])
-            return evener_fail(error, EVENER_NO_DEVICE, "%s has no %s", LIBRARY, name);
-    }
-    if (dladdr((symbol){.function = library.gemm[EVENER_D]}.object, &origin))
+    info->all_routines = true;
+    for (evener_type type = EVENER_S; type <= EVENER_Z; type++)
+        for (evener_level3 routine = EVENER_GEMM; routine <= EVENER_TRSM; routine++)
+            for (int hermitian = 0; hermitian <= evener_is_complex(type) && routine != EVENER_GEMMT; hermitian++) {
+                char name[32];
+                snprintf(name, sizeof name, "%s%c%s%s", prefix, evener_type_letter(type),
+                         evener_routine_name(&(evener_shape){.routine = routine, .hermitian = hermitian}), suffix);
+                const blas_function found = library.routines[type][routine][hermitian] = blas_find(&library, name);
+                if (!found && routine == EVENER_GEMM)
+                    return evener_fail(error, EVENER_NO_DEVICE, "%s has no %s", LIBRARY, name);
+                info->all_routines &= found != NULL;
+            }
+    if (dladdr((symbol){.function = library.routines[EVENER_D][EVENER_GEMM][0]}.object, &origin))
         snprintf(info->file, sizeof info->file, "%s", origin.dli_fname);
 
     blas_library *copy = malloc(sizeof *copy);
@@ -113,17 +113,39 @@ void blas_set_threads(const char *name, int value)
         setenv(name, text, 1);
 }
 
+/* Fortran passes everything by address, so one type serves all four; the lengths of the strings come last. */
+typedef const void *in;
+
 evener_status blas_multiply(void *device, const evener_product *product, evener_error *error)
 {
-    const blas_library *library = device;
     const evener_shape *s = &product->shape;
+    const blas_function routine = ((const blas_library *)device)->routines[s->type][s->routine][s->hermitian];
+    const evener_sides sides = evener_sides_of(product);
+    const bool right = evener_reads_triangle(s) && s->side == EVENER_RIGHT;
     /* A zero after each makes it right for 64-bit integers too, to which a program can switch MKL. */
-    _Alignas(int64_t) const int m[2] = {(int)s->m}, n[2] = {(int)s->n}, k[2] = {(int)s->k}, lda[2] = {(int)s->lda},
-                                ldb[2] = {(int)s->ldb}, ldc[2] = {(int)s->ldc};
+    _Alignas(int64_t) const int m[2] = {(int)s->m}, n[2] = {(int)s->n}, k[2] = {(int)s->k}, ldc[2] = {(int)s->ldc},
+                                lda[2] = {(int)(right ? s->ldb : s->lda)}, ldb[2] = {(int)(right ? s->lda : s->ldb)};
     const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
+    const char *const forms = "NTC", *const sides_letters = "LR", *const uplos = "UL", *const diags = "NU";
+    const in a = product->a, b = product->b, side = sides_letters + s->side, uplo = uplos + s->uplo,
+             trans = forms + s->trans_a;
+    void *c = product->c;
 
     (void)error;
-    ((fortran_gemm)library->gemm[s->type])(&"NTC"[s->trans_a], &"NTC"[s->trans_b], m, n, k, &alpha, product -> a, lda,
-                                           product -> b, ldb, &beta, product -> c, ldc, 1, 1);
+    if (s->routine == EVENER_GEMM)
+        ((void (*)(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(
+            trans, forms + s->trans_b, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc, 1, 1);
+    else if (s->routine == EVENER_SYRK)
+        ((void (*)(in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(uplo, trans, n, k, &alpha, a,
+                                                                                        lda, &beta, c, ldc, 1, 1);
+    else if (s->routine == EVENER_SYR2K)
+        ((void (*)(in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(
+            uplo, trans, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc, 1, 1);
+    else if (s->routine == EVENER_SYMM)
+        ((void (*)(in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t))routine)(
+            side, uplo, m, n, &alpha, sides.square, lda, sides.other, ldb, &beta, c, ldc, 1, 1);
+    else
+        ((void (*)(in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t, size_t, size_t))routine)(
+            side, uplo, forms + sides.trans, diags + s->diag, m, n, &alpha, sides.square, lda, c, ldc, 1, 1, 1, 1);
     return EVENER_OK;
 }

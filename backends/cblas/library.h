@@ -11,13 +11,13 @@ typedef void (*blas_function)(void);
 
 typedef struct {
     void *handle;
-    _Atomic bool proved;   /* to give right products */
-    bool limited;          /* the process's address space is */
-    _Atomic int callers;   /* that are in gemm now */
-    blas_function gemm[4]; /* by evener_type */
+    _Atomic bool proved;                           /* to give right products */
+    bool limited;                                  /* the process's address space is */
+    _Atomic int callers;                           /* that are in gemm now */
+    blas_function routines[4][EVENER_TRSM + 1][2]; /* by type, routine and `hermitian` */
 } blas_library;
 
-/* Opens LIBRARY, finds gemm as PREFIX, the type's letter and SUFFIX, and sets info->file. */
+/* Opens LIBRARY, finds each routine as PREFIX, its name and SUFFIX, and sets info->file and info->all_routines. */
 evener_status blas_open(const char *prefix, const char *suffix, void **device, evener_device_info *info,
                         evener_error *error);
 /* LIBRARY is, by the program or for another device. */

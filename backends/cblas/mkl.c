@@ -6,7 +6,7 @@ static evener_status open_mkl(int gpu, int threads, void **device, evener_device
     (void)gpu;
     blas_set_threads("MKL_NUM_THREADS", threads);
 
-    evener_status status = blas_open("", "gemm_", device, info, error);
+    evener_status status = blas_open("", "_", device, info, error);
     if (status)
         return status;
     /* Any call fixes the width of MKL's integers, which a user's program may have yet to choose. */

@@ -104,7 +104,7 @@ static evener_status open_at_level(int level, void **device, evener_device_info 
         longer[i + 1] = programs[i];
 
     environ = longer;
-    const evener_status status = blas_open("", "gemm_", device, info, error);
+    const evener_status status = blas_open("", "_", device, info, error);
     if (!__sync_bool_compare_and_swap(&environ, longer, longer + 1))
         unsetenv("OPENBLAS_CORETYPE");
     return status;
@@ -122,7 +122,7 @@ static int set_threads(void *device, int threads)
 static evener_status load(int level, int threads, void **device, evener_device_info *info, evener_error *error)
 {
     const evener_status status =
-        level == OWN_CHOICE ? blas_open("", "gemm_", device, info, error) : open_at_level(level, device, info, error);
+        level == OWN_CHOICE ? blas_open("", "_", device, info, error) : open_at_level(level, device, info, error);
 
     if (status)
         return status;

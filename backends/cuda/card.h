@@ -39,6 +39,12 @@ typedef struct {
     card card;
 } cuda_device;
 
+static inline char *address_of(const card *gpu, const evener_view *view)
+{
+    return view->buffer.place == EVENER_ON_DEVICE ? gpu->workspace + evener_view_offset(view)
+                                                  : evener_view_address(view);
+}
+
 static inline evener_status check(cudaError_t result, const char *doing, evener_error *error)
 {
     if (result == cudaSuccess)
@@ -66,6 +72,9 @@ evener_status cuda_wait(void *device, evener_stream stream, size_t event, evener
 evener_status cuda_query(void *device, size_t event, bool *happened, evener_error *error);
 evener_status cuda_finish(void *device, evener_error *error);
 double cuda_elapsed(void *device, size_t from, size_t to);
+
+/* Enqueues a product in native arithmetic. */
+cublasStatus_t cuda_multiply(const card *gpu, const evener_operation *operation);
 
 /* NULL, or why this card or build has no int8 arithmetic. */
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties);

@@ -4,12 +4,6 @@
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
 
-static char *address_of(const card *gpu, const evener_view *view)
-{
-    return view->buffer.place == EVENER_ON_DEVICE ? gpu->workspace + evener_view_offset(view)
-                                                  : evener_view_address(view);
-}
-
 /* CUDA refuses a pitch past INT_MAX, so such columns go one by one. */
 static cudaError_t copy(const card *gpu, const evener_operation *operation)
 {
@@ -28,37 +22,12 @@ static cudaError_t copy(const card *gpu, const evener_operation *operation)
     return result;
 }
 
-/* Variables of the environment can make cuBLAS use TF32 or emulation, except with the pedantic types. In single those
- * cost nothing. In double they cost an H200 a quarter of its speed, so they are used only against that variable. */
-static cublasComputeType_t precision_for(const card *gpu, evener_type type)
-{
-    if (evener_is_single(type))
-        return CUBLAS_COMPUTE_32F_PEDANTIC;
-    return gpu->may_emulate ? CUBLAS_COMPUTE_64F_PEDANTIC : CUBLAS_COMPUTE_64F;
-}
-
-static cublasStatus_t multiply_natively(const card *gpu, const evener_operation *operation)
-{
-    static const cublasOperation_t forms[] = {CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C};
-    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
-    const evener_shape s = evener_operation_shape(operation);
-    const evener_view *views = operation->views;
-    const cudaDataType type = types[s.type];
-    _Alignas(16) const evener_scalar alpha = evener_scalar_of(s.type, s.alpha);
-    _Alignas(16) const evener_scalar beta = evener_scalar_of(s.type, s.beta);
-
-    return cublasGemmEx(gpu->handles[operation->stream], forms[s.trans_a], forms[s.trans_b], (int)s.m, (int)s.n,
-                        (int)s.k, &alpha, address_of(gpu, &views[0]), type, (int)s.lda, address_of(gpu, &views[1]),
-                        type, (int)s.ldb, &beta, address_of(gpu, &views[2]), type, (int)s.ldc,
-                        precision_for(gpu, s.type), CUBLAS_GEMM_DEFAULT);
-}
-
 static evener_status multiply(const card *gpu, const evener_operation *operation, evener_error *error)
 {
     bool done = false;
     const evener_status status = cuda_perform_int8(gpu, operation, &done, error);
 
-    return status || done ? status : check_cublas(multiply_natively(gpu, operation), "to multiply", error);
+    return status || done ? status : check_cublas(cuda_multiply(gpu, operation), "to multiply", error);
 }
 
 static evener_status grow_events(cudaEvent_t **events, size_t *count, size_t wanted, unsigned flags,

@@ -48,6 +48,11 @@ static number times(number x, number y)
     return (number){x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
 }
 
+static number plus(number x, number y)
+{
+    return (number){x.re + y.re, x.im + y.im};
+}
+
 static number get(evener_type type, const void *matrix, evener_form form, int64_t ld, int64_t row, int64_t column)
 {
     const int64_t parts = evener_is_complex(type) ? 2 : 1, at = parts * (form ? row * ld + column : column * ld + row);
@@ -92,6 +97,77 @@ static bool multiply(const simulated *gpu, const evener_operation *operation)
     return true;
 }
 
+/* What entry j of the other operand's vector is multiplied by for entry i of the result; false if it takes no part. */
+static bool factor(const evener_product *p, int64_t i, int64_t j, number *x)
+{
+    const evener_shape *s = &p->shape;
+    const evener_sides sides = evener_sides_of(p);
+    const int64_t row = s->side == EVENER_LEFT ? i : j, column = i + j - row;
+    const bool stored = i == j || ((row > column) == (s->uplo == EVENER_LOWER)) == (sides.trans == EVENER_PLAIN);
+
+    if (!stored && s->routine != EVENER_SYMM)
+        return false;
+    *x = get(s->type, sides.square,
+             stored         ? sides.trans
+             : s->hermitian ? EVENER_CONJUGATED
+                            : EVENER_TRANSPOSED,
+             sides.square_ld, row, column);
+    if (i == j)
+        *x = s->diag == EVENER_UNIT ? (number){1, 0} : (number){x->re, s->hermitian ? 0 : x->im};
+    return true;
+}
+
+/* As libraries do, it multiplies by the reciprocal. */
+static number over(number x, number y)
+{
+    const double square = y.re * y.re + y.im * y.im;
+
+    return times(x, y.im == 0 ? (number){1 / y.re, 0} : (number){y.re / square, -y.im / square});
+}
+
+static void multiply_vector(const evener_product *p, int64_t vector, number x[])
+{
+    const evener_shape *s = &p->shape;
+    const evener_form vectors = s->side == EVENER_LEFT ? EVENER_PLAIN : EVENER_TRANSPOSED;
+    const int64_t size = evener_element_bytes(s->type);
+    const bool solves = s->routine == EVENER_TRSM;
+    number a = {0, 0};
+    const bool backwards = factor(p, 0, s->k - 1, &a);
+
+    for (int64_t i = 0; i < s->k; i++)
+        x[i] = times((number){s->alpha[0], s->alpha[1]},
+                     get(s->type, evener_sides_of(p).other, vectors, evener_sides_of(p).other_ld, i, vector));
+    for (int64_t step = 0; step < s->k; step++) {
+        const int64_t i = backwards ? s->k - 1 - step : step;
+        number sum = {0, 0};
+        for (int64_t j = 0; j < s->k; j++)
+            if (!(solves && i == j) && factor(p, i, j, &a))
+                sum = plus(sum, times(a, x[j]));
+        if (solves && factor(p, i, i, &a))
+            sum = x[i] = over(plus(x[i], (number){-sum.re, -sum.im}), a);
+        if (s->beta[0] != 0 || s->beta[1] != 0)
+            sum = plus(sum, times((number){s->beta[0], s->beta[1]}, get(s->type, p->c, vectors, s->ldc, i, vector)));
+        const evener_scalar result = evener_scalar_of(s->type, (double[]){sum.re, sum.im});
+        memcpy((char *)p->c + evener_element_at(vectors, s->ldc, i, vector) * size, &result, (size_t)size);
+    }
+}
+
+/* symm, trmm or trsm, on one column of C at a time, or on the right one row. */
+static bool multiply_by_square(const simulated *gpu, const evener_operation *operation)
+{
+    const evener_view *views = operation->views;
+    const evener_product p = {evener_operation_shape(operation), address_of(gpu, &views[0]), address_of(gpu, &views[1]),
+                              address_of(gpu, &views[2])};
+    number *x = calloc((size_t)p.shape.k, sizeof *x);
+
+    if (!x)
+        return false;
+    for (int64_t vector = 0; vector < (p.shape.side == EVENER_LEFT ? p.shape.n : p.shape.m); vector++)
+        multiply_vector(&p, vector, x);
+    free(x);
+    return true;
+}
+
 evener_status simulated_perform(const simulated *gpu, const evener_operation *operation, evener_error *error)
 {
     const evener_int8 *int8 = &operation->int8;
@@ -105,7 +181,7 @@ evener_status simulated_perform(const simulated *gpu, const evener_operation *op
     if (operation->opcode == EVENER_COPY)
         copy(gpu, &operation->views[0], &operation->views[1]);
     else if (!int8_perform(&(int8_device){&int8_reference, NULL, gpu->workspace, gpu->summaries}, operation) &&
-             !multiply(gpu, operation))
+             !(operation->routine == EVENER_GEMM ? multiply : multiply_by_square)(gpu, operation))
         return evener_no_memory(error);
     return EVENER_OK;
 }

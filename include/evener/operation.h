@@ -21,6 +21,10 @@ typedef struct {
     evener_form trans;
     int64_t ld;
     evener_block stored; /* before any transposition */
+    /* In pageable memory only: a copy touches just this triangle, whose diagonal meets row 0 in that column. */
+    bool triangular;
+    evener_uplo uplo;
+    int64_t diagonal;
 } evener_view;
 
 static inline evener_block evener_block_transposed_if(evener_form trans, evener_block block)
@@ -33,7 +37,7 @@ static inline evener_view evener_view_of(evener_buffer buffer, evener_type type,
                                          int64_t rows, int64_t columns)
 {
     return (evener_view){buffer, type, trans, ld,
-                         evener_block_transposed_if(trans, (evener_block){{0, rows}, {0, columns}})};
+                         .stored = evener_block_transposed_if(trans, (evener_block){{0, rows}, {0, columns}})};
 }
 
 static inline int64_t evener_view_rows(const evener_view *view)
@@ -97,10 +101,10 @@ typedef enum {
 
 typedef enum {
     EVENER_COPY,  /* the first view to the second, as they are stored */
-    EVENER_BLAS3, /* C = alpha A B + beta C, on the views A, B and C */
+    EVENER_BLAS3, /* gemm, symm, trmm or trsm on the views A, B and C, as evener_operation_shape tells */
     /* Summarises the rows of the view A or the columns of the view B, whichever is not empty. */
     EVENER_INT8_SCAN,
-    /* As EVENER_BLAS3, and natively if the summaries rule int8 out. Its residues last until the next scan of them. */
+    /* A gemm, done natively if the summaries rule int8 out. Its residues last until the next scan of them. */
     EVENER_INT8_GEMM
 } evener_opcode;
 
@@ -137,6 +141,11 @@ typedef struct {
     evener_view views[EVENER_MOST_VIEWS];
     unsigned writes; /* a bit for each view */
     double alpha[2], beta[2];
+    evener_level3 routine; /* these five as in evener_shape */
+    bool hermitian;
+    evener_side side;
+    evener_uplo uplo;
+    evener_diag diag;
     evener_int8 int8;
 
     /* A bit for each stream whose results the host reads in order to enqueue this. */
@@ -160,7 +169,12 @@ static inline evener_shape evener_operation_shape(const evener_operation *operat
                           .beta = {operation->beta[0], operation->beta[1]},
                           .lda = a->ld,
                           .ldb = b->ld,
-                          .ldc = c->ld};
+                          .ldc = c->ld,
+                          .routine = operation->routine,
+                          .hermitian = operation->hermitian,
+                          .side = operation->side,
+                          .uplo = operation->uplo,
+                          .diag = operation->diag};
 }
 
 #endif

@@ -64,6 +64,15 @@ typedef struct {
     bool listed;
 } evener_shape;
 
+/* Such as "herk", without the type's letter. */
+static inline const char *evener_routine_name(const evener_shape *shape)
+{
+    static const char *const names[][2] = {{"gemm", "gemm"}, {"gemmt", "gemmt"}, {"syrk", "herk"}, {"syr2k", "her2k"},
+                                           {"symm", "hemm"}, {"trmm", "trmm"},   {"trsm", "trsm"}};
+
+    return shape->count ? "gemm_batch" : names[shape->routine][shape->hermitian];
+}
+
 static inline bool evener_writes_triangle(const evener_shape *shape)
 {
     return shape->routine >= EVENER_GEMMT && shape->routine <= EVENER_SYR2K;
@@ -83,13 +92,18 @@ static inline double evener_lower_entries(double rows, double columns, double di
     return whole * rows + cut * (height - (cut - 1) / 2);
 }
 
+/* Those of a C that is a triangle, or a part of one. */
+static inline double evener_triangle_entries(const evener_shape *s)
+{
+    const double m = (double)s->m, n = (double)s->n, diagonal = (double)s->diagonal;
+
+    return s->uplo == EVENER_LOWER ? evener_lower_entries(m, n, diagonal) : evener_lower_entries(n, m, -diagonal);
+}
+
 /* As BLAS counts them. */
 static inline double evener_flops(const evener_shape *s)
 {
-    const double m = (double)s->m, n = (double)s->n, diagonal = (double)s->diagonal;
-    const double entries = !evener_writes_triangle(s) ? m * n
-                           : s->uplo == EVENER_LOWER  ? evener_lower_entries(m, n, diagonal)
-                                                      : evener_lower_entries(n, m, -diagonal);
+    const double entries = evener_writes_triangle(s) ? evener_triangle_entries(s) : (double)s->m * (double)s->n;
     const double products = s->count                     ? (double)s->count
                             : s->routine == EVENER_SYR2K ? 2
                             : s->routine >= EVENER_TRMM  ? 0.5
@@ -121,6 +135,21 @@ typedef struct {
 typedef struct {
     evener_range rows, columns, k;
 } evener_box;
+
+/* The square operand of symm, trmm or trsm, and the other. */
+typedef struct {
+    const void *square, *other;
+    int64_t square_ld, other_ld;
+    evener_form trans; /* the square one's */
+} evener_sides;
+
+static inline evener_sides evener_sides_of(const evener_product *p)
+{
+    const evener_shape *s = &p->shape;
+
+    return s->side == EVENER_LEFT ? (evener_sides){p->a, p->b, s->lda, s->ldb, s->trans_a}
+                                  : (evener_sides){p->b, p->a, s->ldb, s->lda, s->trans_b};
+}
 
 /* Elements from a matrix's start to (row, column) of op(matrix). */
 static inline int64_t evener_element_at(evener_form form, int64_t ld, int64_t row, int64_t column)

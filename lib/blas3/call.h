@@ -22,15 +22,6 @@ static inline void evener_read_scalar(evener_type type, const void *scalar, doub
         value[part] = evener_is_single(type) ? ((const float *)scalar)[part] : ((const double *)scalar)[part];
 }
 
-/* Such as "herk", without the type's letter. */
-static inline const char *evener_routine_name(const evener_shape *shape)
-{
-    static const char *const names[][2] = {{"gemm", "gemm"}, {"gemmt", "gemmt"}, {"syrk", "herk"}, {"syr2k", "her2k"},
-                                           {"symm", "hemm"}, {"trmm", "trmm"},   {"trsm", "trsm"}};
-
-    return shape->count ? "gemm_batch" : names[shape->routine][shape->hermitian];
-}
-
 static inline void evener_swap_operands(evener_product *p)
 {
     const evener_product was = *p;

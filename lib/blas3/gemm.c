@@ -1,6 +1,6 @@
 #include "blas3/gemm.h"
 
-#include "base/number.h"
+#include "blas3/parts.h"
 #include "runtime/int8.h"
 
 enum { EARLY_PIECES = 4 };
@@ -11,23 +11,31 @@ typedef struct {
     evener_graph *graph;
     evener_tally *tally;
     evener_gemm_workspace space;
-    evener_staging_ring ring;
+    evener_staging_ring *ring;
     int64_t panels_done, sweeps_done, depth; /* of the next panel */
 
     /* The tile in hand: its size, and on the host its rows of A, its columns of B, and itself. Boxes count from its
      * corner. */
     int64_t rows, columns;
     evener_view a, b, c;
+    int64_t diagonal; /* as in evener_shape */
+    bool shares;      /* its columns of B are among its rows of A */
+    int64_t arrived;  /* if so, the rows that the latest slot has */
 } emitter;
 
 static evener_operation product_in(const emitter *p, evener_stream stream, const evener_operands *slot, evener_box box)
 {
-    const evener_shape part = evener_shape_part(p->shape, box);
+    evener_shape part = evener_shape_part(p->shape, box);
     const evener_range depth = {0, box.k.count};
-    evener_operation product = evener_gemm(stream, &part, evener_view_part(&slot->a, box.rows, depth),
-                                           evener_view_part(&slot->b, depth, box.columns),
-                                           evener_view_part(&p->space.c, box.rows, box.columns));
+    evener_view b = evener_view_part(&slot->b, depth, box.columns);
 
+    if (p->shares) {
+        b = evener_view_part(&slot->a, (evener_range){box.columns.first - p->diagonal, box.columns.count}, depth);
+        b.trans = part.trans_b;
+    }
+    part.routine = EVENER_GEMM;
+    evener_operation product = evener_blas3(stream, &part, evener_view_part(&slot->a, box.rows, depth), b,
+                                            evener_view_part(&p->space.c, box.rows, box.columns));
     if (p->tuning->int8_side)
         product.int8 = evener_int8_place(&p->space, p->tuning, slot, box, p->tally);
     return product;
@@ -38,11 +46,19 @@ static void upload(emitter *p, const evener_operands *slot, evener_box box)
 {
     const evener_range depth = {0, box.k.count};
 
+    if (p->shares) {
+        const int64_t needed =
+            box.rows.count ? evener_range_end(box.rows) : evener_range_end(box.columns) - p->diagonal;
+        if (needed <= p->arrived)
+            return;
+        box.rows = (evener_range){p->arrived, needed - p->arrived};
+        p->arrived = needed;
+    }
     if (box.rows.count)
-        evener_graph_transfer(p->graph, &p->ring, evener_view_part(&p->a, box.rows, box.k),
+        evener_graph_transfer(p->graph, p->ring, evener_view_part(&p->a, box.rows, box.k),
                               evener_view_part(&slot->a, box.rows, depth));
     else
-        evener_graph_transfer(p->graph, &p->ring, evener_view_part(&p->b, box.k, box.columns),
+        evener_graph_transfer(p->graph, p->ring, evener_view_part(&p->b, box.k, box.columns),
                               evener_view_part(&slot->b, depth, box.columns));
     if (p->tuning->int8_side) {
         const evener_operation product = product_in(p, EVENER_COMPUTE, slot, box);
@@ -52,14 +68,44 @@ static void upload(emitter *p, const evener_operands *slot, evener_box box)
 
 static void transfer_c(emitter *p, const evener_view *from, const evener_view *to, evener_box box)
 {
-    evener_graph_transfer(p->graph, &p->ring, evener_view_part(from, box.rows, box.columns),
+    evener_graph_transfer(p->graph, p->ring, evener_view_part(from, box.rows, box.columns),
                           evener_view_part(to, box.rows, box.columns));
+}
+
+static evener_block in_triangle(const emitter *p, evener_box box, int64_t first, int64_t count)
+{
+    const evener_range columns = evener_range_common(box.columns, (evener_range){first, count});
+
+    return evener_trim_to_triangle(p->shape->uplo, p->diagonal, (evener_block){box.rows, columns});
+}
+
+/* In steps that each end in a square on the diagonal. The half of that which lies outside never leaves the device. */
+static void multiply_triangle(emitter *p, evener_stream stream, const evener_operands *slot, evener_box box)
+{
+    const int64_t width = p->tuning->triangle_columns;
+
+    for (int64_t first = box.columns.first, count; first < evener_range_end(box.columns); first += count) {
+        const evener_range rows = in_triangle(p, box, first, count = width).rows;
+        while (first + count < evener_range_end(box.columns) &&
+               in_triangle(p, box, first + count, width).rows.count == rows.count)
+            count += width;
+
+        const evener_block step = in_triangle(p, box, first, count);
+        if (evener_block_area(step) == 0)
+            continue;
+        const evener_operation product = product_in(p, stream, slot, (evener_box){step.rows, step.columns, box.k});
+        evener_graph_add(p->graph, &product);
+        stream = stream == EVENER_COMPUTE ? EVENER_COMPUTE_TOO : EVENER_COMPUTE;
+    }
 }
 
 static void multiply(emitter *p, evener_stream stream, const evener_operands *slot, evener_box box)
 {
+    if (evener_writes_triangle(p->shape)) {
+        multiply_triangle(p, stream, slot, box);
+        return;
+    }
     evener_operation product = product_in(p, stream, slot, box);
-
     if (p->tuning->int8_side)
         product = evener_in_int8(product);
     evener_graph_add(p->graph, &product);
@@ -79,6 +125,7 @@ static void add_panels(emitter *p)
 
         box.k.count =
             left <= evener_min(tuning->panel, p->depth * 3 / 2) ? left : evener_take_depth(tuning, left, p->depth);
+        p->arrived = 0;
         upload(p, in, (evener_box){.rows = box.rows, .k = box.k});
         for (int64_t first = 0; first < p->columns; first += width) {
             box.columns = (evener_range){first, evener_min(width, p->columns - first)};
@@ -111,6 +158,7 @@ static void add_sweep(emitter *p, evener_range k)
     const evener_operands *in = &p->space.sweep_slots[p->sweeps_done++ % p->space.sweep_slot_count];
     evener_range rows = {0, 0}, columns = {0, 0};
 
+    p->arrived = 0;
     for (int step = 0; rows.count < p->rows || columns.count < p->columns; step++) {
         evener_box box = {rows, columns, k};
 
@@ -139,30 +187,47 @@ static evener_buffer host_buffer(const emitter *p, evener_matrix matrix, const v
                            p->tuning->staged >> matrix & 1 ? EVENER_PAGEABLE : EVENER_PINNED, .host = (char *)memory};
 }
 
-void evener_gemm_emit(const evener_product *product, const evener_gemm_tuning *tuning, char *ring, evener_tally *tally,
-                      evener_graph *graph)
+void evener_gemm_append(const evener_product *product, const evener_gemm_tuning *tuning,
+                        const evener_gemm_workspace *space, evener_staging_ring *ring, evener_tally *tally,
+                        evener_graph *graph)
 {
     const evener_shape *s = &product->shape;
-    emitter p = {s, tuning, graph, tally, evener_gemm_workspace_of(s, tuning), .depth = tuning->first_panel};
+    emitter p = {s, tuning, graph, tally, *space, ring, .depth = tuning->first_panel};
     const evener_view a =
         evener_view_of(host_buffer(&p, EVENER_A, product->a), s->type, s->trans_a, s->lda, s->m, s->k);
     const evener_view b =
         evener_view_of(host_buffer(&p, EVENER_B, product->b), s->type, s->trans_b, s->ldb, s->k, s->n);
-    const evener_view c =
+    evener_view c =
         evener_view_of(host_buffer(&p, EVENER_RESULT, product->c), s->type, EVENER_PLAIN, s->ldc, s->m, s->n);
 
-    p.ring = (evener_staging_ring){ring, tuning->chunk, .first_buffer = c.buffer.number + 1};
-    evener_graph_clear(graph);
+    c.triangular = evener_writes_triangle(s);
+    c.uplo = s->uplo;
+    c.diagonal = s->diagonal;
     for (int64_t column = 0; column < s->n; column += tuning->tile_n)
         for (int64_t row = 0; row < s->m && !graph->overflowed; row += tuning->tile_m) {
-            p.rows = evener_min(tuning->tile_m, s->m - row);
-            p.columns = evener_min(tuning->tile_n, s->n - column);
-            p.a = evener_view_part(&a, (evener_range){row, p.rows}, (evener_range){0, s->k});
-            p.b = evener_view_part(&b, (evener_range){0, s->k}, (evener_range){column, p.columns});
-            p.c = evener_view_part(&c, (evener_range){row, p.rows}, (evener_range){column, p.columns});
+            const evener_block whole = {{row, tuning->tile_m}, {column, tuning->tile_n}};
+            const evener_block tile = evener_written_part(s, evener_block_common(whole, evener_block_of(s->m, s->n)));
+            if (evener_block_area(tile) == 0)
+                continue;
+            p.rows = tile.rows.count;
+            p.columns = tile.columns.count;
+            p.a = evener_view_part(&a, tile.rows, (evener_range){0, s->k});
+            p.b = evener_view_part(&b, (evener_range){0, s->k}, tile.columns);
+            p.c = evener_view_part(&c, tile.rows, tile.columns);
+            p.diagonal = s->diagonal + tile.rows.first - tile.columns.first;
+            p.shares = s->routine == EVENER_SYRK && p.diagonal <= 0 && p.columns - p.diagonal <= p.rows;
             if (p.space.opening > 0)
                 add_sweep(&p, (evener_range){0, p.space.opening});
             add_panels(&p);
             add_sweep(&p, (evener_range){s->k - p.space.closing, p.space.closing});
         }
+}
+
+void evener_gemm_emit(const evener_product *product, const evener_gemm_tuning *tuning, char *ring, evener_tally *tally,
+                      evener_graph *graph)
+{
+    const evener_gemm_workspace space = evener_gemm_workspace_of(&product->shape, tuning);
+
+    evener_graph_clear(graph);
+    evener_gemm_append(product, tuning, &space, &(evener_staging_ring){ring, .chunk = tuning->chunk}, tally, graph);
 }

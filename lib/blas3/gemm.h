@@ -9,6 +9,9 @@
  * A sweep grows a square from the tile's corner, by a block of A's rows or of B's columns at a time. So the work that
  * is ready grows with the square of what has arrived, and C travels piece by piece beside the products.
  *
+ * gemmt and syrk are the same, less all that lies outside C's triangle. Where a tile of syrk needs rows of A as columns
+ * of B too, they are uploaded once.
+ *
  * In int8 arithmetic, a scan follows each upload of A or B. */
 #ifndef EVENER_BLAS3_GEMM_H
 #define EVENER_BLAS3_GEMM_H
@@ -20,5 +23,9 @@
  * are not needed, or the graph will only be predicted. */
 void evener_gemm_emit(const evener_product *product, const evener_gemm_tuning *tuning, char *ring, evener_tally *tally,
                       evener_graph *graph);
+/* Appends the operations, in a workspace of the caller's choice. The matrices are the three buffers that follow it. */
+void evener_gemm_append(const evener_product *product, const evener_gemm_tuning *tuning,
+                        const evener_gemm_workspace *space, evener_staging_ring *ring, evener_tally *tally,
+                        evener_graph *graph);
 
 #endif

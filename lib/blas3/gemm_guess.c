@@ -52,6 +52,15 @@ static evener_gemm_tuning with_tiles(const evener_rates *rates, const evener_sha
     return s;
 }
 
+/* Small chunks let a small product overlap its staging; large ones cost less each. */
+int64_t evener_guess_chunk(const evener_shape *shape, int64_t grain, int64_t longest_column)
+{
+    const double best = fmin(fmax(evener_shape_bytes(shape) / 32, (double)(128 * grain * grain)),
+                             (double)(LARGEST_CHUNK * grain * grain));
+
+    return evener_round_up(evener_max((int64_t)best, longest_column * evener_element_bytes(shape->type)), 4096);
+}
+
 /* What follows from the tiles and depths, for products at this many flop/s. */
 static void add_copies(evener_gemm_tuning *s, const evener_rates *rates, const evener_shape *shape, double speed)
 {
@@ -61,14 +70,11 @@ static void add_copies(evener_gemm_tuning *s, const evener_rates *rates, const e
     s->block_rows = evener_max(evener_round_up(s->tile_m / 4, grain), 256 / size * grain);
     s->block_columns = evener_max(evener_round_up(s->tile_n / 8, grain), 4 * grain);
 
-    /* Small chunks let a small product overlap its staging; large ones cost less each. */
-    const double bytes = evener_shape_bytes(shape);
-    const int64_t longest = size * evener_max(evener_max(s->tile_m, s->tile_n), evener_max(s->sweep, s->panel));
+    s->triangle_columns = evener_max(evener_round_up(s->tile_n / 16, grain), 4 * grain);
+
     s->staged = rates->staged;
-    s->chunk = evener_max(
-        (int64_t)fmin(fmax(bytes / 32, (double)(128 * grain * grain)), (double)(LARGEST_CHUNK * grain * grain)),
-        longest);
-    s->chunk = evener_round_up(s->chunk, 4096);
+    s->chunk =
+        evener_guess_chunk(shape, grain, evener_max(evener_max(s->tile_m, s->tile_n), evener_max(s->sweep, s->panel)));
 
     /* A panel may be as much deeper than the last as the link is faster than the products. */
     const evener_shape term = evener_plain_shape(shape->type, s->tile_m, s->tile_n, 1);

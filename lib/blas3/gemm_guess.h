@@ -11,6 +11,9 @@ static inline int64_t evener_whole_grains(int64_t size, int64_t grain)
     return evener_max(size / grain, 1) * grain;
 }
 
+/* The bytes of a slot of the staging ring, for columns of at most so many elements. */
+int64_t evener_guess_chunk(const evener_shape *shape, int64_t grain, int64_t longest_column);
+
 evener_gemm_tuning evener_gemm_guess_native(const evener_rates *rates, const evener_shape *shape);
 
 /* C takes at most one in `share` of the memory. */

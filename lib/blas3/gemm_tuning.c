@@ -1,6 +1,5 @@
 #include "blas3/gemm_tuning.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -78,6 +77,12 @@ static candidate refine(const evener_rates *rates, const evener_shape *shape, ev
     s.sample.shape.k = evener_min(shape->k, 2 * first.sweep + SAMPLED_PANELS * first.panel);
     s.tiles = fmax((double)shape->m / (double)first.tile_m, 1) * fmax((double)shape->n / (double)first.tile_n, 1);
 
+    /* A triangle of several tiles is taken to cost its share of the square, and a little more on the diagonal. */
+    double share = 1;
+    if (evener_writes_triangle(shape) && s.tiles > 1) {
+        s.sample.shape.routine = EVENER_GEMM;
+        share = evener_triangle_entries(shape) / ((double)shape->m * (double)shape->n) + 0.25 / sqrt(s.tiles);
+    }
     s.least_chunk = (int64_t)evener_shape_bytes(&s.sample.shape) / SAMPLED_CHUNKS;
 
     consider(&s, first);
@@ -88,8 +93,10 @@ static candidate refine(const evener_rates *rates, const evener_shape *shape, ev
     vary(&s, offsetof(evener_gemm_tuning, block_columns), (int[]){4, 16, 0}, first.tile_n);
     vary(&s, offsetof(evener_gemm_tuning, sweep), first.int8_side ? (int[]){6, 7, 9, 11, 16, 0} : (int[]){6, 11, 16, 0},
          first.sweep);
+    if (evener_writes_triangle(&s.sample.shape))
+        vary(&s, offsetof(evener_gemm_tuning, triangle_columns), (int[]){4, 16, 0}, first.tile_n);
     evener_graph_free(&s.scratch);
-    s.best.seconds *= (double)shape->k / (double)s.sample.shape.k;
+    s.best.seconds *= share * (double)shape->k / (double)s.sample.shape.k;
     return s.best;
 }
 
@@ -116,7 +123,7 @@ evener_status evener_gemm_tune(const evener_rates *rates, const evener_shape *sh
     candidate best = refine(rates, shape, native);
     const double most = rates->arithmetic == EVENER_INT8_ALWAYS ? INFINITY : best.seconds * (1 - least_int8_gain);
 
-    if (rates->arithmetic && !evener_is_single(shape->type) &&
+    if (rates->arithmetic && shape->routine == EVENER_GEMM && !evener_is_single(shape->type) &&
         evener_flops(shape) * (1 + rates->int8_half_depth / (double)shape->k) < most * rates->int8_product) {
         const candidate int8 = best_in_int8(rates, shape);
         best = int8.seconds < most ? int8 : best;
@@ -124,25 +131,29 @@ evener_status evener_gemm_tune(const evener_rates *rates, const evener_shape *sh
     if (!isfinite(best.seconds) && (double)evener_gemm_workspace_of(shape, &native).bytes <= rates->memory)
         return evener_no_memory(error);
     if (!isfinite(best.seconds))
-        return evener_fail(error, EVENER_NO_ROOM,
-                           "%s of GPU memory is too little for a %" PRId64 " x %" PRId64 " x %" PRId64
-                           " product; raise mem, or free the GPU",
-                           evener_bytes_label(rates->memory).text, shape->m, shape->n, shape->k);
+        return evener_too_little_memory(rates, shape, error);
     *tuning = best.tuning;
     *seconds = best.seconds;
     return EVENER_OK;
 }
 
-double evener_predict_gemm(const evener_rates *rates, const evener_shape *shape)
+static evener_status tune(const evener_rates *rates, const evener_shape *shape, evener_tuning *tuning,
+                          evener_error *error)
 {
-    evener_gemm_tuning tuning;
-    evener_error ignored;
-    double seconds = INFINITY;
+    const evener_status status = evener_gemm_tune(rates, shape, &tuning->gemm, &tuning->seconds, error);
 
-    if (shape->m == 0 || shape->n == 0 || shape->k == 0)
-        return 0;
-    if (!evener_rates_of_gpu(rates))
-        return evener_rates_seconds(rates, shape);
-    evener_gemm_tune(rates, shape, &tuning, &seconds, &ignored);
-    return seconds;
+    if (status)
+        return status;
+    tuning->bytes = evener_gemm_workspace_of(shape, &tuning->gemm).bytes;
+    tuning->chunk = tuning->gemm.staged ? tuning->gemm.chunk : 0;
+    tuning->int8 = tuning->gemm.int8_side > 0;
+    return EVENER_OK;
 }
+
+static void emit(const evener_product *product, const evener_tuning *tuning, char *ring, evener_tally *tally,
+                 evener_graph *graph)
+{
+    evener_gemm_emit(product, &tuning->gemm, ring, tally, graph);
+}
+
+const evener_blas3_algorithm evener_gemm_algorithm = {tune, emit};

@@ -73,10 +73,12 @@ static void add_int8(evener_gemm_workspace *w, const evener_shape *s, const even
         deepest > EVENER_DEEPEST_INT8 ? 0 : sqrt((double)s->k) - (double)(INT8_ROUNDINGS + most_additions(w, tuning));
 }
 
-evener_gemm_workspace evener_gemm_workspace_of(const evener_shape *s, const evener_gemm_tuning *tuning)
+evener_gemm_workspace evener_gemm_workspace_at(const evener_shape *s, const evener_gemm_tuning *tuning, int buffer,
+                                               int64_t byte)
 {
     const bool one_tile = s->m <= tuning->tile_m && s->n <= tuning->tile_n;
-    evener_gemm_workspace w = {.closing = evener_take_depth(tuning, s->k, tuning->sweep)};
+    evener_gemm_workspace w = {
+        .closing = evener_take_depth(tuning, s->k, tuning->sweep), .buffers = buffer, .bytes = byte};
 
     w.opening = evener_reads_c(s) ? evener_take_depth(tuning, s->k - w.closing, tuning->sweep) : 0;
     w.panels = s->k - w.opening - w.closing;

@@ -3,6 +3,7 @@
 #define EVENER_BLAS3_GEMM_WORKSPACE_H
 
 #include "blas3/product.h"
+#include "runtime/staging.h"
 
 enum { EVENER_PANEL_SLOTS = 3, EVENER_SWEEP_SLOTS = 2 };
 
@@ -18,6 +19,7 @@ typedef struct {
     int64_t chunk;                     /* the bytes of a slot of the ring; no column is longer */
     int64_t int8_side;                 /* of the blocks that are recombined; 0 for native arithmetic */
     int64_t early_panels;              /* so many are multiplied piece by piece, as their columns of B arrive */
+    int64_t triangle_columns;          /* a triangle of C is multiplied so many columns at a time */
 } evener_gemm_tuning;
 
 /* Room for a panel of A and one of B, stored as they are on the host. */
@@ -37,7 +39,16 @@ typedef struct {
     int64_t bytes;
 } evener_gemm_workspace;
 
-evener_gemm_workspace evener_gemm_workspace_of(const evener_shape *shape, const evener_gemm_tuning *tuning);
+/* Its buffers take the numbers from `buffer` on and its memory from `byte` on; `buffers` and `bytes` tell where they
+ * end. */
+evener_gemm_workspace evener_gemm_workspace_at(const evener_shape *shape, const evener_gemm_tuning *tuning, int buffer,
+                                               int64_t byte);
+
+static inline evener_gemm_workspace evener_gemm_workspace_of(const evener_shape *shape,
+                                                             const evener_gemm_tuning *tuning)
+{
+    return evener_gemm_workspace_at(shape, tuning, EVENER_RING_SLOTS, 0);
+}
 
 /* How much of the depth that is left to take next. In int8 it leaves no sliver, which would cost a whole pass over C,
  * and whose short sums would prove no bound. */

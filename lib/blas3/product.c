@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "blas3/parts.h"
+
 evener_status evener_type_of(const evener_facts *options, evener_type *type, evener_error *error)
 {
     static const char letters[] = "sdcz";
@@ -19,6 +21,20 @@ evener_status evener_type_of(const evener_facts *options, evener_type *type, eve
 evener_shape evener_plain_shape(evener_type type, int64_t m, int64_t n, int64_t k)
 {
     return (evener_shape){.type = type, .m = m, .n = n, .k = k, .alpha = {1}, .lda = m, .ldb = k, .ldc = m};
+}
+
+double evener_matrix_bytes(const evener_shape *s, evener_matrix matrix)
+{
+    const double m = (double)s->m, n = (double)s->n, k = (double)s->k;
+    double entries = (double[]){m * k, k * n, m * n}[matrix];
+
+    if (s->routine == EVENER_SYRK && matrix == (m < n ? EVENER_A : EVENER_B))
+        entries = 0;
+    else if (evener_writes_triangle(s) && matrix == EVENER_RESULT)
+        entries = evener_triangle_entries(s);
+    else if (evener_reads_triangle(s) && matrix == evener_square_operand(s))
+        entries /= 2;
+    return entries * (double)(evener_max(s->count, 1) * evener_element_bytes(s->type));
 }
 
 static void scale_element(evener_type type, const double beta[2], char *element)
@@ -40,14 +56,30 @@ void evener_product_scale(const evener_product *product)
 
     if (s->beta[0] == 1 && s->beta[1] == 0)
         return;
-    for (int64_t j = 0; j < s->n; j++) {
-        char *column = (char *)product->c + j * s->ldc * size;
-        if (!evener_reads_c(s))
-            memset(column, 0, (size_t)(s->m * size));
-        else
-            for (int64_t i = 0; i < s->m; i++)
-                scale_element(s->type, s->beta, column + i * size);
+    for (int64_t i = 0; i < s->count; i++) {
+        const evener_product item = evener_batch_item(product, i);
+        evener_product_scale(&item);
     }
+    if (evener_reads_c(s))
+        evener_make_diagonal_real(product);
+    for (int64_t j = 0; j < s->n && !s->count; j++) {
+        const evener_range rows = evener_written_part(s, (evener_block){{0, s->m}, {j, 1}}).rows;
+        char *column = (char *)product->c + j * s->ldc * size;
+        if (!evener_reads_c(s) && rows.count > 0)
+            memset(column + rows.first * size, 0, (size_t)(rows.count * size));
+        for (int64_t i = rows.first; i < evener_range_end(rows) && evener_reads_c(s); i++)
+            scale_element(s->type, s->beta, column + i * size);
+    }
+}
+
+void evener_make_diagonal_real(const evener_product *product)
+{
+    const evener_shape *s = &product->shape;
+    const int64_t size = evener_element_bytes(s->type);
+
+    if (s->hermitian && evener_writes_triangle(s))
+        for (int64_t i = evener_max(-s->diagonal, 0); i < evener_min(s->m, s->n - s->diagonal); i++)
+            memset((char *)product->c + ((i + s->diagonal) * s->ldc + i) * size + size / 2, 0, (size_t)size / 2);
 }
 
 /* SplitMix64's mixing function (Steele, Lea, Flood 2014). GSL's generators cannot jump to an index. */

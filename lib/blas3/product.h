@@ -23,10 +23,17 @@ static inline double evener_box_volume(evener_box box)
     return (double)box.rows.count * (double)box.columns.count * (double)box.k.count;
 }
 
-/* Of A, B and C together. */
+/* The bytes of a matrix that the routine uses. Of two operands that are one matrix, the second has none. */
+double evener_matrix_bytes(const evener_shape *shape, evener_matrix matrix);
+
 static inline double evener_shape_bytes(const evener_shape *s)
 {
-    return (double)evener_element_bytes(s->type) * ((double)s->k * (double)(s->m + s->n) + (double)s->m * (double)s->n);
+    return evener_matrix_bytes(s, EVENER_A) + evener_matrix_bytes(s, EVENER_B) + evener_matrix_bytes(s, EVENER_RESULT);
+}
+
+static inline bool evener_is_single_gemm(const evener_shape *shape)
+{
+    return shape->routine == EVENER_GEMM && shape->count == 0;
 }
 
 static inline bool evener_reads_c(const evener_shape *shape)
@@ -48,6 +55,8 @@ evener_shape evener_plain_shape(evener_type type, int64_t m, int64_t n, int64_t 
 
 /* C = beta C; with beta = 0, C is not read. */
 void evener_product_scale(const evener_product *product);
+/* If C is Hermitian, clears the imaginary parts on its diagonal. */
+void evener_make_diagonal_real(const evener_product *product);
 
 /* Writes these elements of a random sequence, whose parts are uniform in (-1, 1), starting at `elements`. Each depends
  * only on the seed and its place in the sequence. */

@@ -124,7 +124,7 @@ evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates,
     enum { K = 1024 };
     const evener_device *device = key.device;
     const evener_shape unit = evener_plain_shape(key.type, K, K, K);
-    const evener_point point = {.d = 1, .time = evener_predict_gemm(rates, &unit)};
+    const evener_point point = {.d = 1, .time = evener_predict_product(rates, &unit)};
     evener_model model = {0};
     char cache[PATH_MAX], path[PATH_MAX];
     unsigned long long name = evener_device_is_gpu(device) ? 0 : (unsigned)key.threads;

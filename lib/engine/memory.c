@@ -84,7 +84,7 @@ unsigned evener_engine_staged(const evener_engine *engine, const evener_product 
     const void *const matrices[] = {product->a, product->b, product->c};
     unsigned staged = EVENER_ALL_MATRICES;
 
-    for (const evener_allocation *at = engine->allocations; at; at = at->next)
+    for (const evener_allocation *at = engine->allocations; at && !product->shape.listed; at = at->next)
         for (unsigned matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
             if (at->pinned && (uintptr_t)matrices[matrix] - (uintptr_t)at->memory < at->bytes)
                 staged &= ~(1U << matrix);

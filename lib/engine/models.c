@@ -103,7 +103,7 @@ static evener_status find_model(evener_engine *engine, evener_member *member, ev
         worker->device.throttle = 0;
         status = verify(engine, worker, key, &rates, error);
         worker->device.throttle = throttle;
-        worker->predicted = worker->prepared = (evener_tuned_gemm){0};
+        worker->predicted = worker->prepared = (evener_tuned_product){0};
 
         const double cost = evener_now() - start;
         trust->limit = fmin(fmax(2 * trust->limit, cost), longest_wait * cost);

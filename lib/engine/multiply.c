@@ -27,10 +27,11 @@ bool evener_engine_can_reach(const evener_engine *engine, const void *memory)
 
 char evener_engine_unreachable(const evener_engine *engine, const evener_product *product)
 {
-    const void *const matrices[] = {product->a, product->b, product->c};
-
     if (product->shape.m == 0 || product->shape.n == 0)
         return 0;
+
+    const evener_product first = product->shape.count ? evener_batch_item(product, 0) : *product;
+    const void *const matrices[] = {first.a, first.b, first.c};
     for (int i = flops_needed(&product->shape) > 0 ? EVENER_A : EVENER_RESULT; i <= EVENER_RESULT; i++)
         if (!evener_engine_can_reach(engine, matrices[i]))
             return "abc"[i];
@@ -92,7 +93,7 @@ double evener_engine_predict_blas(evener_engine *engine, const evener_shape *sha
     evener_engine_unlock(engine);
 
     cpu.product *= (double)threads / evener_engine_cpu_threads(engine);
-    return cpu.product > 0 ? evener_predict_gemm(&cpu, shape) : 0;
+    return cpu.product > 0 ? evener_predict_product(&cpu, shape) : 0;
 }
 
 evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_product *product, evener_error *error)

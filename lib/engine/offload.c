@@ -18,7 +18,7 @@ static bool is_hopeless(const evener_engine *engine, const evener_shape *s, doub
     const evener_shape *last = &engine->declined;
 
     return (s->type == last->type && s->m == last->m && s->n == last->n && s->k == last->k &&
-            engine->declined_seconds > most_seconds) ||
+            s->routine == last->routine && s->count == last->count && engine->declined_seconds > most_seconds) ||
            1.3 * evener_staging_seconds(engine, s, EVENER_ALL_MATRICES) > most_seconds;
 }
 

@@ -12,12 +12,11 @@ typedef struct {
     int threads;
 } task;
 
-static void multiply_columns(void *context, int index)
+static void multiply_strip(void *context, int index)
 {
     const task *all = context;
-    const evener_shape *s = &all->product->shape;
-    const evener_range columns = evener_range_slice((evener_range){0, s->n}, index, all->threads);
-    const evener_product part = evener_product_part(all->product, (evener_box){{0, s->m}, columns, {0, s->k}});
+    const evener_range whole = {0, evener_strips_length(&all->product->shape)};
+    const evener_product part = evener_strip(all->product, evener_range_slice(whole, index, all->threads));
 
     /* That back end cannot fail. */
     evener_worker_multiply(&(evener_worker){.device = all->device}, &part, &(evener_error){0});
@@ -32,7 +31,7 @@ evener_status evener_engine_multiply_plainly(const evener_engine *engine, const 
     evener_status status = evener_facts_set(&options, error, "threads", "0");
 
     if (!status && !(status = evener_device_open(&options, "gsl", &all.device, error)))
-        evener_parallel_on(&engine->cpus, all.threads, multiply_columns, &all);
+        evener_parallel_on(&engine->cpus, all.threads, multiply_strip, &all);
     evener_device_close(&all.device);
     evener_facts_free(&options);
     return status;

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "blas3/parts.h"
 #include "device/gpus.h"
 #include "engine/engine.h"
 #include "worker/worker.h"
@@ -98,11 +99,11 @@ char evener_engine_unreachable(const evener_engine *engine, const evener_product
 /* Those of the CPU's BLAS, as far as the engine may count on them. */
 int evener_engine_cpu_threads(const evener_engine *engine);
 
-/* The devices for one product, and their parts. */
+/* The devices for one product, and their strips of it. */
 typedef struct {
     size_t count;
     evener_worker *workers[EVENER_MOST_DEVICES];
-    evener_box parts[EVENER_MOST_DEVICES];
+    evener_range strips[EVENER_MOST_DEVICES];
     double seconds;             /* infinite if there are no devices */
     const evener_backend *int8; /* NULL unless a GPU's prediction counted on int8 where it could have been native */
 } evener_split;

@@ -15,7 +15,8 @@ static const double previewed_depth = 2e4;
 static evener_split split_for_data(evener_engine *engine, const evener_product *product, const evener_request *request)
 {
     const evener_shape *shape = &product->shape;
-    const unsigned guarded = !request->direct && evener_reads_c(shape) ? 1U << EVENER_RESULT : 0;
+    const unsigned guarded =
+        !evener_is_single_gemm(shape) || (!request->direct && evener_reads_c(shape)) ? 1U << EVENER_RESULT : 0;
     const unsigned staged = evener_engine_staged(engine, product) | guarded;
     const evener_split split = evener_split_choose(engine, shape, staged, request->gpus_only, true);
 
@@ -31,7 +32,7 @@ evener_split evener_engine_prepare(evener_engine *engine, const evener_product *
     const evener_split split = split_for_data(engine, product, request);
 
     for (size_t i = 0; i < split.count && split.seconds <= request->most_seconds; i++) {
-        const evener_shape own = evener_shape_part(&product->shape, split.parts[i]);
+        const evener_shape own = evener_strip_shape(&product->shape, split.strips[i]);
         evener_error why;
         const evener_status status = evener_worker_prepare(split.workers[i], &own, &why);
         if (status) {
@@ -45,6 +46,7 @@ evener_split evener_engine_prepare(evener_engine *engine, const evener_product *
 
 typedef struct {
     evener_team_member member;
+    evener_range strip;
     evener_status status;
     evener_error error;
 } thread;
@@ -95,19 +97,27 @@ static void run_alone(attempt *a, evener_worker *worker)
     collect(a, worker, evener_worker_multiply(worker, a->product, &why), &why);
 }
 
+/* Only a single gemm's work can be stolen. The other routines keep the split, and their queues stay empty. */
 static void work(void *context, int index)
 {
     const attempt *a = context;
     thread *me = &a->team[index];
+    const evener_product strip = evener_strip(a->product, me->strip);
 
-    me->status = evener_team_work(&me->member, a->product, &me->error);
+    me->status = evener_is_single_gemm(&a->product->shape)
+                     ? evener_team_work(&me->member, a->product, &me->error)
+                     : evener_worker_multiply(me->member.worker, &strip, &me->error);
 }
 
 static void run_as_team(attempt *a, const evener_split *split, evener_work_queues *queues)
 {
+    const evener_shape *shape = &a->product->shape;
+
     for (size_t i = 0; i < split->count; i++) {
         a->team[i].member = (evener_team_member){queues, split->count, i, split->workers[i], .slowdown = 1};
-        evener_team_post(&a->team[i].member, &a->product->shape, split->parts[i]);
+        a->team[i].strip = split->strips[i];
+        if (evener_is_single_gemm(shape))
+            evener_team_post(&a->team[i].member, shape, evener_strip_box(shape, split->strips[i]));
         watch_for_leftovers(a, split->workers[i]);
     }
     evener_parallel_on(&a->engine->cpus, (int)split->count, work, a);

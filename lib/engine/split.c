@@ -17,21 +17,13 @@ enum { EDGE = 8, REFINEMENTS = 3 };
 
 double evener_staging_seconds(const evener_engine *engine, const evener_shape *s, unsigned staged)
 {
-    const double m = (double)s->m, n = (double)s->n, k = (double)s->k, elements[] = {m * k, k * n, m * n};
     double bytes = 0, rate = 0;
 
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
-        bytes += (staged >> matrix & 1) * elements[matrix] * (double)evener_element_bytes(s->type);
+        bytes += (staged >> matrix & 1) * evener_matrix_bytes(s, matrix);
     for (size_t i = 1; i < engine->count; i++)
         rate += engine->members[i].worker.staging.rate;
     return rate > 0 ? bytes / rate : 0;
-}
-
-static double predict_part(evener_worker *worker, const evener_shape *shape, evener_box part)
-{
-    const evener_shape own = evener_shape_part(shape, part);
-
-    return evener_worker_predict(worker, &own);
 }
 
 static double time_at_speed(void *speeds, size_t device, int64_t length)
@@ -39,28 +31,27 @@ static double time_at_speed(void *speeds, size_t device, int64_t length)
     return (double)length / ((const double *)speeds)[device];
 }
 
-/* Strips along C's longer side that end together at these speeds, which then become those on the strips. A GPU's time
+/* Strips that end together at these speeds, which then become those on the strips. A GPU's time
  * takes too long to predict for the partitioner to ask for it at every length. */
 static void cut_strips(evener_split *split, const evener_shape *shape, double speeds[])
 {
-    const bool tall = shape->m > shape->n;
-    const int64_t side = tall ? shape->m : shape->n;
-    int64_t lengths[EVENER_MOST_DEVICES], first = 0;
+    const int64_t length = evener_strips_length(shape), edge = shape->count ? 1 : EDGE;
+    int64_t shares[EVENER_MOST_DEVICES], given = 0, first = 0;
 
-    if (evener_level_cut(side, EDGE, split->count, time_at_speed, speeds, lengths, &(evener_error){0})) {
+    if (evener_level_cut(length, edge, split->count, time_at_speed, speeds, shares, &(evener_error){0})) {
         split->seconds = INFINITY;
         return;
     }
     split->seconds = 0;
     for (size_t i = 0; i < split->count; i++) {
-        const evener_range strip = {first, lengths[i]};
-        split->parts[i] = (evener_box){
-            tall ? strip : (evener_range){0, shape->m}, tall ? (evener_range){0, shape->n} : strip, {0, shape->k}};
+        given += shares[i];
+        split->strips[i] = (evener_range){first, evener_strip_end(shape, (double)given / (double)length) - first};
+        first += split->strips[i].count;
 
-        const double seconds = predict_part(split->workers[i], shape, split->parts[i]);
+        const evener_shape own = evener_strip_shape(shape, split->strips[i]);
+        const double seconds = evener_worker_predict(split->workers[i], &own);
         split->seconds = fmax(split->seconds, seconds);
-        speeds[i] = isnormal(seconds) ? (double)strip.count / (double)side / seconds : speeds[i];
-        first += lengths[i];
+        speeds[i] = isnormal(seconds) ? evener_flops(&own) / evener_flops(shape) / seconds : speeds[i];
     }
 }
 
@@ -114,10 +105,9 @@ evener_split evener_split_choose(evener_engine *engine, const evener_shape *shap
 
     if (count == 0)
         return (evener_split){.seconds = INFINITY};
-    evener_split best = {
-        1, {list[0].worker}, {{{0, shape->m}, {0, shape->n}, {0, shape->k}}}, .seconds = list[0].alone};
+    evener_split best = {1, {list[0].worker}, {{0, evener_strips_length(shape)}}, .seconds = list[0].alone};
     for (size_t i = 0; i < count; i++)
-        if (list[i].worker->rates.arithmetic == EVENER_INT8_WHERE_FASTER && list[i].worker->predicted.tuning.int8_side)
+        if (list[i].worker->rates.arithmetic == EVENER_INT8_WHERE_FASTER && list[i].worker->predicted.tuning.int8)
             best.int8 = list[i].worker->device.backend;
     evener_split trial = best;
     double sum = 1 / list[0].alone;

@@ -28,8 +28,9 @@ static evener_status predict_upload_of_c(const evener_request *request, struct e
     evener_status status = evener_rates_load(&request->cluster->kinds[memo->kind].model.facts, &rates, error);
 
     later.beta[0] = 1;
-    double more =
-        status || rates.product == 0 ? 0 : evener_predict_gemm(&rates, &later) - evener_predict_gemm(&rates, &first);
+    double more = status || rates.product == 0
+                      ? 0
+                      : evener_predict_product(&rates, &later) - evener_predict_product(&rates, &first);
     memo->seconds = more > 0 ? more : 0;
     return status;
 }

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/thread.h"
+#include "runtime/triangle.h"
 
 enum { PIECE = 1 << 17 };            /* bytes */
 static const double patience = 1e-3; /* seconds that a helper stays awake with nothing to do */
@@ -16,7 +16,8 @@ static const double patience = 1e-3; /* seconds that a helper stays awake with n
 typedef struct {
     char *to;
     const char *from;
-    int64_t to_pitch, from_pitch, length, columns;
+    int64_t to_pitch, from_pitch;
+    evener_view matrix; /* the side that is not in the ring */
     bool leaves_ring;
 } host_copy;
 
@@ -55,11 +56,20 @@ static void copy_past_cache(char *to, const char *from, size_t bytes)
 
 static void copy_columns(const host_copy *m, int64_t first, int64_t count)
 {
-    for (int64_t j = first; j < evener_min(first + count, m->columns); j++)
+    const evener_block all = m->matrix.stored;
+    const int64_t size = evener_element_bytes(m->matrix.type);
+
+    for (int64_t j = first; j < evener_min(first + count, all.columns.count); j++) {
+        const evener_range rows =
+            evener_view_trim(&m->matrix, (evener_block){all.rows, {all.columns.first + j, 1}}).rows;
+        const int64_t skipped = rows.count ? (rows.first - all.rows.first) * size : 0;
+        char *to = m->to + j * m->to_pitch + skipped;
+        const char *from = m->from + j * m->from_pitch + skipped;
         if (m->leaves_ring)
-            copy_past_cache(m->to + j * m->to_pitch, m->from + j * m->from_pitch, (size_t)m->length);
+            copy_past_cache(to, from, (size_t)(rows.count * size));
         else
-            memcpy(m->to + j * m->to_pitch, m->from + j * m->from_pitch, (size_t)m->length);
+            memcpy(to, from, (size_t)(rows.count * size));
+    }
 }
 
 /* False if there was none to take. */
@@ -144,17 +154,14 @@ void evener_copiers_stop(evener_copiers *pool)
 
 void evener_copiers_copy(evener_copiers *pool, const evener_view *from, const evener_view *to)
 {
-    pool->copy = (host_copy){evener_view_address(to),
-                             evener_view_address(from),
-                             evener_view_pitch(to),
-                             evener_view_pitch(from),
-                             evener_view_length(from),
-                             from->stored.columns.count,
-                             to->buffer.place == EVENER_PAGEABLE};
-    pool->first = atomic_load(&pool->offered);
-    pool->columns = evener_divide_up(PIECE, pool->copy.length);
+    const bool leaves_ring = to->buffer.place == EVENER_PAGEABLE;
 
-    const int64_t end = pool->first + evener_divide_up(pool->copy.columns, pool->columns);
+    pool->copy = (host_copy){evener_view_address(to), evener_view_address(from), evener_view_pitch(to),
+                             evener_view_pitch(from), leaves_ring ? *to : *from, leaves_ring};
+    pool->first = atomic_load(&pool->offered);
+    pool->columns = evener_divide_up(PIECE, evener_view_length(from));
+
+    const int64_t end = pool->first + evener_divide_up(from->stored.columns.count, pool->columns);
     atomic_store(&pool->offered, end);
     if (end > pool->first + 1 && atomic_load(&pool->sleepers) > 0)
         wake_helpers(pool);

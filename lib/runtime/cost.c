@@ -21,6 +21,8 @@ static double compute_seconds(const evener_rates *rates, const evener_operation 
 {
     evener_shape shape = evener_operation_shape(operation);
 
+    /* A block on the diagonal is small, and takes about as long as a full one. */
+    shape.routine = EVENER_GEMM;
     if (operation->opcode == EVENER_BLAS3)
         return evener_rates_seconds(rates, &shape);
     if (operation->opcode == EVENER_INT8_SCAN) {

@@ -39,16 +39,21 @@ static inline evener_operation evener_copy(evener_stream stream, evener_view fro
     return (evener_operation){EVENER_COPY, stream, {from, to}, .writes = 1 << 1};
 }
 
-/* `scalars` gives only alpha and beta. */
-static inline evener_operation evener_gemm(evener_stream stream, const evener_shape *scalars, evener_view a,
-                                           evener_view b, evener_view c)
+/* The views give the sizes and the transpositions, and the shape the rest. */
+static inline evener_operation evener_blas3(evener_stream stream, const evener_shape *s, evener_view a, evener_view b,
+                                            evener_view c)
 {
     return (evener_operation){EVENER_BLAS3,
                               stream,
                               {a, b, c},
                               .writes = 1 << 2,
-                              .alpha = {scalars->alpha[0], scalars->alpha[1]},
-                              .beta = {scalars->beta[0], scalars->beta[1]}};
+                              .alpha = {s->alpha[0], s->alpha[1]},
+                              .beta = {s->beta[0], s->beta[1]},
+                              .routine = s->routine,
+                              .hermitian = s->hermitian,
+                              .side = s->side,
+                              .uplo = s->uplo,
+                              .diag = s->diag};
 }
 
 #endif

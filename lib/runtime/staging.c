@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/range.h"
+#include "runtime/triangle.h"
 
 static bool has_copiers(evener_staging *staging)
 {
@@ -53,16 +53,18 @@ void evener_staging_close(evener_staging *staging, const evener_device *device)
 static evener_view next_slot(evener_staging_ring *ring, bool out, const evener_view *chunk)
 {
     const int slot = out * EVENER_RING_SLOTS / 2 + (int)(ring->chunks[out]++ % (EVENER_RING_SLOTS / 2));
-    const evener_buffer buffer = {ring->first_buffer + slot, EVENER_PINNED,
-                                  .host = ring->memory ? ring->memory + slot * ring->chunk : NULL};
+    const evener_buffer buffer = {slot, EVENER_PINNED, .host = ring->memory ? ring->memory + slot * ring->chunk : NULL};
     const int64_t rows = chunk->stored.rows.count;
 
     return evener_view_of(buffer, chunk->type, EVENER_PLAIN, rows, rows, chunk->stored.columns.count);
 }
 
-static evener_view stored_columns(evener_view view, int64_t first, int64_t count)
+/* The view's part that lies where `block` does in `like`. */
+static evener_view same_part(evener_view view, const evener_view *like, evener_block block)
 {
-    view.stored.columns = (evener_range){view.stored.columns.first + first, count};
+    block.rows.first += view.stored.rows.first - like->stored.rows.first;
+    block.columns.first += view.stored.columns.first - like->stored.columns.first;
+    view.stored = block;
     return view;
 }
 
@@ -76,18 +78,22 @@ static void add_copy(evener_graph *graph, evener_stream stream, evener_view from
 void evener_graph_transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to)
 {
     const bool out = from.buffer.place == EVENER_ON_DEVICE;
-    const int64_t columns = from.stored.columns.count;
+    const evener_view *host = out ? &to : &from;
+    const evener_range columns = host->stored.columns;
 
     if (evener_block_area(from.stored) == 0)
         return;
-    if (!ring || (out ? to : from).buffer.place == EVENER_PINNED) {
+    if (!ring || host->buffer.place == EVENER_PINNED) {
         add_copy(graph, out ? EVENER_DOWNLOAD : EVENER_UPLOAD, from, to);
         return;
     }
-    for (int64_t first = 0, most = ring->chunk / evener_view_length(&from); first < columns; first += most) {
-        const int64_t count = evener_min(most, columns - first);
-        const evener_view chunk = stored_columns(from, first, count), slot = next_slot(ring, out, &chunk);
+    for (int64_t first = 0, most = ring->chunk / evener_view_length(host); first < columns.count; first += most) {
+        const evener_range some = {columns.first + first, evener_min(most, columns.count - first)};
+        const evener_block block = evener_view_trim(host, (evener_block){host->stored.rows, some});
+        if (evener_block_area(block) == 0)
+            continue;
+        const evener_view chunk = same_part(from, host, block), slot = next_slot(ring, out, &chunk);
         add_copy(graph, out ? EVENER_DOWNLOAD : EVENER_STAGE_IN, chunk, slot);
-        add_copy(graph, out ? EVENER_STAGE_OUT : EVENER_UPLOAD, slot, stored_columns(to, first, count));
+        add_copy(graph, out ? EVENER_STAGE_OUT : EVENER_UPLOAD, slot, same_part(to, host, block));
     }
 }

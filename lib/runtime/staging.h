@@ -24,15 +24,15 @@ evener_status evener_staging_prepare(evener_staging *staging, const evener_devic
 void evener_staging_measure(evener_staging *staging);
 void evener_staging_close(evener_staging *staging, const evener_device *device);
 
-/* The ring, as one graph uses it. */
+/* The ring, as one graph uses it. Its slots are the buffers with the first numbers. */
 typedef struct {
     char *memory;      /* NULL if the graph will only be predicted */
     int64_t chunk;     /* the bytes of a slot; no stored column is longer */
-    int first_buffer;  /* the slots are the buffers from this number on */
     int64_t chunks[2]; /* so far, in and out */
 } evener_staging_ring;
 
-/* Adds a copy between the host and the device, either way. Pageable memory is staged, unless the ring is NULL. */
+/* Adds a copy between the host and the device, either way. Pageable memory is staged, unless the ring is NULL; a
+ * triangle must be. */
 void evener_graph_transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to);
 
 #endif

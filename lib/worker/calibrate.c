@@ -109,9 +109,9 @@ static double timed_on_gpu(calibration *r, const evener_shape *s)
     const evener_operands *slot = &space.sweep_slots[0];
     evener_tally ignored = {0};
     evener_operation product =
-        evener_gemm(EVENER_COMPUTE, s, evener_view_of(slot->a.buffer, s->type, EVENER_PLAIN, s->lda, s->m, s->k),
-                    evener_view_of(slot->b.buffer, s->type, EVENER_PLAIN, s->ldb, s->k, s->n),
-                    evener_view_of(space.c.buffer, s->type, EVENER_PLAIN, s->ldc, s->m, s->n));
+        evener_blas3(EVENER_COMPUTE, s, evener_view_of(slot->a.buffer, s->type, EVENER_PLAIN, s->lda, s->m, s->k),
+                     evener_view_of(slot->b.buffer, s->type, EVENER_PLAIN, s->ldb, s->k, s->n),
+                     evener_view_of(space.c.buffer, s->type, EVENER_PLAIN, s->ldc, s->m, s->n));
 
     if (r->int8) {
         space.allowance = sqrt(2 * (double)s->k);
@@ -264,7 +264,7 @@ evener_status evener_calibrate(evener_worker *worker, evener_type type, double w
     calibration r = {.worker = worker, .type = type, .effort = thorough, .error = error};
 
     worker->rates = (evener_rates){.arithmetic = worker->device.arithmetic};
-    worker->predicted = worker->prepared = (evener_tuned_gemm){0};
+    worker->predicted = worker->prepared = (evener_tuned_product){0};
     find_side(&r);
     measure_products(&r, warming, &worker->rates);
     if (!r.status && evener_device_is_gpu(&worker->device))

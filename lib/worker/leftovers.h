@@ -1,5 +1,5 @@
-/* The parts of a product that failed GPUs have left undone. Each is a product of its own, on entries of C that nothing
- * has changed since they were last right, so any device can take it. */
+/* The parts of a product that failed GPUs have left undone. Each is a product of its own, which any device can take
+ * once the parts before it are done. */
 #ifndef EVENER_WORKER_LEFTOVERS_H
 #define EVENER_WORKER_LEFTOVERS_H
 

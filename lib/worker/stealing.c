@@ -99,7 +99,7 @@ static bool is_cut_into(evener_box whole, evener_box front, evener_box back)
 static double predict(const evener_team_member *me, const evener_shape *shape, evener_box box)
 {
     const evener_shape part = evener_shape_part(shape, box);
-    const double seconds = evener_predict_gemm(&me->worker->rates, &part);
+    const double seconds = evener_predict_product(&me->worker->rates, &part);
 
     return me->slowdown * (isfinite(seconds) ? seconds : evener_rates_seconds(&me->worker->rates, &part));
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/number.h"
+#include "blas3/small_triangle.h"
 
 static evener_event *new_events(evener_worker *worker, size_t count)
 {
@@ -57,23 +57,24 @@ evener_status evener_worker_run(evener_worker *worker, evener_progress *progress
     return status;
 }
 
-static bool is_for(const evener_tuned_gemm *tuned, const evener_shape *shape, const evener_rates *rates)
+static bool is_for(const evener_tuned_product *tuned, const evener_shape *shape, const evener_rates *rates)
 {
     const evener_shape *own = &tuned->shape;
 
     return own->type == shape->type && own->m == shape->m && own->n == shape->n && own->k == shape->k &&
-           evener_reads_c(own) == evener_reads_c(shape) && tuned->rates.staged == rates->staged &&
-           tuned->rates.arithmetic == rates->arithmetic;
+           own->routine == shape->routine && own->side == shape->side && own->count == shape->count &&
+           evener_flops(own) == evener_flops(shape) && evener_reads_c(own) == evener_reads_c(shape) &&
+           tuned->rates.staged == rates->staged && tuned->rates.arithmetic == rates->arithmetic;
 }
 
 static evener_status tune(evener_worker *worker, const evener_shape *shape, evener_error *error)
 {
-    evener_tuned_gemm fresh = {*shape, .rates = worker->rates};
+    evener_tuned_product fresh = {*shape, .rates = worker->rates};
 
     if (is_for(&worker->predicted, shape, &worker->rates) && worker->predicted.rates.memory == worker->rates.memory)
         return EVENER_OK;
-    const evener_status status = evener_gemm_tune(&worker->rates, shape, &fresh.tuning, &fresh.seconds, error);
-    worker->predicted = status ? (evener_tuned_gemm){.seconds = INFINITY} : fresh;
+    const evener_status status = evener_tune(&worker->rates, shape, &fresh.tuning, error);
+    worker->predicted = status ? (evener_tuned_product){.tuning.seconds = INFINITY} : fresh;
     return status;
 }
 
@@ -91,10 +92,10 @@ static void stage_what_is_not_pinned(evener_worker *worker)
 double evener_worker_predict(evener_worker *worker, const evener_shape *shape)
 {
     if (!evener_rates_of_gpu(&worker->rates) || evener_flops(shape) == 0)
-        return evener_predict_gemm(&worker->rates, shape);
+        return evener_predict_product(&worker->rates, shape);
     stage_what_is_not_pinned(worker);
     tune(worker, shape, &(evener_error){0});
-    return worker->predicted.seconds;
+    return worker->predicted.tuning.seconds;
 }
 
 /* A tuning holds until its workspace is given back, or clearly more memory is free than it was made for. */
@@ -113,20 +114,19 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
     if (is_prepared(worker, shape))
         return EVENER_OK;
 
-    worker->prepared = (evener_tuned_gemm){0};
-    for (const evener_gemm_tuning *tuning = &worker->predicted.tuning;;) {
+    worker->prepared = (evener_tuned_product){0};
+    for (const evener_tuning *tuning = &worker->predicted.tuning;;) {
         evener_status status;
         if ((status = evener_device_compile(&worker->device, shape->type, error)) ||
             (status = tune(worker, shape, error)))
             return status;
 
-        const int64_t bytes = evener_gemm_workspace_of(shape, tuning).bytes;
-        status = evener_device_reserve(&worker->device, bytes, error);
+        status = evener_device_reserve(&worker->device, tuning->bytes, error);
         if (status == EVENER_NO_ROOM) {
-            worker->rates.memory = (double)bytes / 2;
+            worker->rates.memory = (double)tuning->bytes / 2;
             continue;
         }
-        if (!status && tuning->staged)
+        if (!status && tuning->chunk > 0)
             status = evener_staging_prepare(&worker->staging, &worker->device, tuning->chunk, error);
         if (!status)
             worker->prepared = worker->predicted;
@@ -134,38 +134,34 @@ evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *s
     }
 }
 
-/* A product with too many operations for one graph is halved between its tiles. */
-static evener_status run_tiles(evener_worker *worker, const evener_product *product, evener_error *error)
+/* A product with too many operations for one graph is halved. */
+static evener_status run_graphs(evener_worker *worker, const evener_product *product, evener_error *error)
 {
-    const evener_gemm_tuning *tuning = &worker->prepared.tuning;
-    const evener_shape *s = &product->shape;
+    const int64_t length = evener_strips_length(&product->shape);
+    evener_status status = EVENER_OK;
 
-    evener_gemm_emit(product, tuning, worker->staging.ring.memory, &worker->tally, &worker->graph);
+    if (evener_flops(&product->shape) == 0)
+        return EVENER_OK;
+    evener_algorithm_for(&product->shape)
+        ->emit(product, &worker->prepared.tuning, worker->staging.ring.memory, &worker->tally, &worker->graph);
     if (!worker->graph.overflowed) {
         evener_progress progress;
-        const evener_status status = evener_worker_run(worker, &progress, error);
-        if (status)
+        if ((status = evener_worker_run(worker, &progress, error)))
             evener_leftovers_add_undelivered(worker->leftovers, product, &worker->graph, &progress);
         return status;
     }
 
-    const bool wide = s->n > tuning->tile_n;
-    evener_box box = {{0, s->m}, {0, s->n}, {0, s->k}};
-    evener_range *cut = wide ? &box.columns : &box.rows;
-    const int64_t size = cut->count, half = evener_round_up(size / 2, wide ? tuning->tile_n : tuning->tile_m);
-    if (half <= 0 || half >= size) {
+    /* Without memory for a graph at all, halving would not help. */
+    if (length < 2 || worker->graph.count < EVENER_MOST_OPERATIONS) {
         evener_leftovers_add(worker->leftovers, product);
         return evener_no_memory(error);
     }
-
-    evener_status status = EVENER_OK;
-    for (int i = 0; i < 2; i++) {
-        *cut = i == 0 ? (evener_range){0, half} : (evener_range){half, size - half};
-        const evener_product part = evener_product_part(product, box);
+    for (int half = 0; half < 2; half++) {
+        const evener_product part = evener_strip(product, evener_range_slice((evener_range){0, length}, half, 2));
         if (status)
             evener_leftovers_add(worker->leftovers, &part);
         else
-            status = run_tiles(worker, &part, error);
+            status = run_graphs(worker, &part, error);
     }
     return status;
 }
@@ -176,14 +172,19 @@ static evener_status multiply_on_gpu(evener_worker *worker, const evener_product
 
     if (status)
         evener_leftovers_add(worker->leftovers, product);
-    return status ? status : run_tiles(worker, product, error);
+    return status ? status : run_graphs(worker, product, error);
+}
+
+static int64_t longest_side(const evener_device *device)
+{
+    return device->info.longest ? device->info.longest : INT_MAX;
 }
 
 /* BLAS counts in an int. A longer side is halved. So are the columns of a matrix whose leading dimension is too large,
  * until there is one column, which has no use for it. */
 static evener_status multiply_in_parts(const evener_device *device, evener_product product, evener_error *error)
 {
-    const int64_t longest = device->info.longest ? device->info.longest : INT_MAX;
+    const int64_t longest = longest_side(device);
     evener_shape *s = &product.shape;
     evener_box box = {{0, s->m}, {0, s->n}, {0, s->k}};
     const struct {
@@ -233,6 +234,44 @@ static evener_status multiply_on_cpu(evener_worker *worker, const evener_product
     return EVENER_OK;
 }
 
+static bool takes_whole(const evener_device *device, const evener_product *product)
+{
+    const evener_shape *s = &product->shape;
+
+    if (evener_is_single_gemm(s))
+        return true;
+    if (evener_needs_division(product))
+        return false;
+    if (evener_device_is_gpu(device))
+        return s->routine != EVENER_SYR2K;
+    for (int i = 0; i < 6; i++)
+        if ((int64_t[]){s->m, s->n, s->k, s->lda, s->ldb, s->ldc}[i] > longest_side(device))
+            return false;
+    return device->info.all_routines &&
+           (evener_reads_triangle(s) || (s->routine >= EVENER_SYRK && s->m == s->n && s->diagonal == 0));
+}
+
+typedef struct {
+    evener_worker *worker;
+    evener_status status;
+    evener_error *error;
+} sequence;
+
+/* What the device cannot take is simplified until it can. After a failure, the rest joins the leftovers in order. */
+static void take_part(void *context, const evener_product *part)
+{
+    sequence *all = context;
+    evener_worker *worker = all->worker;
+
+    if (all->status)
+        evener_leftovers_add(worker->leftovers, part);
+    else if (takes_whole(&worker->device, part))
+        all->status =
+            (evener_device_is_gpu(&worker->device) ? multiply_on_gpu : multiply_on_cpu)(worker, part, all->error);
+    else if (!evener_simplify(part, take_part, all))
+        evener_multiply_small_triangle(part, take_part, all);
+}
+
 evener_status evener_worker_multiply(evener_worker *worker, const evener_product *product, evener_error *error)
 {
     const evener_shape *s = &product->shape;
@@ -243,7 +282,14 @@ evener_status evener_worker_multiply(evener_worker *worker, const evener_product
         evener_product_scale(product);
         return EVENER_OK;
     }
-    return (evener_device_is_gpu(&worker->device) ? multiply_on_gpu : multiply_on_cpu)(worker, product, error);
+
+    /* Before, since complex arithmetic would spread a NaN from there; and after, since rounding leaves some. */
+    sequence all = {worker, .error = error};
+    if (evener_reads_c(s))
+        evener_make_diagonal_real(product);
+    take_part(&all, product);
+    evener_make_diagonal_real(product);
+    return all.status;
 }
 
 void evener_worker_close(evener_worker *worker)

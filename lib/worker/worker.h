@@ -12,13 +12,12 @@ typedef struct {
     evener_span span;
 } evener_event;
 
-/* A GPU's tuning and its seconds, with what they were chosen for. */
+/* A GPU's tuning, with what it was chosen for. */
 typedef struct {
     evener_shape shape;
     evener_rates rates;
-    evener_gemm_tuning tuning;
-    double seconds;
-} evener_tuned_gemm;
+    evener_tuning tuning;
+} evener_tuned_product;
 
 /* Starts zeroed; open the device, then set or calibrate the rates. */
 typedef struct {
@@ -34,19 +33,19 @@ typedef struct {
 
     evener_staging staging;
     evener_graph graph;
-    evener_tuned_gemm predicted,
+    evener_tuned_product predicted,
         prepared; /* the last that was predicted, and the one that the workspace is ready for */
 } evener_worker;
 
-/* evener_predict_gemm at the worker's rates. It leaves a GPU's answer in `predicted`, so that the same product is not
- * tuned twice. */
+/* evener_predict_product at the worker's rates. It leaves a GPU's answer in `predicted`, so that the same product is
+ * not tuned twice. */
 double evener_worker_predict(evener_worker *worker, const evener_shape *shape);
 
 /* Takes the GPU memory and the ring that a product of this shape needs. If the GPU has less than it had, makes do with
  * less. */
 evener_status evener_worker_prepare(evener_worker *worker, const evener_shape *shape, evener_error *error);
 
-/* BLAS's gemm: with beta = 0, C is not read; with alpha = 0, A and B are not. Returns when C is in host memory. */
+/* Any routine: with beta = 0, C is not read; with alpha = 0, A and B are not. Returns when C is in host memory. */
 evener_status evener_worker_multiply(evener_worker *worker, const evener_product *product, evener_error *error);
 
 /* Runs its graph in the workspace as it is. `progress` may be NULL. */

@@ -41,9 +41,9 @@ static void add_product(jacobi_rows *rows, int64_t row, int64_t count, int64_t p
 {
     const evener_view residuals = vector(on_gpu(rows, RESIDUALS), rows->count);
     const evener_operation product =
-        evener_gemm(EVENER_COMPUTE, &(evener_shape){.alpha = {1}}, rows_in(rows, on_gpu(rows, ROWS), place, count),
-                    vector(on_gpu(rows, X), rows->n + 1),
-                    evener_view_part(&residuals, (evener_range){row, count}, (evener_range){0, 1}));
+        evener_blas3(EVENER_COMPUTE, &(evener_shape){.alpha = {1}}, rows_in(rows, on_gpu(rows, ROWS), place, count),
+                     vector(on_gpu(rows, X), rows->n + 1),
+                     evener_view_part(&residuals, (evener_range){row, count}, (evener_range){0, 1}));
 
     evener_graph_add(&rows->graph, &product);
 }

@@ -160,7 +160,7 @@ static double measured_over_predicted(const units *u, const evener_rates *rates,
 {
     const evener_shape measured = kernel_shape(u, d);
 
-    return evener_curve_time(curve, d) * (double)measured.k / (double)u->k / evener_predict_gemm(rates, &measured);
+    return evener_curve_time(curve, d) * (double)measured.k / (double)u->k / evener_predict_product(rates, &measured);
 }
 
 /* How far off the cost model was at the nearest size measured. A CPU's points are noisy and its model is cheap, so it
@@ -202,7 +202,7 @@ static evener_status predict(const evener_model *model, const evener_curve *curv
     }
 
     const evener_shape part = evener_plain_shape(u.type, height, width, side);
-    const double modelled = evener_predict_gemm(&rates, &part);
+    const double modelled = evener_predict_product(&rates, &part);
     *seconds = modelled * correction(&u, &rates, model, curve, d);
     if (!isfinite(modelled) || !(*seconds > 0))
         return evener_fail(error, EVENER_NO_ROOM, "%s of GPU memory is too little for a matrix of side %" PRId64,

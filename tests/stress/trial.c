@@ -109,7 +109,7 @@ void rate_cpu(evener_engine *engine, const evener_shape *shape, double ratio)
     engine->always = false;
 
     const double gpu = evener_member_is_open(&engine->members[1])
-                           ? evener_predict_gemm(&engine->members[1].rates[shape->type], shape)
+                           ? evener_predict_product(&engine->members[1].rates[shape->type], shape)
                            : INFINITY;
     engine->members[0].rates[shape->type] =
         (evener_rates){.product = gpu > 0 && isfinite(gpu) ? ratio * evener_flops(shape) / gpu : 1e9};

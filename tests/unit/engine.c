@@ -20,7 +20,7 @@ static void the_textbook_product_by_rows(void **state)
     assert_ok(evener_dgemm(engine, EVENER_ROW_MAJOR, EVENER_PLAIN, EVENER_PLAIN, 2, 1, 3, 1, a, 3,
                            (double[]){1, 10, 100}, 1, 0, c, 1, &error));
     assert_true(c[0] == 321 && c[1] == 654);
-    assert_int_equal(engine->members[1].worker.prepared.tuning.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
+    assert_int_equal(engine->members[1].worker.prepared.tuning.gemm.staged, 1 << EVENER_A | 1 << EVENER_RESULT);
 
     /* TF32 keeps 10 bits of each factor. */
     enum { SIDE = 256 };
@@ -68,7 +68,7 @@ static void random_products_from_several_threads(void **state)
             assert_product(c.samples[i], i);
         }
         for (size_t i = 1; i < c.engine->count; i++)
-            assert_true(c.engine->members[i].worker.prepared.seconds > 0);
+            assert_true(c.engine->members[i].worker.prepared.tuning.seconds > 0);
         assert_null(evener_engine_notice(c.engine));
         evener_engine_close(c.engine);
     }
@@ -141,7 +141,7 @@ static void the_cost_model_picks_devices_by_shape(void **state)
     assert_true(split.count == 1 && split.workers[0] == cpu);
     split = split_for(engine, 2e11, 6000, 9000, 8000);
     assert_int_equal(split.count, 2);
-    assert_in_range(split.parts[1].columns.count, 2950, 3150);
+    assert_in_range(split.strips[1].count, 2950, 3150);
 
     /* Its cores would be staging most of the time. */
     const evener_shape shallow = evener_plain_shape(EVENER_D, 30000, 30000, 200);
@@ -219,7 +219,7 @@ static void data_unfit_for_int8_leaves_a_weak_gpu_alone(void **state)
         assert_product(made, 1);
         const evener_tally tally = evener_engine_tally(engine);
         assert_true(tally.fallback == flops && tally.int8 == (sparse ? 0 : flops));
-        assert_int_equal(engine->members[1].worker.prepared.seconds > 0, !sparse);
+        assert_int_equal(engine->members[1].worker.prepared.tuning.seconds > 0, !sparse);
     }
     evener_engine_close(engine);
 }

@@ -164,7 +164,7 @@ static void a_product_may_take_several_graphs(void **state)
         assert_ok(evener_worker_multiply(&worker, &made.product, &error));
         assert_product(made, i);
 
-        evener_gemm_emit(&(evener_product){.shape = shape}, &worker.prepared.tuning, NULL, NULL, &worker.graph);
+        evener_gemm_emit(&(evener_product){.shape = shape}, &worker.prepared.tuning.gemm, NULL, NULL, &worker.graph);
         assert_true(worker.graph.overflowed);
         evener_worker_close(&worker);
     }
@@ -177,7 +177,7 @@ static void a_cluster_s_product_has_a_predicted_time_on_one_gpu(void **state)
     const evener_rates rates = {.product = 5e13, .upload = 5e10, .download = 5e10, .memory = 8e10, .grain = 128};
     const evener_shape shape = evener_plain_shape(EVENER_D, 2000000, 2000000, 2000000);
 
-    assert_true(fabs(evener_predict_gemm(&rates, &shape) / (evener_flops(&shape) / 5e13) - 1) < 0.05);
+    assert_true(fabs(evener_predict_product(&rates, &shape) / (evener_flops(&shape) / 5e13) - 1) < 0.05);
 }
 
 static void the_predicted_time_lies_between_full_overlap_and_none(void **state)
@@ -189,7 +189,7 @@ static void the_predicted_time_lies_between_full_overlap_and_none(void **state)
         const int64_t m = pick(&s, 1000, 30000), n = pick(&s, 1000, 30000), k = pick(&s, 100, 30000);
         const evener_shape shape = evener_plain_shape(EVENER_D, m, n, k);
         const double product = evener_flops(&shape) / 5e13, in = 8 * (double)((m + n) * k) / 5e10;
-        const double out = 8 * (double)(m * n) / 5e10, predicted = evener_predict_gemm(&rates, &shape);
+        const double out = 8 * (double)(m * n) / 5e10, predicted = evener_predict_product(&rates, &shape);
         const double columns = 2e-7 * (double)(k + 2 * n);
         if (predicted < fmax(product, fmax(in, out)) || predicted > 0.95 * (product + in + out + columns))
             fail_msg("seed %u", seed);

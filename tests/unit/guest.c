@@ -132,7 +132,7 @@ static void an_idle_engine_gives_its_memory_back_and_takes_it_again(void **state
             evener_sleep(0.05);
         }
     }
-    assert_true(engine->members[1].worker.prepared.seconds > 0);
+    assert_true(engine->members[1].worker.prepared.tuning.seconds > 0);
     assert_null(evener_engine_notice(engine));
     evener_engine_close(engine);
 }

@@ -195,7 +195,7 @@ static void any_shape_in_any_memory_keeps_the_bound(void **state)
         worker.rates.memory = (double)(pick(&s, 800, 3000) << 10);
         worker.rates.staged = (unsigned)pick(&s, 0, EVENER_ALL_MATRICES);
         assert_true(assert_bounded(&worker, generated(shape, normal, seed), "normal", seed).fallback == 0);
-        assert_true(evener_gemm_workspace_of(&shape, &worker.prepared.tuning).bytes <= (int64_t)worker.rates.memory);
+        assert_true(worker.prepared.tuning.bytes <= (int64_t)worker.rates.memory);
     }
     evener_worker_close(&worker);
 }

@@ -53,7 +53,7 @@ static void a_product_is_halved_until_its_copies_fit(void **state)
                                     {seed % 2, 0},
                                     1203,
                                     1203,
-                                    1203};
+                                    .ldc = 1203};
         const sample made = sample_of(shape, seed);
         evener_gemm_tuning tuning = whole;
         tuning.tile_m = evener_round_up(shape.m, 16);
@@ -78,7 +78,7 @@ static void all_memory_is_staged_through_the_drivers_ring_and_can_be_traced(void
     const double start = evener_now();
     assert_ok(evener_worker_multiply(&worker, &made.product, &error));
     assert_product(made, 1);
-    assert_int_equal(worker.prepared.tuning.staged, EVENER_ALL_MATRICES);
+    assert_int_equal(worker.prepared.tuning.gemm.staged, EVENER_ALL_MATRICES);
     assert_non_null(worker.staging.ring.memory);
     assert_null(worker.staging.ring.own.memory);
     assert_true(worker.event_count > 0);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "blas3/call.h"
 #include "worker/worker.h"
 
 static evener_error error;

@@ -87,7 +87,7 @@ static void the_other_gpu_takes_over_and_keeps_the_memory_pinned(void **state)
     assert_product(made, 1);
     assert_int_equal(evener_engine_gpus(engine), 1);
     assert_int_equal(count_notices(engine), 1);
-    assert_true(engine->members[2].worker.prepared.seconds > 0);
+    assert_true(engine->members[2].worker.prepared.tuning.seconds > 0);
     assert_int_equal(evener_engine_staged(engine, &pinned) >> EVENER_RESULT, 0);
     evener_engine_close(engine);
 }

@@ -9,9 +9,10 @@ static double host[ON_HOST][AREA], expected[BUFFERS][AREA];
 static evener_view whole(int number)
 {
     const evener_buffer buffer =
-        number < ON_HOST
-            ? (evener_buffer){number, number ? EVENER_PINNED : EVENER_PAGEABLE, .host = (char *)host[number]}
-            : (evener_buffer){number, EVENER_ON_DEVICE, .offset = (number - ON_HOST) * (int64_t)sizeof host[0]};
+        number < ON_HOST ? (evener_buffer){EVENER_RING_SLOTS + number, number ? EVENER_PINNED : EVENER_PAGEABLE,
+                                           .host = (char *)host[number]}
+                         : (evener_buffer){EVENER_RING_SLOTS + number, EVENER_ON_DEVICE,
+                                           .offset = (number - ON_HOST) * (int64_t)sizeof host[0]};
 
     return evener_view_of(buffer, EVENER_D, EVENER_PLAIN, SIDE, SIDE, SIDE);
 }
@@ -26,7 +27,8 @@ static evener_view anywhere_in(int number, int64_t rows, int64_t columns, unsign
 
 static double *expected_at(const evener_view *view, int64_t i, int64_t j)
 {
-    return &expected[view->buffer.number][(view->stored.columns.first + j) * SIDE + view->stored.rows.first + i];
+    return &expected[view->buffer.number - EVENER_RING_SLOTS]
+                    [(view->stored.columns.first + j) * SIDE + view->stored.rows.first + i];
 }
 
 static void transfer(evener_graph *graph, evener_staging_ring *ring, evener_view from, evener_view to)
@@ -44,7 +46,7 @@ static void multiply(evener_graph *graph, int64_t m, int64_t n, unsigned *seed)
     const evener_view b = anywhere_in(ON_HOST + (result + 2) % ON_DEVICE, 1, n, seed);
     const evener_view c = anywhere_in(ON_HOST + result, m, n, seed);
     const evener_operation product =
-        evener_gemm(pick(seed, 0, 1) ? EVENER_COMPUTE : EVENER_COMPUTE_TOO, &(evener_shape){.alpha = {1}}, a, b, c);
+        evener_blas3(pick(seed, 0, 1) ? EVENER_COMPUTE : EVENER_COMPUTE_TOO, &(evener_shape){.alpha = {1}}, a, b, c);
 
     evener_graph_add(graph, &product);
     for (int64_t i = 0; i < m * n; i++)
@@ -62,8 +64,7 @@ static void a_graph_gives_what_its_operations_give_in_order(void **state)
     assert_ok(evener_device_reserve(&worker.device, ON_DEVICE * (int64_t)sizeof host[0], &error));
 
     for (unsigned trial = 1, seed = 1; trial <= 200; trial++) {
-        evener_staging_ring ring = {worker.staging.ring.memory, 2 * SIDE * (int64_t)sizeof(double),
-                                    .first_buffer = BUFFERS};
+        evener_staging_ring ring = {worker.staging.ring.memory, .chunk = 2 * SIDE * (int64_t)sizeof(double)};
         evener_fill_random(EVENER_D, host, (evener_range){0, (int64_t)ON_HOST * AREA}, trial);
         memcpy(expected, host, sizeof host);
         evener_graph_clear(&worker.graph);
