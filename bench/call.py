@@ -74,6 +74,16 @@ def types() -> Figures:
         yield ratio(letter, share(letter), double, "")
 
 
+ROUTINES = "syrk", "symm", "trmm", "trsm"
+
+
+@group(60, **{name: Row(f"{name}, n = 32768, over resident", 0.85) for name in ROUTINES})
+def routines_32768() -> Figures:
+    for name in ROUTINES:
+        speeds = race(f"-r 2 --routine {name}", 32768, 32768, 32768, "evener resident")
+        yield ratio(name, speeds["evener"], speeds["resident"])
+
+
 @group(55, resident=Row("OpenCL, n = 32768, over CLBlast on resident data", 0.85))
 def opencl() -> Figures:
     sizes = f"{size(32768)} " * 3

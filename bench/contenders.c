@@ -49,16 +49,35 @@ static void prepare_card(race *r)
     race_require(cublas || !cublasCreate(&cublas), "cublasCreate");
 }
 
+static cublasStatus_t resident_routine(const evener_shape *s)
+{
+    const int m = (int)s->m, n = (int)s->n, k = (int)s->k;
+    const cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
+    const cublasSideMode_t left = CUBLAS_SIDE_LEFT;
+    const double one = 1, zero = 0;
+
+    if (s->routine == EVENER_SYRK)
+        return cublasDsyrk(cublas, lower, CUBLAS_OP_N, n, k, &one, card[0], n, &zero, card[2], n);
+    if (s->routine == EVENER_SYMM)
+        return cublasDsymm(cublas, left, lower, m, n, &one, card[0], m, card[1], m, &zero, card[2], m);
+    if (s->routine == EVENER_TRMM)
+        return cublasDtrmm(cublas, left, lower, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, m, n, &one, card[0], m, card[1], m,
+                           card[2], m);
+    return cublasDtrsm(cublas, left, lower, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, m, n, &one, card[0], m, card[2], m);
+}
+
 static void resident(race *r)
 {
     const evener_shape *s = &r->product.shape;
     const cudaDataType type = (cudaDataType[]){CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}[s->type];
     _Alignas(16) const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = {.full = {0, 0}};
 
-    race_require(!cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, (int)s->m, (int)s->n, (int)s->k, &alpha, card[0], type,
-                               (int)s->m, card[1], type, (int)s->k, &beta, card[2], type, (int)s->m,
-                               evener_is_single(s->type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
-                               CUBLAS_GEMM_DEFAULT) &&
+    race_require(!(s->routine
+                       ? resident_routine(s)
+                       : cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, (int)s->m, (int)s->n, (int)s->k, &alpha,
+                                      card[0], type, (int)s->m, card[1], type, (int)s->k, &beta, card[2], type,
+                                      (int)s->m, evener_is_single(s->type) ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+                                      CUBLAS_GEMM_DEFAULT)) &&
                      !cudaDeviceSynchronize(),
                  "cuBLAS");
 }
@@ -66,7 +85,8 @@ static void resident(race *r)
 static void copy_multiply_copy(race *r)
 {
     race_require(!cudaMemcpy(card[0], r->product.a, r->bytes[0], cudaMemcpyHostToDevice) &&
-                     !cudaMemcpy(card[1], r->product.b, r->bytes[1], cudaMemcpyHostToDevice),
+                     !cudaMemcpy(card[r->product.shape.routine == EVENER_TRSM ? 2 : 1], r->product.b, r->bytes[1],
+                                 cudaMemcpyHostToDevice),
                  "an upload");
     resident(r);
     race_require(!cudaMemcpy(r->product.c, card[2], r->bytes[2], cudaMemcpyDeviceToHost), "a download");
@@ -114,35 +134,52 @@ static void tune_xt(race *r)
                         json_sprintf("block %d%s", xt_block, xt_pins ? ", pinning" : ""));
 }
 
+typedef const void *in;
+
 static union {
     void *object;
-    void (*call)(const char *, const char *, const int *, const int *, const int *, const double *, const void *,
-                 const int *, const void *, const int *, const double *, void *, const int *);
-} nvblas_dgemm;
+    void (*gemm)(in, in, in, in, in, in, in, in, in, in, in, void *, in);
+    void (*syrk)(in, in, in, in, in, in, in, in, void *, in);
+    void (*symm)(in, in, in, in, in, in, in, in, in, in, void *, in);
+    void (*triangular)(in, in, in, in, in, in, in, in, in, void *, in);
+} nvblas_call;
 
-/* NVBLAS is cuBLASXt behind BLAS's names, so the same settings are its best. It reads them on its first call. */
+/* NVBLAS is cuBLASXt behind BLAS's names, so the same settings are its best. It reads them on its first call.
+ * For the other routines, a file that NVBLAS_CONFIG_FILE names gives them. */
 static void load_nvblas(race *r)
 {
-    const int file = memfd_create("nvblas.conf", 0);
-    char path[32];
+    char path[32], name[16];
 
-    (void)r;
-    race_require(file >= 0 && xt_block > 0, "configuring NVBLAS");
-    dprintf(file, "NVBLAS_CPU_BLAS_LIB %s\nNVBLAS_GPU_LIST 0\nNVBLAS_TILE_DIM %d\n%s", CPU_BLAS, xt_block,
-            xt_pins ? "NVBLAS_AUTOPIN_MEM_ENABLED\n" : "");
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    setenv("NVBLAS_CONFIG_FILE", path, 1);
+    if (!getenv("NVBLAS_CONFIG_FILE")) {
+        const int file = memfd_create("nvblas.conf", 0);
+        race_require(file >= 0 && xt_block > 0, "configuring NVBLAS");
+        dprintf(file, "NVBLAS_CPU_BLAS_LIB %s\nNVBLAS_GPU_LIST 0\nNVBLAS_TILE_DIM %d\n%s", CPU_BLAS, xt_block,
+                xt_pins ? "NVBLAS_AUTOPIN_MEM_ENABLED\n" : "");
+        snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+        setenv("NVBLAS_CONFIG_FILE", path, 1);
+    }
     void *library = dlopen("libnvblas.so", RTLD_NOW | RTLD_LOCAL);
-    nvblas_dgemm.object = library ? dlsym(library, "dgemm_") : NULL;
-    race_require(nvblas_dgemm.object, "loading NVBLAS");
+    snprintf(name, sizeof name, "d%s_", evener_routine_name(&r->product.shape));
+    nvblas_call.object = library ? dlsym(library, name) : NULL;
+    race_require(nvblas_call.object, "loading NVBLAS");
 }
 
 static void nvblas(race *r)
 {
     const int m = (int)r->product.shape.m, n = (int)r->product.shape.n, k = (int)r->product.shape.k;
+    const evener_level3 routine = r->product.shape.routine;
+    const void *a = r->product.a, *b = r->product.b;
+    const double one = 1, zero = 0;
+    void *c = r->product.c;
 
-    nvblas_dgemm.call("N", "N", &m, &n, &k, &(double){1}, r->product.a, &m, r->product.b, &k, &(double){0},
-                      r->product.c, &m);
+    if (routine == EVENER_GEMM)
+        nvblas_call.gemm("N", "N", &m, &n, &k, &one, a, &m, b, &k, &zero, c, &m);
+    else if (routine == EVENER_SYRK)
+        nvblas_call.syrk("L", "N", &n, &k, &one, a, &n, &zero, c, &n);
+    else if (routine == EVENER_SYMM)
+        nvblas_call.symm("L", "L", &m, &n, &one, a, &m, b, &m, &zero, c, &m);
+    else
+        nvblas_call.triangular("L", "L", "N", "N", &m, &n, &one, a, &m, c, &m);
 }
 
 /* No product: as many bytes between pinned memory and the card as the busier direction must carry. */
@@ -157,10 +194,10 @@ static void prepare_link(race *r)
 
 static void link_alone(race *r)
 {
-    const bool in = r->bytes[0] + r->bytes[1] > r->bytes[2];
+    const bool up = r->bytes[0] + r->bytes[1] > r->bytes[2];
 
-    for (int64_t left = (int64_t)(in ? r->bytes[0] + r->bytes[1] : r->bytes[2]); left > 0; left -= LINK_CHUNK)
-        race_require(!cudaMemcpy(in ? link_card : link_host, in ? link_host : link_card,
+    for (int64_t left = (int64_t)(up ? r->bytes[0] + r->bytes[1] : r->bytes[2]); left > 0; left -= LINK_CHUNK)
+        race_require(!cudaMemcpy(up ? link_card : link_host, up ? link_host : link_card,
                                  (size_t)evener_min(left, LINK_CHUNK), cudaMemcpyDefault),
                      "a copy");
 }

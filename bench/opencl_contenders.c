@@ -32,7 +32,8 @@ static void prepare_card(race *r)
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     size_t bytes = 0;
 
-    race_require(r->product.shape.type == EVENER_D, "asking for another type than d");
+    race_require(r->product.shape.type == EVENER_D && r->product.shape.routine == EVENER_GEMM,
+                 "asking for another routine than dgemm");
     race_require(context && (queue = clCreateCommandQueue(context, device, 0, NULL)), "starting OpenCL");
     race_require(!CLBlastDGemmTempBufferSize(CLBlastLayoutColMajor, CLBlastTransposeNo, CLBlastTransposeNo, m, n, k, 0,
                                              m, 0, k, 0, m, &queue, &bytes) &&

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "blas3/parts.h"
 #include "common/tally.h"
 
 enum { MOST_ROUNDS = 99, MOST_CONTENDERS = 12, SPOT = 8 };
@@ -18,9 +19,11 @@ typedef struct {
     int rounds, count;
     double pause;
     race_data data;
+    evener_level3 routine;
     bool errors;
     const contender *entered[MOST_CONTENDERS];
     evener_engine *referee;
+    double *column; /* what the first of C should become, in a routine other than gemm */
 } meeting;
 
 evener_error race_error;
@@ -58,10 +61,41 @@ static void set_up(meeting *m)
     }
     r->whole = (evener_product){*s, matrices[0], matrices[1], matrices[2]};
     race_fill(r, m->data);
+    if (s->routine == EVENER_SYRK)
+        r->whole.b = r->whole.a;
+    if (s->routine < EVENER_TRMM)
+        return;
+
+    /* Near the identity, so that C stays in range however often it is multiplied. */
+    double *a = matrices[EVENER_A];
+    for (int64_t j = 0; j < s->k; j++)
+        for (int64_t i = j; i < s->k; i++)
+            a[j * s->k + i] = (i == j) + a[j * s->k + i] / (double)s->k;
+    r->whole.b = memcpy(r->whole.c, r->whole.b, r->bytes[EVENER_RESULT]);
+}
+
+/* Before the run it works the column out on the CPU, and afterwards it compares. */
+static void check_column(meeting *m, bool before)
+{
+    evener_product first = evener_strip(&m->race.product, (evener_range){0, 1});
+    const size_t rows = (size_t)first.shape.m;
+    double *found = first.c;
+
+    for (size_t i = 0; i < rows && !before; i++)
+        race_require(fabs(found[i] - m->column[i]) < 1e-14 * (double)first.shape.k, "the check");
+    if (!before)
+        return;
+    race_require(m->column || (m->column = malloc(rows * sizeof *found)), "allocation");
+    first.c = memcpy(m->column, found, rows * sizeof *found);
+    if (first.shape.routine >= EVENER_TRMM)
+        first.b = first.c;
+    else
+        memset(found, 0xff, rows * sizeof *found);
+    race_require(!evener_engine_multiply(m->referee, &first, &race_error), "the referee");
 }
 
 /* Small blocks along C's diagonal, against the CPU. `spoil` erases them instead. */
-static void check_spots(const meeting *m, bool spoil)
+static void check_spots(meeting *m, bool spoil)
 {
     const evener_shape *s = &m->race.product.shape;
     const int64_t size = evener_element_bytes(s->type), numbers = SPOT * (int64_t)(evener_is_complex(s->type) ? 2 : 1);
@@ -103,15 +137,16 @@ static void hold(meeting *m, json_t *row)
     double speeds[MOST_CONTENDERS][MOST_ROUNDS];
 
     json_t *errors = json_object();
+    void (*const check)(meeting *, bool) = r->whole.shape.routine == EVENER_GEMM ? check_spots : check_column;
 
     r->notes = row;
     for (int i = 0; i < m->count; i++) {
         choose_shape(r, m->entered[i]);
         if (m->entered[i]->prepare)
             m->entered[i]->prepare(r);
-        check_spots(m, true);
+        check(m, true);
         (m->entered[i]->proof ? m->entered[i]->proof : m->entered[i]->run)(r);
-        check_spots(m, false);
+        check(m, false);
         if (m->errors)
             json_object_set_new(errors, m->entered[i]->name, json_real(race_largest_error(r)));
     }
@@ -144,15 +179,14 @@ static void enter(meeting *m, const char *name)
     m->entered[m->count++] = who;
 }
 
-static race_data data_named(char *name)
+static int choice_of(char *flag, char *name, const char *const names[])
 {
     int choice;
 
-    program_require(evener_options_choice(&(evener_facts){1, &(evener_fact){"--data", name}}, "--data",
-                                          (const char *[]){"uniform", "normal", "sparse", "striped", NULL}, &choice,
-                                          &race_error),
-                    &race_error);
-    return (race_data)choice;
+    program_require(
+        evener_options_choice(&(evener_facts){1, &(evener_fact){flag, name}}, flag, names, &choice, &race_error),
+        &race_error);
+    return choice;
 }
 
 static void take(int key, char *text, struct argp_state *state)
@@ -162,7 +196,12 @@ static void take(int key, char *text, struct argp_state *state)
     if (key == 'r')
         m->rounds = (int)program_integer("--rounds", text, 1, MOST_ROUNDS);
     else if (key == 'd')
-        m->data = data_named(text);
+        m->data =
+            (race_data)choice_of("--data", text, (const char *[]){"uniform", "normal", "sparse", "striped", NULL});
+    else if (key == 'R')
+        m->routine = (evener_level3[]){
+            EVENER_GEMM, EVENER_SYRK, EVENER_SYMM, EVENER_TRMM,
+            EVENER_TRSM}[choice_of("--routine", text, (const char *[]){"gemm", "syrk", "symm", "trmm", "trsm", NULL})];
     else if (key == 't')
         program_require(
             evener_type_of(&(evener_facts){1, &(evener_fact){"type", text}}, &m->race.whole.shape.type, &race_error),
@@ -182,13 +221,16 @@ int main(int argc, char **argv)
          .doc = "for d, sparse is three quarters zeros; striped is that in every 64th row of A and column of B"},
         {"errors", 'e', NULL, "for d and z: each contender's largest error in a sample of C, in 2^-53 (|A||B|)",
          .is_given = &m.errors},
+        {"routine", 'R', "gemm|syrk|symm|trmm|trsm",
+         .doc = "all but gemm in d, lower and on the left, for evener, resident and nvblas"},
         {"type", 't', "s|d|c|z", .doc = "the peers but resident and link need d"},
         {0}};
     const program_command command = {
         "race",
         options,
         "Contenders: evener, native (the same without int8), transposed and odd (Evener on variants of the shape), "
-        "resident, copy_multiply_copy, cublasxt, nvblas (after cublasxt), link. race_opencl has only evener and "
+        "resident, copy_multiply_copy, cublasxt, nvblas (for gemm, after cublasxt), link. race_opencl has only evener "
+        "and "
         "resident.",
         "M N K CONTENDER...",
         .take = take,
@@ -204,6 +246,12 @@ int main(int argc, char **argv)
     while (*words)
         enter(&m, *words++);
     *s = evener_plain_shape(s->type, s->m, s->n, s->k);
+    if (m.routine && (s->type != EVENER_D || s->m != (m.routine == EVENER_SYRK ? s->n : s->k)))
+        program_usage("that routine needs the type d, and M equal to N for syrk or else to K");
+    s->routine = m.routine;
+    s->uplo = m.routine ? EVENER_LOWER : s->uplo;
+    if (m.routine == EVENER_SYRK)
+        s->trans_b = EVENER_TRANSPOSED, s->ldb = s->lda;
     set_up(&m);
     hold(&m, row);
     const evener_tally tally = evener_engine_tally(m.race.engine);

@@ -77,6 +77,7 @@ static evener_status describe(const cuda_device *gpu, evener_device_info *info, 
     cublasGetProperty(PATCH_LEVEL, &patch);
     cudaDeviceGetPCIBusId(info->bus, sizeof info->bus, gpu->ordinal);
     snprintf(info->name, sizeof info->name, "%.127s", properties.name);
+    info->all_routines = true;
     snprintf(info->library, sizeof info->library, "cuBLAS %d.%d.%d", major, minor, patch);
     snprintf(info->kernel, sizeof info->kernel, "sm_%d%d", properties.major, properties.minor);
     for (size_t i = 0; i < sizeof properties.uuid.bytes; i++)

@@ -56,7 +56,8 @@ static evener_status open_device(int gpu, int threads, void **device, evener_dev
         return evener_fail(error, EVENER_NO_DEVICE, "there is no GPU %d: %d simulated ones are visible", gpu, count);
     if (gpu == 0 && strcmp(fault(), "busy") == 0)
         return evener_fail(error, EVENER_NO_DEVICE, "the simulated GPU is busy");
-    *info = (evener_device_info){.name = "simulated GPU", .library = "simulated", .memory = MEMORY, .grain = 8};
+    *info = (evener_device_info){
+        .name = "simulated GPU", .library = "simulated", .memory = MEMORY, .grain = 8, .all_routines = true};
     snprintf(info->id, sizeof info->id, "simulated-%d", visible[gpu]);
     simulated *made = *device = calloc(1, sizeof *made);
     if (!made)

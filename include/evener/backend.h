@@ -23,8 +23,9 @@ typedef struct {
     int64_t grain;       /* elements; a GPU is fastest when sizes and leading dimensions are multiples of it */
     const char *no_int8; /* why a GPU cannot do the int8 operations; NULL if it can */
     bool no_doubles;
-    bool all_routines; /* a CPU's multiply takes not only gemm, but any call of BLAS's 30 level 3 routines */
-    double scratch;    /* the memory that a GPU takes beside its workspace, as a part of that */
+    /* Not only gemm: a CPU takes any call of BLAS's 30 level 3 routines, and a GPU symm, trmm and trsm. */
+    bool all_routines;
+    double scratch; /* the memory that a GPU takes beside its workspace, as a part of that */
 } evener_device_info;
 
 typedef enum { EVENER_CPU, EVENER_GPU } evener_backend_kind;

@@ -243,7 +243,7 @@ static bool takes_whole(const evener_device *device, const evener_product *produ
     if (evener_needs_division(product))
         return false;
     if (evener_device_is_gpu(device))
-        return s->routine != EVENER_SYR2K;
+        return evener_reads_triangle(s) ? device->info.all_routines : s->routine != EVENER_SYR2K;
     for (int i = 0; i < 6; i++)
         if ((int64_t[]){s->m, s->n, s->k, s->lda, s->ldb, s->ldc}[i] > longest_side(device))
             return false;
