@@ -99,6 +99,7 @@ def dropin_cases() -> list[str]:
     for long, short in (1 << 20, 8), (1 << 16, 256):
         cases += [("dgemm_", long, short, short), ("dgemm_", short, short, long)]
     cases += [(f"{letter}gemm_", n, n, n) for letter in "scz" for n in (8, 512, 2048)]
+    cases += [(name, n, n, n) for name in ("dsyrk_", "dsymm_", "dtrmm_", "dtrsm_") for n in (8, 128, 512, 2048)]
     # The first is large, so that the engine is open for all.
     return ["dgemm_:512:512:512", *(":".join([name, *(str(max(size(n), 8)) for n in sides)]) for name, *sides in cases)]
 

@@ -1,6 +1,7 @@
 /* dropin SECONDS ROUTINE:M:N:K...: run under `evener exec`, times the drop-in against the BLAS behind it, by turns.
- * Prints a JSON line for each case, with the seconds that a call took in every turn. Like the programs that it stands
- * for, it does not link libevener. */
+ * Beside gemm it knows dsyrk_, for which M must be N, and dsymm_, dtrmm_ and dtrsm_, for which M must be K. Prints a
+ * JSON line for each case, with the seconds that a call took in every turn. Like the programs that it stands for, it
+ * does not link libevener. */
 #include <dlfcn.h>
 #include <err.h>
 #include <float.h>
@@ -15,15 +16,16 @@
 
 #include "../dropin/common/own.h"
 
-typedef void (*fortran_gemm)(const char *, const char *, const int *, const int *, const int *, const void *,
-                             const void *, const int *, const void *, const int *, const void *, void *, const int *);
+typedef const void *in;
+typedef enum { GEMM, C_GEMM, SYRK, SYMM, TRIANGULAR } signature;
 
 typedef struct {
     char name[16];
     int m, n, k;
+    signature takes;
     bool single;
     size_t parts;
-    any_function gemm[2]; /* the BLAS's, and the drop-in's */
+    any_function function[2]; /* the BLAS's, and the drop-in's */
     void *a, *b, *c;
 } race;
 
@@ -46,17 +48,27 @@ static double seconds_a_call(const race *r, int who, long calls)
 {
     static const float one_single[2] = {1};
     static const double one[2] = {1}, zero[2] = {0};
-    const bool cblas = strcmp(r->name, "cblas_dgemm") == 0;
+    const any_function routine = r->function[who];
     struct timespec start, end;
 
     clock_gettime(CLOCK_MONOTONIC, &start);
     for (long i = 0; i < calls; i++)
-        if (cblas)
-            ((__typeof__(&cblas_dgemm))r->gemm[who])(CblasColMajor, CblasNoTrans, CblasNoTrans, r->m, r->n, r->k, 1,
-                                                     r->a, r->m, r->b, r->k, 0, r->c, r->m);
+        if (r->takes == C_GEMM)
+            ((__typeof__(&cblas_dgemm))routine)(CblasColMajor, CblasNoTrans, CblasNoTrans, r->m, r->n, r->k, 1, r->a,
+                                                r->m, r->b, r->k, 0, r->c, r->m);
+        else if (r->takes == SYRK)
+            ((void (*)(in, in, in, in, in, in, in, in, void *, in))routine)("L", "N", &r->n, &r->k, one, r->a, &r->m,
+                                                                            zero, r->c, &r->m);
+        else if (r->takes == SYMM)
+            ((void (*)(in, in, in, in, in, in, in, in, in, in, void *, in))routine)(
+                "L", "L", &r->m, &r->n, one, r->a, &r->m, r->b, &r->k, zero, r->c, &r->m);
+        else if (r->takes == TRIANGULAR)
+            ((void (*)(in, in, in, in, in, in, in, in, in, void *, in))routine)("L", "L", "N", "U", &r->m, &r->n, one,
+                                                                                r->a, &r->m, r->c, &r->m);
         else
-            ((fortran_gemm)r->gemm[who])("N", "N", &r->m, &r->n, &r->k, r->single ? (const void *)one_single : one,
-                                         r->a, &r->m, r->b, &r->k, zero, r->c, &r->m);
+            ((void (*)(in, in, in, in, in, in, in, in, in, in, in, void *, in))routine)(
+                "N", "N", &r->m, &r->n, &r->k, r->single ? (const void *)one_single : one, r->a, &r->m, r->b, &r->k,
+                zero, r->c, &r->m);
     clock_gettime(CLOCK_MONOTONIC, &end);
     return ((double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec)) / (double)calls;
 }
@@ -67,17 +79,28 @@ static race prepare(void *blas, const char *text)
 
     if (sscanf(text, "%15[^:]:%d:%d:%d", r.name, &r.m, &r.n, &r.k) != 4)
         errx(2, "%s is not ROUTINE:M:N:K", text);
-    r.gemm[0] = function_at(dlsym(blas, r.name));
-    r.gemm[1] = function_at(dlsym(RTLD_DEFAULT, r.name));
-    if (!r.gemm[0] || r.gemm[0] == r.gemm[1])
+    r.function[0] = function_at(dlsym(blas, r.name));
+    r.function[1] = function_at(dlsym(RTLD_DEFAULT, r.name));
+    if (!r.function[0] || r.function[0] == r.function[1])
         errx(2, "no drop-in supplies %s; use evener exec", r.name);
 
-    const char type = strstr(r.name, "gemm")[-1];
+    r.takes = strcmp(r.name, "cblas_dgemm") == 0 ? C_GEMM
+              : strcmp(r.name, "dsyrk_") == 0    ? SYRK
+              : strcmp(r.name, "dsymm_") == 0    ? SYMM
+              : strncmp(r.name, "dtr", 3) == 0   ? TRIANGULAR
+                                                 : GEMM;
+    if (r.takes == GEMM ? strcmp(r.name + 1, "gemm_") != 0 : r.takes != C_GEMM && r.m != (r.takes == SYRK ? r.n : r.k))
+        errx(2, "%s has an unknown routine, or sizes that do not fit it", text);
+
+    const char type = r.name[r.takes == C_GEMM ? strlen("cblas_") : 0];
     r.single = type == 's' || type == 'c';
     r.parts = type == 'c' || type == 'z' ? 2 : 1;
     r.a = filled(&r, r.m, r.k);
     r.b = filled(&r, r.k, r.n);
     r.c = filled(&r, r.m, r.n);
+    /* So near the identity that C keeps its magnitude over many calls in place. */
+    for (size_t i = 0; r.takes == TRIANGULAR && i < (size_t)r.m * (size_t)r.k; i++)
+        ((double *)r.a)[i] *= 1e-7;
     return r;
 }
 
@@ -86,7 +109,8 @@ static double number(const race *r, const void *matrix, size_t i)
     return r->single ? ((const float *)matrix)[i] : ((const double *)matrix)[i];
 }
 
-/* Compares every entry of the drop-in's C, which starts as NaN, with the BLAS's. Gives the seconds of that call. */
+/* Compares every entry of the drop-in's C, which starts as NaN if it is only written, with the BLAS's. Gives the
+ * seconds of that call. */
 static double checked_call(const race *r)
 {
     const size_t count = r->parts * (size_t)r->m * (size_t)r->n;
@@ -95,8 +119,11 @@ static double checked_call(const race *r)
     race right = *r;
 
     right.c = filled(r, r->m, r->n);
+    if (r->takes == SYRK || r->takes == TRIANGULAR)
+        memcpy(r->c, right.c, count * sizeof(double));
+    else
+        memset(r->c, 0xff, count * (r->single ? sizeof(float) : sizeof(double)));
     seconds_a_call(&right, 0, 1);
-    memset(r->c, 0xff, count * (r->single ? sizeof(float) : sizeof(double)));
     const double seconds = seconds_a_call(r, 1, 1);
     for (size_t i = 0; i < count; i++)
         if (!(fabs(number(r, r->c, i) - number(r, right.c, i)) <= tolerance))

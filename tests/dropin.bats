@@ -24,8 +24,9 @@ mock_engine() {
     compile libevener.so.0 mock -shared -fPIC
 }
 
-@test "it exports the eight names and needs only libc" {
-    exports_only cblas_{s,d,c,z}gemm {s,d,c,z}gemm_
+@test "it exports the names that every BLAS has, and needs only libc" {
+    routines=({s,d,c,z}{gemm,symm,syrk,syr2k,trmm,trsm} {c,z}{hemm,herk,her2k})
+    exports_only "${routines[@]/#/cblas_}" "${routines[@]/%/_}"
 }
 
 @test "with no configuration, model or GPU, the program's BLAS answers in silence" {
@@ -47,9 +48,10 @@ mock_engine() {
 
 @test "through the engine, beta = 0 does not read C, alpha = 0 does not read A or B, and k = 0 scales C" {
     run -0 preloaded "$ALWAYS" "$CALLER" small unread
-    counts 40 'offloaded$'
+    counts 8 'offloaded$'
+    counts 32 'on the CPU: there is nothing to multiply$'
     run -0 preloaded offload=always,gpus=none "$CALLER" small unread
-    counts 40 "offloaded, with no GPU"
+    counts 40 "on the CPU: there is no GPU"
 }
 
 @test "threads share the engine, and a forked child uses the program's BLAS" {
@@ -76,6 +78,14 @@ mock_engine() {
     rm go
     LINGER=1 run -0 preloaded "" "$CALLER" large go fork
     [[ ${lines[2]} == "the thread ends" && ${lines[3]} == *forked ]]
+}
+
+@test "a first call that would take longer than opening waits for the engine, and small ones never load it" {
+    mock_engine
+    OMP_NUM_THREADS=1 run -0 preloaded "" "$CALLER" go huge
+    says "own BLAS: the mock would gain"
+    run -0 preloaded "" "$CALLER" go small threads
+    [ -z "$output" ]
 }
 
 @test "the first child of a fork is told what the engine says of forks" {
@@ -186,7 +196,7 @@ mock_engine() {
     [[ -e $blas ]] || skip "needs libopenblas64-0-pthread"
     compile wide caller -DINTEGER=long "$blas" -Wl,-rpath,"${blas%/*}"
     run -0 preloaded offload=always,gpus=none ./wide small unread large
-    counts 41 "offloaded, with no GPU"
+    counts 41 "on the CPU: there is no GPU"
     run -0 preloaded gpus=none ./wide small large fork large-cblas
     says "own BLAS: there is no GPU"
 }
@@ -220,6 +230,9 @@ END
     before=$(find cache -type f -printf '%p %T@\n' | sort)
     LD_PRELOAD=$RUNTIME run -0 "$EVENER" exec -o "backend=$GPU_BACKEND,gpus=0,mem=64M" true
     [ "$(find cache -type f -printf '%p %T@\n' | sort)" = "$before" ]
+    LD_PRELOAD=$RUNTIME LD_DEBUG=files LD_DEBUG_OUTPUT=loaded "$EVENER" exec --backend "$GPU_BACKEND" --gpus 0 "$CALLER" small
+    grep -q libevener_blas loaded.*
+    run -1 grep backend_ loaded.*
 
     for case in "1e11:offloaded" "1e5:would be no faster"; do
         sed -i -E "s/^(# rate.(product|upload|download)):.*/\\1: ${case%:*}/" cache/evener/devices/*.model

@@ -103,3 +103,37 @@ reaches() {
     jumper third -include stdio.h -DNAME='"third"' start.c -lsecond
     reaches "first second third" now:third.so
 }
+
+@test "a routine that only some libraries have is found just where it was, by any way of looking" {
+    cd "$BATS_FILE_TMPDIR"
+    for name in dgemm_ dgemmt_ dgemm_64_; do echo "void $name(void) { puts(\"$name\"); }"; done >more.c
+    for style in gnu sysv; do
+        cc -shared -fPIC -include stdio.h -Wl,--hash-style="$style" -o libmore.so more.c
+        for case in A:0 more:8; do
+            compile prober prober -L. "-l${case%:*}"
+            ./prober >alone
+            [ "$(wc -l <alone)" -eq "${case#*:}" ]
+            reported --gpus none ./prober | cmp - alone
+        done
+        report_has '.dgemm.calls == 2 and .dgemmt.calls == 2'
+    done
+}
+
+@test "a suffixed name reaches its own library through the drop-in, however the modules are linked and loaded" {
+    cd "$BATS_FILE_TMPDIR"
+    for name in A B; do
+        compile "libwide$name.so" named -shared -fPIC -DNAME="\"$name\"" -Ddgemm_=dgemm_64_
+        ROUTINE=dgemm_64_ jumper "wideplt$name" "-lwide$name" -Wl,-z,lazy
+        ROUTINE=dgemm_64_ jumper "widegot$name" "-lwide$name" -fno-plt
+        ROUTINE=dgemm_64_ jumper "widedata$name" "-lwide$name" -DBY_POINTER
+    done
+    for kind in wide{plt,got,data}; do
+        for verb in now lazy; do
+            run -0 reported --gpus none ./script "$verb:$kind"{A,B}.so "call:$kind"{B,A}.so \
+                {close,"$verb",call}":${kind}A.so"
+            [ "${lines[*]}" = "B A A" ]
+            report_has '.dgemm.calls == 3'
+        done
+    done
+    [[ $RUNTIME ]] || reaches "A B" global:libwideB.so deep:widepltA.so call:widepltA.so find:dgemm_64_
+}

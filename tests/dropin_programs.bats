@@ -2,48 +2,56 @@
 load common
 load dropin/common
 
-# netlib PROGRAM INPUT NAME: only gemm is tested, at four sizes. Every call that the tester counts must reach the engine, with a GPU open, and its
-# invalid ones must reach xerbla.
+# netlib PROGRAM INPUT ROUTINES: at four sizes. Every call that the tester counts must reach the engine, and the GPU
+# unless it has no arithmetic; its invalid ones must reach xerbla.
 netlib() {
     [[ -x $NETLIB/$1 ]] || skip "needs libblas-test"
-    sed -E -e '/gemm/I! s/^(\w+ +)T PUT/\1F PUT/' -e '/NUMBER OF VALUES OF N/ { s/^[0-9]+/4/; n; s/.*/0 1 2 9/ }' \
-        "$NETLIB/$2" >input
+    sed -E '/NUMBER OF VALUES OF N/ { s/^[0-9]+/4/; n; s/.*/0 1 2 9/ }' "$NETLIB/$2" >input
     LD_LIBRARY_PATH=$NETLIB${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} preloaded "$ALWAYS" "$NETLIB/$1" <input >printed.out 2>calls
     run -0 cat ./*.out
-    says "PASSED THE TESTS OF ERROR-EXITS"
+    counts "$3" "PASSED THE TESTS OF ERROR-EXITS"
     [[ $output != *FAIL* && $output != *SUSPECT* && $output != *FATAL* ]]
     tested=$(sed -nE 's/.*PASSED THE .*COMPUTATIONAL TESTS \( *([0-9]+) CALLS.*/\1/p' <<<"$output" | paste -sd+)
     ((tested > 5000))
-    [ "$(grep -c "^evener: $3 .*offloaded$" calls)" -eq $((tested)) ]
+    [ "$(grep -cE ": (offloaded|on the CPU: there is nothing to multiply)$" calls)" -eq $((tested)) ]
+    [ "$(awk '/offloaded$/ { print $2 }' calls | sort -u | wc -l)" -eq "$3" ]
     rm ./*.out
 }
 
 @test "Netlib's Fortran testers pass" {
-    for type in s d c z; do netlib "xblat3$type" "${type}blat3.in" "${type}gemm_"; done
+    for type in s:6 d:6 c:9 z:9; do netlib "xblat3${type%:*}" "${type%:*}blat3.in" "${type#*:}"; done
 }
 
 @test "Netlib's C testers pass" {
-    for type in s d c z; do netlib "x${type}cblat3" "${type}in3" "cblas_${type}gemm"; done
+    for type in s:6 d:6 c:9 z:9; do netlib "x${type%:*}cblat3" "${type%:*}in3" "${type#*:}"; done
 }
 
-# unchanged COMMAND...: prints the same by itself, with the drop-in, and with every product offloaded.
-unchanged() {
-    "$@" >alone
-    preloaded "" "$@" | cmp - alone
-    preloaded "$ALWAYS" "$@" 2>calls | cmp - alone
-}
-
-@test "Debian's NumPy runs unchanged" {
+@test "Debian's NumPy and SciPy run unchanged" {
     python=${DEBIAN_PYTHON:-/usr/bin/python3}
-    "$python" -Ic 'import numpy; assert "dist-packages" in numpy.__file__ and "local" not in numpy.__file__' ||
-        skip "needs python3-numpy"
-    unchanged "$python" -IW error -c '
-import numpy as np
-x = np.random.default_rng(1).integers(-9, 9, (4, 30, 30))
-for a, b in [x[:2].astype(t) for t in "fd"] + [(x[:2] + 1j * x[2:]).astype(t) for t in "FD"]:
-    print((a[:20] @ b.T + 0).tolist(), (np.dot(a[:, :7].T, b) + 0).tolist())
-print(np.allclose(np.linalg.inv(x[0]) @ x[0], np.eye(30)))'
-    for type in s d c z; do grep -q "cblas_${type}gemm .* offloaded$" calls; done
+    "$python" -Ic 'import scipy; assert "dist-packages" in scipy.__file__ and "local" not in scipy.__file__' ||
+        skip "needs python3-scipy"
+    numpy_runs_unchanged "$python"
+}
+
+# Sets `python`, and `wheel` to the BLAS that its NumPy brings.
+needs_wheels() {
+    python=${PIP_PYTHON:-python3}
+    wheel=$("$python" -Ic 'import glob, numpy, scipy; print(*glob.glob(numpy.__path__[0] + ".libs/libscipy_openblas64_*"))') || true
+    [[ $wheel ]] || skip "needs PIP_PYTHON, with NumPy and SciPy from pip"
+}
+
+@test "pip's NumPy and SciPy run unchanged" {
+    needs_wheels
+    numpy_runs_unchanged "$python"
+    OPENBLAS_NUM_THREADS=1 run -0 reported -v -o "$ALWAYS" -- "$python" -I "$SOURCE/tests/dropin/arrays.py"
+    counts 1 "^evener: scipy_cblas_dsyrk64_ .* threads=1: offloaded$"
+    counts 1 "^evener: scipy_dsymm_ .* threads=1: offloaded$"
+}
+
+@test "gemmt and batches work, in the BLAS of pip's NumPy" {
+    needs_wheels
+    extensions_work "$python" "$wheel" 64 scipy_%s_64_ scipy_cblas_%s64_ gemmt gemmtr
+    extensions_are_offloaded "$python" "$wheel" 64 - scipy_cblas_%s64_ gemm_batch
 }
 
 @test "Octave runs unchanged" {
@@ -52,6 +60,6 @@ print(np.allclose(np.linalg.inv(x[0]) @ x[0], np.eye(30)))'
     unchanged "$octave" --norc --no-history --quiet --eval "
         a = mod(magic(30), 17); b = mod(magic(30), 11); z = a + i * b;
         disp(a(1:20, :) * b'); disp(single(a) * single(b)); disp(z' * (z + 1)); disp(single(z) * single(z).');
-        disp(norm(inv(a) * a - eye(30)) < 1e-9)"
-    for type in s d c z; do grep -q " ${type}gemm_ .* offloaded$" calls; done
+        disp(a' * a); disp(z' * z); disp(norm(inv(a) * a - eye(30)) < 1e-9)"
+    all_offloaded {s,d,c,z}gemm dsyrk zherk
 }

@@ -44,7 +44,7 @@ pblas() {
     says "Error-exit tests completed"
     counts 0 'ERROR\|FAIL[^E]'
     counts 1 "P${1^}GEMM  *$3  *$3  *0  *0"
-    counts "$3" "evener: p$1gemm_ .*: offloaded"
+    counts "$3" "evener: .*p$1gemm_ .*: offloaded"
 }
 
 only_gemm() {

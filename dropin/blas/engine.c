@@ -34,7 +34,6 @@ static struct {
     __typeof__(evener_engine_offload) *evener_engine_offload;
     __typeof__(evener_engine_notice) *evener_engine_notice;
     __typeof__(evener_engine_fork_notice) *evener_engine_fork_notice;
-    __typeof__(evener_engine_gpus) *evener_engine_gpus;
     __typeof__(evener_engine_tally) *evener_engine_tally;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
@@ -46,8 +45,8 @@ static evener_status load(evener_error *error)
 
 #define FIND(name) (loaded.name = (__typeof__(loaded.name))function_at(dlsym(library, #name)))
     if (library && FIND(evener_engine_open_for) && FIND(evener_engine_lacks_model) && FIND(evener_engine_offload) &&
-        FIND(evener_engine_notice) && FIND(evener_engine_fork_notice) && FIND(evener_engine_gpus) &&
-        FIND(evener_engine_tally) && FIND(feholdexcept) && FIND(fesetenv))
+        FIND(evener_engine_notice) && FIND(evener_engine_fork_notice) && FIND(evener_engine_tally) &&
+        FIND(feholdexcept) && FIND(fesetenv))
         return EVENER_OK;
     return evener_fail(error, EVENER_SYSTEM, "%s", dlerror());
 }
@@ -225,6 +224,5 @@ bool engine_offload(const evener_product *product, const evener_host_blas *host,
 
 words engine_account(void)
 {
-    return loaded.evener_engine_gpus(engine) > 0 ? tally_words(loaded.evener_engine_tally(engine))
-                                                 : (words){", with no GPU"};
+    return tally_words(loaded.evener_engine_tally(engine));
 }

@@ -1,177 +1,124 @@
-/* ?gemm_ and cblas_?gemm. A call that the engine does not take reaches the program's BLAS bit for bit, so integers are
- * declared as wide as a register, and only read at the width that this BLAS has. */
-#include "../common/own.h"
-#include "../common/setting.h"
-#include "engine/engine.h"
+/* The table of routines, and from it an entry for each in Fortran and in C. */
 #include "offload.h"
 
-enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102, NO_TRANSPOSE = 111 };
+/* Each list of parameters has W for a word, and A and B for the scalars. */
+#define OPERANDS(W, A, B) A(alpha), W(a), W(lda), W(b), W(ldb), B(beta), W(c), W(ldc)
+#define GENERAL(W, A, B) W(trans_a), W(trans_b), W(m), W(n), W(k), OPERANDS(W, A, B)
+#define GENERAL_TRIANGLE(W, A, B) W(uplo), W(trans_a), W(trans_b), W(n), W(k), OPERANDS(W, A, B)
+#define RANK_K(W, A, B) W(uplo), W(trans_a), W(n), W(k), A(alpha), W(a), W(lda), B(beta), W(c), W(ldc)
+#define RANK_2K(W, A, B) W(uplo), W(trans_a), W(n), W(k), OPERANDS(W, A, B)
+#define SYMMETRIC(W, A, B) W(side), W(uplo), W(m), W(n), OPERANDS(W, A, B)
+#define TRIANGULAR(W, A, B) W(side), W(uplo), W(trans_a), W(diag), W(m), W(n), A(alpha), W(a), W(lda), W(c), W(ldc)
+#define GROUPS(W, A, B) GENERAL(W, A, B), W(groups), W(count)
+#define STRIDES(W, A, B)                                                                                               \
+    W(trans_a), W(trans_b), W(m), W(n), W(k), A(alpha), W(a), W(lda), W(stride_a), W(b), W(ldb), W(stride_b), B(beta), \
+        W(c), W(ldc), W(stride_c), W(count)
 
-/* This thread is in the engine or in the program's BLAS, whose cblas_dgemm may well call dgemm_. */
-static _Thread_local bool inside;
+/* About the multiplications of a call, from an entry's own parameters. */
+#define SIZE(name) (double)integer_of(own, cblas, name)
+#define GENERAL_TERMS (SIZE(m) * SIZE(n) * SIZE(k))
+#define GENERAL_TRIANGLE_TERMS (SIZE(n) * SIZE(n) * SIZE(k))
+#define RANK_K_TERMS GENERAL_TRIANGLE_TERMS
+#define RANK_2K_TERMS GENERAL_TRIANGLE_TERMS
+#define SYMMETRIC_TERMS (SIZE(m) * SIZE(n) * SIZE(is_left(cblas, side) ? m : n))
+#define TRIANGULAR_TERMS SYMMETRIC_TERMS
+#define GROUPS_TERMS terms_of_groups(own, integer_of(own, cblas, groups), m, n, k, count)
+#define STRIDES_TERMS (GENERAL_TERMS * SIZE(count))
 
-typedef enum { PASSED_OVER, DECLINED, DONE } outcome;
+/* A row has the name, the parameters, how C passes alpha and beta, and what the routine is.
+ *
+ * Only what every BLAS has is EXPORTED. Programs look for the others with dlsym or a weak reference, and must not find
+ * them where their BLAS has none; definitions.c reaches the HIDDEN ones. */
+#define OF_ANY_TYPE(X, t, type, scalar)                                                                                \
+    X(t, gemm, GENERAL, scalar, scalar, EXPORTED, type, EVENER_GEMM, false, SINGLE)                                    \
+    X(t, syrk, RANK_K, scalar, scalar, EXPORTED, type, EVENER_SYRK, false, SINGLE)                                     \
+    X(t, syr2k, RANK_2K, scalar, scalar, EXPORTED, type, EVENER_SYR2K, false, SINGLE)                                  \
+    X(t, symm, SYMMETRIC, scalar, scalar, EXPORTED, type, EVENER_SYMM, false, SINGLE)                                  \
+    X(t, trmm, TRIANGULAR, scalar, scalar, EXPORTED, type, EVENER_TRMM, false, SINGLE)                                 \
+    X(t, trsm, TRIANGULAR, scalar, scalar, EXPORTED, type, EVENER_TRSM, false, SINGLE)                                 \
+    X(t, gemmt, GENERAL_TRIANGLE, scalar, scalar, HIDDEN, type, EVENER_GEMMT, false, SINGLE)                           \
+    X(t, gemmtr, GENERAL_TRIANGLE, scalar, scalar, HIDDEN, type, EVENER_GEMMT, false, SINGLE)                          \
+    X(t, gemm_batch, GROUPS, WORD, WORD, HIDDEN, type, EVENER_GEMM, false, GROUPED)                                    \
+    X(t, gemm_batch_strided, STRIDES, scalar, scalar, HIDDEN, type, EVENER_GEMM, false, STRIDED)
+#define HERMITIAN(X, t, type, real)                                                                                    \
+    X(t, herk, RANK_K, real, real, EXPORTED, type, EVENER_SYRK, true, SINGLE)                                          \
+    X(t, her2k, RANK_2K, WORD, real, EXPORTED, type, EVENER_SYR2K, true, SINGLE)                                       \
+    X(t, hemm, SYMMETRIC, WORD, WORD, EXPORTED, type, EVENER_SYMM, true, SINGLE)
+#define ROUTINES(X)                                                                                                    \
+    OF_ANY_TYPE(X, s, EVENER_S, FLOAT)                                                                                 \
+    OF_ANY_TYPE(X, d, EVENER_D, DOUBLE)                                                                                \
+    OF_ANY_TYPE(X, c, EVENER_C, WORD)                                                                                  \
+    OF_ANY_TYPE(X, z, EVENER_Z, WORD)                                                                                  \
+    HERMITIAN(X, c, EVENER_C, FLOAT)                                                                                   \
+    HERMITIAN(X, z, EVENER_Z, DOUBLE)
 
-static inline int64_t by_value(const own_gemm *own, int64_t integer)
+static double terms_of_groups(const own_routine *own, int64_t groups, word m, word n, word k, word count)
 {
-    return own->bits == 64 ? integer : (int32_t)integer;
+    double terms = 0;
+
+    for (int64_t g = 0; g < groups && own->bits; g++)
+        terms += (double)integer_at(own, m, g) * (double)integer_at(own, n, g) * (double)integer_at(own, k, g) *
+                 (double)integer_at(own, count, g);
+    return terms;
 }
 
-static inline int64_t by_address(const own_gemm *own, const void *integer)
-{
-    return own->bits == 64 ? *(const int64_t *)integer : *(const int32_t *)integer;
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
+#define DECLARE_WORD(name) word name
+#define DECLARE_FLOAT(name) float name
+#define DECLARE_DOUBLE(name) double name
+#define PACK_WORD(name) .name = name
+#define PACK_FLOAT(name) .name = (word)&name
+#define PACK_DOUBLE PACK_FLOAT
+#define PASS(name) name
 
-static inline bool is_large(evener_type type, int64_t m, int64_t n, int64_t k)
-{
-    return offload_always ||
-           evener_repays(evener_guess_seconds(&(evener_shape){type, .m = m, .n = n, .k = k}, 1), EVENER_PREDICTING);
-}
+/* C has the order first. Fortran has the letters' lengths last: they are not declared, since callers in C leave them
+ * out, and are passed on as 1. */
+#define C_TAKES(W, ...) W(order), __VA_ARGS__
+#define FORTRAN_TAKES(W, ...) __VA_ARGS__
+#define C_PASSES(W, length, ...) W(order), __VA_ARGS__
+#define FORTRAN_PASSES(W, length, ...) __VA_ARGS__, length, length, length, length
 
-static bool holds(int64_t ld, int64_t rows)
-{
-    return ld >= 1 && ld >= rows;
-}
+#define EXPORTED_LINKAGE extern
+#define HIDDEN_LINKAGE static
+#define EXPORTED_SYMBOL(name) OWN_LIST(name##_listed, name##_routine.symbol);
+#define HIDDEN_SYMBOL(name)
+enum { HIDDEN, EXPORTED };
 
-static bool is_valid(const evener_shape *s)
-{
-    return s->trans_a <= EVENER_CONJUGATED && s->trans_b <= EVENER_CONJUGATED && s->m >= 0 && s->n >= 0 && s->k >= 0 &&
-           holds(s->lda, s->trans_a == EVENER_PLAIN ? s->m : s->k) &&
-           holds(s->ldb, s->trans_b == EVENER_PLAIN ? s->k : s->n) && holds(s->ldc, s->m);
-}
-
-/* Invalid calls are passed over, not declined: xerbla may never return. */
-static outcome offer(blas_call *call, const own_gemm *own, const void *alpha, const void *beta)
-{
-    evener_shape *shape = &call->product.shape;
-
-    if (inside || !own->bits || !is_valid(shape))
-        return PASSED_OVER;
-    evener_read_scalar(shape->type, alpha, shape->alpha);
-    evener_read_scalar(shape->type, beta, shape->beta);
-    call->function = own->function;
-    call->threads = own_threads(own);
-    inside = true;
-    return offload(call) ? DONE : DECLINED;
-}
-
-static inline void conclude(const blas_call *call, outcome taken)
-{
-    if (taken == DECLINED)
-        offload_passed(call);
-    if (taken != PASSED_OVER)
-        inside = false;
-}
-
-#define PRODUCT(type, trans_a, trans_b, read)                                                                          \
-    (evener_product)                                                                                                   \
+#define ENTRY(name, gemm, language, in_c, stem, LIST, A, B, visibility, type, routine, hermitian, batch)               \
+    visibility##_LINKAGE void name(language##_TAKES(DECLARE_WORD, LIST(DECLARE_WORD, DECLARE_##A, DECLARE_##B)));      \
+    static blas_routine name##_routine = {{#name, #gemm, (any_function)name, NULL, NULL},                              \
+                                          #stem,                                                                       \
+                                          type,                                                                        \
+                                          routine,                                                                     \
+                                          hermitian,                                                                   \
+                                          batch,                                                                       \
+                                          in_c,                                                                        \
+                                          visibility,                                                                  \
+                                          ROW(batch == SINGLE ? FAMILY(routine, hermitian) : BATCH_FAMILY, type)};     \
+    visibility##_SYMBOL(name) void name(language##_TAKES(DECLARE_WORD, LIST(DECLARE_WORD, DECLARE_##A, DECLARE_##B)))  \
     {                                                                                                                  \
-        {type,                                                                                                         \
-         trans_a,                                                                                                      \
-         trans_b,                                                                                                      \
-         read(own, m),                                                                                                 \
-         read(own, n),                                                                                                 \
-         read(own, k),                                                                                                 \
-         .lda = read(own, lda),                                                                                        \
-         .ldb = read(own, ldb),                                                                                        \
-         .ldc = read(own, ldc)},                                                                                       \
-            a, b, c                                                                                                    \
-    }
-
-/* The lengths that Fortran passes after the strings are not declared, since callers in C leave them out. */
-#define FORTRAN_PARAMETERS                                                                                             \
-    const char *trans_a, const char *trans_b, const void *m, const void *n, const void *k, const void *alpha,          \
-        const void *a, const void *lda, const void *b, const void *ldb, const void *beta, void *c, const void *ldc
-
-/* The caller's BLAS finishes what a failed GPU has left. A BLAS with narrow integers reads the low half of these. */
-static evener_status multiply_in_fortran(void *call, const evener_product *part, evener_error *error)
-{
-    const evener_shape *s = &part->shape;
-    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
-    const char *const letters = "NTC";
-    const bool was_inside = inside;
-
-    (void)error;
-    inside = true;
-    ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))((blas_call *)call)->function)(
-        letters + s->trans_a, letters + s->trans_b, &s->m, &s->n, &s->k, &alpha, part->a, &s->lda, part->b, &s->ldb,
-        &beta, part->c, &s->ldc, 1, 1);
-    inside = was_inside;
-    return EVENER_OK;
-}
-
-#define FORTRAN_GEMM(name, type)                                                                                       \
-    void name(FORTRAN_PARAMETERS)                                                                                      \
-    {                                                                                                                  \
-        OWN_SYMBOL(name);                                                                                              \
-        outcome taken = PASSED_OVER;                                                                                   \
-        blas_call call;                                                                                                \
+        typedef void theirs(language##_PASSES(DECLARE_WORD, word, LIST(DECLARE_WORD, DECLARE_##A, DECLARE_##B)));      \
+        const own_routine *const own = own_routine_for(&name##_routine.symbol, __builtin_return_address(0));           \
+        const bool cblas = in_c;                                                                                       \
+        passage passing;                                                                                               \
                                                                                                                        \
-        if (is_large(type, by_address(own, m), by_address(own, n), by_address(own, k))) {                              \
-            call = (blas_call){#name, PRODUCT(type, form_of_letter(trans_a), form_of_letter(trans_b), by_address),     \
-                               .multiply = multiply_in_fortran};                                                       \
-            taken = offer(&call, own, alpha, beta);                                                                    \
-        }                                                                                                              \
-        if (taken != DONE)                                                                                             \
-            ((void (*)(FORTRAN_PARAMETERS, size_t, size_t))own->function)(trans_a, trans_b, m, n, k, alpha, a, lda, b, \
-                                                                          ldb, beta, c, ldc, 1, 1);                    \
-        conclude(&call, taken);                                                                                        \
+        if (is_tiny(LIST##_TERMS))                                                                                     \
+            pass_tiny(&name##_routine, &passing);                                                                      \
+        else if (offload(&(blas_call){&name##_routine,                                                                 \
+                                      own,                                                                             \
+                                      {language##_TAKES(PACK_WORD, LIST(PACK_WORD, PACK_##A, PACK_##B))}},             \
+                         &passing))                                                                                    \
+            return;                                                                                                    \
+        ((theirs *)own->function)(language##_PASSES(PASS, 1, LIST(PASS, PASS, PASS)));                                 \
+        passed(&passing);                                                                                              \
     }
 
-#define C_PARAMETERS(scalar)                                                                                           \
-    int order, unsigned trans_a, unsigned trans_b, int64_t m, int64_t n, int64_t k, scalar alpha, const void *a,       \
-        int64_t lda, const void *b, int64_t ldb, scalar beta, void *c, int64_t ldc
+#define ENTRIES(t, stem, LIST, A, B, ...)                                                                              \
+    ENTRY(t##stem##_, t##gemm_, FORTRAN, false, stem, LIST, WORD, WORD, __VA_ARGS__)                                   \
+    ENTRY(cblas_##t##stem, cblas_##t##gemm, C, true, stem, LIST, A, B, __VA_ARGS__)
+#define ADDRESSES(t, stem, ...) &t##stem##__routine, &cblas_##t##stem##_routine,
+// NOLINTEND(bugprone-macro-parentheses)
 
-static evener_status multiply_in_c(void *call, const evener_product *part, evener_error *error)
-{
-    const evener_shape *s = &part->shape;
-    const evener_scalar alpha = evener_scalar_of(s->type, s->alpha), beta = evener_scalar_of(s->type, s->beta);
-    const bool was_inside = inside;
+ROUTINES(ENTRIES)
 
-#define CALL(scalar, alpha, beta)                                                                                      \
-    ((void (*)(C_PARAMETERS(scalar)))((blas_call *)call)->function)(                                                   \
-        COLUMN_MAJOR, NO_TRANSPOSE + s->trans_a, NO_TRANSPOSE + s->trans_b, s->m, s->n, s->k, alpha, part->a, s->lda,  \
-        part->b, s->ldb, beta, part->c, s->ldc)
-    (void)error;
-    inside = true;
-    if (s->type == EVENER_S)
-        CALL(float, alpha.single[0], beta.single[0]);
-    else if (s->type == EVENER_D)
-        CALL(double, alpha.full[0], beta.full[0]);
-    else
-        CALL(const void *, &alpha, &beta);
-    inside = was_inside;
-    return EVENER_OK;
-}
-
-/* `address` turns a scalar into its address: real ones come by value. */
-#define C_GEMM(name, type, scalar, address)                                                                            \
-    void name(C_PARAMETERS(scalar))                                                                                    \
-    {                                                                                                                  \
-        OWN_SYMBOL(name);                                                                                              \
-        outcome taken = PASSED_OVER;                                                                                   \
-        blas_call call;                                                                                                \
-                                                                                                                       \
-        if (is_large(type, by_value(own, m), by_value(own, n), by_value(own, k)) &&                                    \
-            (order == ROW_MAJOR || order == COLUMN_MAJOR)) {                                                           \
-            call = (blas_call){                                                                                        \
-                #name,                                                                                                 \
-                evener_by_columns(order == ROW_MAJOR ? EVENER_ROW_MAJOR : EVENER_COLUMN_MAJOR,                         \
-                                  PRODUCT(type, (trans_a - NO_TRANSPOSE), (trans_b - NO_TRANSPOSE), by_value)),        \
-                .multiply = multiply_in_c};                                                                            \
-            taken = offer(&call, own, address(alpha), address(beta));                                                  \
-        }                                                                                                              \
-        if (taken != DONE)                                                                                             \
-            ((void (*)(C_PARAMETERS(scalar)))own->function)(order, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb,   \
-                                                            beta, c, ldc);                                             \
-        conclude(&call, taken);                                                                                        \
-    }
-
-FORTRAN_GEMM(sgemm_, EVENER_S)
-FORTRAN_GEMM(dgemm_, EVENER_D)
-FORTRAN_GEMM(cgemm_, EVENER_C)
-FORTRAN_GEMM(zgemm_, EVENER_Z)
-C_GEMM(cblas_sgemm, EVENER_S, float, &)
-C_GEMM(cblas_dgemm, EVENER_D, double, &)
-C_GEMM(cblas_cgemm, EVENER_C, const void *, )
-C_GEMM(cblas_zgemm, EVENER_Z, const void *, )
+blas_routine *const blas_routines[] = {ROUTINES(ADDRESSES) NULL};

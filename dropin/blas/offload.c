@@ -1,14 +1,23 @@
 #include "offload.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 
 #include "../common/setting.h"
-#include "../common/timings.h"
 #include "engine.h"
+
+enum { SAMPLED = 64 }; /* one tiny call in so many is timed */
 
 bool offload_always;
 static bool verbose;
+
+/* This thread is in the engine or in the program's BLAS, whose cblas_dgemm may well call dgemm_. Only a valid call sets
+ * it, since xerbla may never return. */
+static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
+
+/* For the account, the same for a call that was not checked: where the stack was. Calls from deeper are its own. */
+static _Thread_local uintptr_t unchecked __attribute__((tls_model("initial-exec")));
 
 __attribute__((constructor)) static void read_environment(void)
 {
@@ -16,53 +25,210 @@ __attribute__((constructor)) static void read_environment(void)
     offload_always = has_option("offload=always");
 }
 
-static timed_call as_timed(const blas_call *call)
+static bool watch_unchecked(const blas_routine *routine, passage *passing, const char *reason)
 {
-    return (timed_call){call->function, call->threads, &call->product.shape};
+    if (inside || (uintptr_t)__builtin_frame_address(0) < unchecked)
+        return false;
+    unchecked = (uintptr_t)__builtin_frame_address(0);
+    passing->valid = false;
+    passing->row = routine->row;
+    passing->reason = reason;
+    passing->timed.function = NULL;
+    return passing->watched = true;
 }
 
-/* NULL if the engine multiplied, else why it did not. */
-static const char *attempt(blas_call *call, evener_error *why)
+static void start_clock(passage *passing, int weight)
 {
-    const evener_shape *s = &call->product.shape;
-    const double timed = timings_predict(as_timed(call));
-    const evener_host_blas host = {timed > 0 ? timed : evener_guess_seconds(s, call->threads), call->multiply, call};
+    passing->weight = weight;
+    if (weight)
+        passing->began = timings_now();
+}
 
-    if (!evener_rounds_to_nearest())
-        return ROUNDING_IS_DIRECTED;
-    const char *reason =
-        engine_prepare(s->type, call->threads, offload_always || evener_repays(host.seconds, EVENER_OPENING));
-    if (reason)
-        return reason;
-    if (!offload_always && timings_are_due(as_timed(call)))
-        return TIMING_IS_DUE;
+void count_tiny(const blas_routine *routine, passage *passing)
+{
+    if (watch_unchecked(routine, passing, NULL)) {
+        const int64_t before = account_small(routine->row);
+        start_clock(passing, before < SAMPLED ? 1 : before % SAMPLED == SAMPLED - 1 ? SAMPLED : 0);
+    }
+}
+
+void conclude(const passage *passing)
+{
+    const double seconds = passing->weight ? timings_now() - passing->began : 0;
+
+    if (passing->valid)
+        inside = false;
+    else
+        unchecked = 0;
+    if (passing->timed.function)
+        timings_add(passing->timed, seconds);
+    if (passing->reason)
+        account_large(passing->row, seconds, passing->reason, 0);
+    else if (passing->weight)
+        account_small_time(passing->row, seconds * passing->weight);
+}
+
+/* One product on offer to the engine: a call, or a group of one. */
+typedef struct {
+    const blas_call *call;
+    const evener_product *product;
+    timed_call timed;
+    double saved;
+    _Atomic bool rescued; /* the program's BLAS had to finish it */
+} offer;
+
+static evener_status finish(void *context, const evener_product *part, evener_error *error)
+{
+    offer *o = context;
+    const bool was_inside = inside;
+
+    (void)error;
+    inside = true;
+    o->rescued = true;
+    call_own_gemm(o->call, part);
+    inside = was_inside;
+    return EVENER_OK;
+}
+
+/* Returns whether the work is done. `why` is left empty only if a GPU did it. */
+static bool attempt(offer *o, evener_error *why)
+{
+    const evener_shape *s = &o->product->shape;
+    const double began = timings_now(), timed = timings_predict(o->timed);
+    const evener_host_blas host = {timed > 0 ? timed : evener_guess_seconds(s, o->timed.cores), finish, o};
+    const bool patient = offload_always || evener_most_seconds(host.seconds) > 1e-6 * EVENER_OPENING;
+    const char *reason = !o->call->own->gemm           ? "its library has no gemm, which a GPU's failure would need"
+                         : !evener_rounds_to_nearest() ? ROUNDING_IS_DIRECTED
+                                                       : engine_prepare(s->type, o->timed.cores, patient);
+
+    if (!reason && !offload_always && timings_are_due(o->timed))
+        reason = TIMING_IS_DUE;
+    evener_describe(why, "%s", reason ? reason : "");
 
     const double start = timings_now();
-    if (!engine_offload(&call->product, &host, why))
-        return why->message;
-    timings_add_offload(as_timed(call), timings_now() - start);
-    return NULL;
+    if (reason || !engine_offload(o->product, &host, why))
+        return false;
+    timings_add_offload(o->timed, timings_now() - start);
+    if (o->rescued)
+        evener_describe(why, "a GPU failed");
+    o->saved = *why->message ? 0 : host.seconds - (timings_now() - began);
+    return true;
 }
 
-/* gemm is no point of cancellation. */
-bool offload(blas_call *call)
+static void tell(const offer *o, bool done, const char *reason)
 {
-    const evener_shape *s = &call->product.shape;
-    evener_error why;
+    const evener_shape *s = &o->product->shape;
+    char count[32] = "";
+
+    if (s->count)
+        snprintf(count, sizeof count, " count=%" PRId64, s->count);
+    fprintf(stderr, "evener: %s%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 "%s threads=%d: %s%s\n", rank_words().text,
+            o->call->own->name, s->m, s->n, s->k, count, o->timed.cores,
+            !done     ? "own BLAS: "
+            : *reason ? "on the CPU: "
+                      : "offloaded",
+            *reason ? reason : engine_account().text);
+}
+
+/* BLAS is no point of cancellation. */
+static bool make_offer(offer *o, evener_error *why)
+{
+    const int programs_errno = errno;
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    const char *reason = attempt(call, &why);
+    o->timed = (timed_call){o->call->own->function, own_threads(o->call->own), &o->product->shape};
+    const bool done = attempt(o, why);
     if (verbose)
-        fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " threads=%d: %s%s\n", call->name, s->m,
-                s->n, s->k, call->threads, reason ? "own BLAS: " : "offloaded",
-                reason ? reason : engine_account().text);
+        tell(o, done, why->message);
     pthread_setcancelstate(cancel_state, NULL);
-    call->passed_on = timings_now();
-    return !reason;
+    errno = programs_errno;
+    return done;
 }
 
-void offload_passed(const blas_call *call)
+static bool is_large(const evener_shape *shape)
 {
-    timings_add(as_timed(call), timings_now() - call->passed_on);
+    return offload_always || evener_repays(evener_guess_seconds(shape, 1), EVENER_PREDICTING);
+}
+
+static void next_group(blas_call *call)
+{
+    if (call->routine->batch == GROUPED)
+        call_skip_groups(call, 1);
+}
+
+/* False unless all of them are valid. */
+static bool check_groups(blas_call call, evener_product *last, bool *any_large)
+{
+    const int64_t groups = call_groups(&call);
+
+    for (int64_t group = 0; group < groups; group++, next_group(&call)) {
+        if (!call_product(&call, last))
+            return false;
+        *any_large |= is_large(&last->shape);
+    }
+    return groups > 0;
+}
+
+/* Once the engine has taken a group, the others go to the program's BLAS from here, in runs. */
+static bool offer_groups(blas_call call, passage *passing)
+{
+    const int64_t groups = call_groups(&call);
+    const double began = timings_now();
+    blas_call run = call;
+    int64_t waiting = 0;
+    bool on_gpu = false;
+    double saved = 0;
+
+    for (int64_t group = 0; group < groups; group++, next_group(&call)) {
+        offer o = {&call, .product = &passing->product};
+        if (call_product(&call, &passing->product) && is_large(&passing->product.shape) &&
+            make_offer(&o, &passing->why)) {
+            on_gpu |= !*passing->why.message;
+            saved += o.saved;
+            if (waiting > 0)
+                call_own_groups(&run, waiting);
+            waiting = 0;
+        } else if (waiting++ == 0) {
+            run = call;
+        }
+        if (groups == 1)
+            passing->timed = o.timed;
+    }
+    passing->reason = passing->why.message;
+    if (waiting == groups)
+        return false;
+    if (waiting > 0)
+        call_own_groups(&run, waiting);
+    account_large(passing->row, timings_now() - began, on_gpu ? NULL : passing->reason, saved);
+    return true;
+}
+
+bool offload(const blas_call *call, passage *passing)
+{
+    bool large = false;
+
+    passing->watched = false;
+    if (inside)
+        return false;
+    if (!call->own->bits || !check_groups(*call, &passing->product, &large)) {
+        if (account && watch_unchecked(call->routine, passing,
+                                       call->own->bits ? "the arguments are not valid"
+                                                       : "its library has no dcopy to tell the width of its integers"))
+            start_clock(passing, 1);
+        return false;
+    }
+
+    inside = passing->watched = passing->valid = true;
+    passing->row = call->routine->row;
+    passing->reason = NULL;
+    passing->timed.function = NULL;
+    if (large && offer_groups(*call, passing)) {
+        inside = false;
+        return true;
+    }
+    if (!large)
+        account_small(passing->row);
+    start_clock(passing, large || account);
+    return false;
 }

@@ -1,27 +1,50 @@
-/* The engine, for a library that lives in other people's programs and must not hold them up. */
+/* Where a call goes. An entry calls pass_tiny or offload; then, unless the work is done, the program's BLAS and passed.
+ */
 #ifndef EVENER_DROPIN_OFFLOAD_H
 #define EVENER_DROPIN_OFFLOAD_H
 
-#include <evener/backend.h>
+#include "../common/account.h"
+#include "../common/timings.h"
+#include "routine.h"
 
-#include "../common/own.h"
+extern bool offload_always __attribute__((visibility("hidden")));
 
-extern bool offload_always;
-
-/* A valid product, and the function of the caller's BLAS that it was meant for. */
+/* A call on its way through the program's BLAS. */
 typedef struct {
-    const char *name;
+    bool watched; /* if not, the rest is not set */
+    bool valid;
+    int row;
+    int weight; /* the calls for which its time stands; 0 if it is not timed */
+    double began;
+    const char *reason; /* NULL for a small call */
+    timed_call timed;   /* it has no function unless the time is worth learning */
     evener_product product;
-    any_function function;
-    int threads; /* that BLAS's */
-    /* Multiplies a part of the product with that function, on any thread: a back end's `multiply`, given this call. */
-    evener_status (*multiply)(void *call, const evener_product *part, evener_error *error);
-    double passed_on; /* when */
-} blas_call;
+    evener_error why;
+} passage;
 
-/* Offers the product to the engine. If that declines, C is as it was: pass the call on, then call offload_passed. */
-bool offload(blas_call *call);
-/* Notes how long the caller's BLAS took. */
-void offload_passed(const blas_call *call);
+/* A call of so few multiplications would feel even the reading of its arguments, or of the clock. */
+static inline bool is_tiny(double terms)
+{
+    return terms < 1e6 && !offload_always;
+}
+
+void count_tiny(const blas_routine *routine, passage *passing);
+void conclude(const passage *passing);
+
+static inline void pass_tiny(const blas_routine *routine, passage *passing)
+{
+    passing->watched = false;
+    if (account)
+        count_tiny(routine, passing);
+}
+
+/* True if the work is done. Otherwise C is as it was. */
+bool offload(const blas_call *call, passage *passing);
+
+static inline void passed(const passage *passing)
+{
+    if (passing->watched)
+        conclude(passing);
+}
 
 #endif

@@ -155,6 +155,63 @@ void object_root(const char *path, char root[FILENAME_MAX])
         memcpy(root, wanted.loader, sizeof wanted.loader);
 }
 
+static object_function function_if_named(const object *in, uint32_t index, const char *name)
+{
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(in, DT_SYMTAB) + index;
+    const char *its_name = (const char *)dynamic_table(in, DT_STRTAB) + symbol->st_name;
+    const uintptr_t address = in->dlpi_addr + symbol->st_value;
+
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && strcmp(its_name, name) == 0 &&
+                   object_segment(in, address)
+               ? (object_function){its_name, address, (uintptr_t)&symbol->st_value}
+               : (object_function){0};
+}
+
+/* The table has four counts, a Bloom filter, the buckets, and each symbol's hash, whose lowest bit ends a chain. */
+static object_function find_by_gnu_hash(const object *in, const uint32_t *table, const char *name)
+{
+    const uint32_t *buckets = (const uint32_t *)((const uintptr_t *)(table + 4) + table[2]);
+    object_function found = {0};
+    uint32_t hash = 5381;
+
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    for (uint32_t index = buckets[hash % table[0]]; index != STN_UNDEF && !found.address; index++) {
+        const uint32_t its_hash = buckets[table[0] + index - table[1]];
+        if ((its_hash | 1) == (hash | 1))
+            found = function_if_named(in, index, name);
+        if (its_hash & 1)
+            break;
+    }
+    return found;
+}
+
+/* The table has two counts, the buckets, and each symbol's successor. */
+static object_function find_by_elf_hash(const object *in, const uint32_t *table, const char *name)
+{
+    const uint32_t *buckets = table + 2, *next = buckets + table[0];
+    object_function found = {0};
+    uint32_t hash = 0;
+
+    for (const char *letter = name; *letter; letter++) {
+        hash = (hash << 4) + (unsigned char)*letter;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    for (uint32_t index = buckets[hash % table[0]]; index != STN_UNDEF && !found.address; index = next[index])
+        found = function_if_named(in, index, name);
+    return found;
+}
+
+object_function object_defines(const object *in, const char *name)
+{
+    const uint32_t *table = dynamic_table(in, DT_GNU_HASH);
+
+    if (table && table[0] > 0)
+        return find_by_gnu_hash(in, table, name);
+    table = dynamic_table(in, DT_HASH);
+    return table && table[0] > 0 ? find_by_elf_hash(in, table, name) : (object_function){0};
+}
+
 static void visit_table(const object *in, ElfW(Sxword) tag, size_t first, size_t bytes, relocation_visitor *visit)
 {
     const relocation *table = dynamic_table(in, tag);

@@ -27,6 +27,16 @@ void object_root(const char *path, char root[FILENAME_MAX]);
 /* NULL if the address is not in the object. */
 const segment *object_segment(const object *of, uintptr_t address);
 
+/* A function in an object's symbol table. All is 0 if there is none, or its address lies outside the object. */
+typedef struct {
+    const char *name;
+    uintptr_t address;
+    uintptr_t value; /* where the table holds the address, less the object's own */
+} object_function;
+
+/* It asks nothing of the dynamic linker, so it takes no lock and runs no constructor. */
+object_function object_defines(const object *in, const char *name);
+
 /* Visits each relocation that names a symbol. Those of the procedure linkage table are `for_calls`. */
 typedef void relocation_visitor(const object *in, const relocation *entry, const char *name, bool for_calls);
 void object_visit(const object *in, relocation_visitor *visit);

@@ -14,7 +14,7 @@ enum { UNDEFINED_SYMBOL = 127 }; /* the dynamic linker's exit status */
 /* For the calls that return to these addresses. */
 struct own_guess {
     uintptr_t first, last;
-    const own_gemm *own;
+    const own_routine *own;
     struct own_guess *_Atomic next;
 };
 
@@ -22,18 +22,20 @@ struct own_guess {
 static bool leads_here(void *address, const char *name)
 {
     static const char here = 0;
-    Dl_info theirs, ours;
+    object ours;
 
     return address == dlsym(RTLD_DEFAULT, name) ||
-           (dladdr(address, &theirs) && dladdr(&here, &ours) && theirs.dli_fbase == ours.dli_fbase);
+           (object_holding((uintptr_t)&here, &ours) && object_segment(&ours, (uintptr_t)address));
 }
 
 /* The library that holds the address. It stays loaded. */
 static void *keep(void *address)
 {
-    Dl_info origin;
+    object origin;
 
-    return address && dladdr(address, &origin) ? dlopen(origin.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    return address && object_holding((uintptr_t)address, &origin) && *origin.dlpi_name
+               ? dlopen(origin.dlpi_name, RTLD_LAZY | RTLD_NOLOAD)
+               : NULL;
 }
 
 /* The program must not find our failures in dlerror. */
@@ -70,7 +72,7 @@ static void *look_around(const char *path, const char *name)
     return address ? address : look_in(path, RTLD_NOLOAD, name);
 }
 
-/* For a caller that would have had no BLAS. A linker drops it from a program that calls nothing but gemm. */
+/* For a caller that would have had no BLAS. A linker drops it from a program that calls only our names. */
 static void *look_everywhere(const own_symbol *symbol)
 {
     void *address = own_global(symbol);
@@ -87,7 +89,7 @@ static void *look_everywhere(const own_symbol *symbol)
 
 static bool is_cblas(const char *name)
 {
-    return strstr(name, "cblas_") == name;
+    return strstr(name, "cblas_") != NULL;
 }
 
 /* Copies a count of elements that is 1 in 32 bits and negative in 64. Level 1 takes either without complaint. */
@@ -107,65 +109,71 @@ static int integer_bits(any_function copy, bool cblas)
     return to == from ? 32 : 64;
 }
 
-static own_gemm describe(void *address, const char *name)
-{
-    static const char *const counters[] = {"openblas_get_num_threads", "MKL_Get_Max_Threads",
-                                           "bli_thread_get_num_threads", "flexiblas_get_num_threads"};
-    own_gemm own = {function_at(address), .library = keep(address)};
+const char *const own_thread_counters[] = {
+    "openblas_get_num_threads",          "openblas_get_num_threads64_", "scipy_openblas_get_num_threads",
+    "scipy_openblas_get_num_threads64_", "MKL_Get_Max_Threads",         "bli_thread_get_num_threads",
+    "flexiblas_get_num_threads",         "lbt_get_num_threads",         NULL};
 
-    if (own.library)
-        own.copy = function_at(dlsym(own.library, is_cblas(name) ? "cblas_dcopy" : "dcopy_"));
-    for (size_t i = 0; own.library && i < sizeof counters / sizeof *counters && !own.threads; i++)
-        own.threads = (int (*)(void))function_at(dlsym(own.library, counters[i]));
+static own_routine describe(void *address, const own_symbol *symbol)
+{
+    own_routine own = {symbol->name, function_at(address), .library = keep(address)};
+
+    if (!own.library)
+        return own;
+    void *gemm = dlsym(own.library, symbol->gemm_name);
+    own.gemm = gemm && !leads_here(gemm, symbol->gemm_name) ? function_at(gemm) : NULL;
+    own.copy = function_at(dlsym(own.library, is_cblas(symbol->name) ? "cblas_dcopy" : "dcopy_"));
+    for (const char *const *name = own_thread_counters; *name && !own.threads; name++)
+        own.threads = (int (*)(void))function_at(dlsym(own.library, *name));
     return own;
 }
 
 /* Without memory, the answer lies here and serves one call. */
-static _Thread_local own_gemm unkept;
+static _Thread_local own_routine unkept;
 
-static const own_gemm *for_calls(own_gemm found, const char *name)
+static const own_routine *for_calls(own_routine found)
 {
-    own_gemm *room = malloc(sizeof *room), *own = room ? room : &unkept;
+    own_routine *room = malloc(sizeof *room), *own = room ? room : &unkept;
 
     *own = found;
-    own->bits = integer_bits(own->copy, is_cblas(name));
+    own->bits = integer_bits(own->copy, is_cblas(own->name));
     return own;
 }
 
-static const own_gemm *find(const own_symbol *symbol, void *global, const char *path)
+static const own_routine *find(const own_symbol *symbol, void *global, const char *path)
 {
     void *address = global ? global : look_around(path, symbol->name);
-    const own_gemm found = describe(address ? address : look_everywhere(symbol), symbol->name);
+    const own_routine found = describe(address ? address : look_everywhere(symbol), symbol);
 
     dlerror();
-    return for_calls(found, symbol->name);
+    return for_calls(found);
 }
 
-static const own_gemm *expect(void *address, const char *name)
+static const own_routine *expect(void *address, const own_symbol *symbol)
 {
-    own_gemm *own = address ? malloc(sizeof *own) : NULL;
+    own_routine *own = address ? malloc(sizeof *own) : NULL;
 
     if (own)
-        *own = describe(address, name);
+        *own = describe(address, symbol);
     dlerror();
     return own;
 }
 
 void own_expect_symbol(own_symbol *symbol)
 {
-    symbol->at_start = expect(own_global(symbol), symbol->name);
+    symbol->at_start = expect(own_global(symbol), symbol);
 }
 
 void own_expect(own_reference *reference)
 {
     const own_symbol *symbol = reference->symbol;
 
-    if (symbol->at_start || reference->expected)
+    if (!symbol || symbol->at_start || reference->expected)
         return;
     if (reference->lazy)
         reference->global = own_global(symbol);
     reference->expected =
-        expect(reference->global ? reference->global : look_around(reference->path, symbol->name), symbol->name);
+        expect(reference->global ? reference->global : look_around(reference->path, symbol->name), symbol);
 }
 
 /* There is no telling yet whether the object will join the global scope. */
@@ -182,13 +190,31 @@ void own_reconsider(own_reference *reference, const char *path)
     dlerror();
 }
 
-const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference)
+bool own_define(own_reference *reference, const own_symbol *symbol, const own_routine *own)
 {
-    const own_gemm *expected = symbol->at_start ? symbol->at_start : reference->expected;
-    const own_gemm *own = expected && !reference->contested
-                              ? for_calls(*expected, symbol->name)
-                              : find(symbol, reference->lazy ? own_global(symbol) : reference->global, reference->path);
-    const own_gemm *earlier = NULL;
+    own_routine *kept = malloc(sizeof *kept);
+
+    if (!kept)
+        return false;
+    *kept = *own;
+    free((void *)atomic_exchange(&reference->own, NULL));
+    free((void *)atomic_exchange(&reference->expected, kept));
+    reference->target = (uintptr_t)symbol->entry;
+    reference->symbol = symbol;
+    reference->defined = true;
+    reference->lazy = false;
+    reference->contested = false;
+    return true;
+}
+
+const own_routine *own_resolve(const own_symbol *symbol, own_reference *reference)
+{
+    const own_routine *expected = symbol->at_start && !reference->defined ? symbol->at_start : reference->expected;
+    const own_routine *own =
+        expected && !reference->contested
+            ? for_calls(*expected)
+            : find(symbol, reference->lazy ? own_global(symbol) : reference->global, reference->path);
+    const own_routine *earlier = NULL;
 
     if (own == &unkept || atomic_compare_exchange_strong(&reference->own, &earlier, own))
         return own;
@@ -196,7 +222,7 @@ const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference)
     return earlier;
 }
 
-const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
+const own_routine *own_guess(own_symbol *symbol, const void *return_address)
 {
     const uintptr_t caller = (uintptr_t)return_address;
 
@@ -204,7 +230,7 @@ const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
         if (guess->first <= caller && caller <= guess->last)
             return guess->own;
 
-    const own_gemm *expected = symbol->at_start;
+    const own_routine *expected = symbol->at_start;
     void *global = expected ? NULL : own_global(symbol);
     const bool for_all = expected || global;
     struct own_guess made = {.first = for_all ? 0 : caller, .last = for_all ? UINTPTR_MAX : caller};
@@ -216,7 +242,7 @@ const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
         /* Another object must not take its addresses. */
         keep((void *)return_address);
     }
-    made.own = expected ? for_calls(*expected, symbol->name) : find(symbol, global, from.dlpi_name);
+    made.own = expected ? for_calls(*expected) : find(symbol, global, from.dlpi_name);
 
     struct own_guess *guess = made.own == &unkept ? NULL : malloc(sizeof *guess);
     if (guess) {
@@ -229,7 +255,7 @@ const own_gemm *own_guess(own_symbol *symbol, const void *return_address)
     return made.own;
 }
 
-int own_threads(const own_gemm *own)
+int own_threads(const own_routine *own)
 {
     const char *asked = getenv("OMP_NUM_THREADS");
     int threads = own->threads ? own->threads() : asked ? (int)strtol(asked, NULL, 10) : 0;

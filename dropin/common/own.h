@@ -1,4 +1,4 @@
-/* The program's own BLAS or ScaLAPACK: the gemm that each caller would have reached without this library. */
+/* The program's own BLAS or ScaLAPACK: the routine that each caller would have reached without this library. */
 #ifndef EVENER_DROPIN_OWN_H
 #define EVENER_DROPIN_OWN_H
 
@@ -10,32 +10,35 @@
 typedef void (*any_function)(void);
 
 typedef struct {
+    const char *name;
     any_function function;
+    any_function gemm;    /* of the same library, type, language and integers; may be NULL */
     void *library;        /* that has it, for dlsym; may be NULL */
     int bits;             /* of its integers: 32, 64, or 0 if there is no telling */
     int (*threads)(void); /* NULL if the library does not say */
     any_function copy;    /* its dcopy, which tells the bits at the first call; may be NULL */
-} own_gemm;
+} own_routine;
 
 /* One name, such as dgemm_. Modules of one program may each have their own BLAS, even with different integers. */
 typedef struct {
-    const char *name;
-    any_function entry; /* that this library exports under it */
+    const char *name, *gemm_name;
+    any_function entry; /* this library's for it */
     struct own_guess *_Atomic guesses;
-    const own_gemm *_Atomic at_start; /* in the global scope, where it comes first for every caller; may be NULL */
+    const own_routine *_Atomic at_start; /* in the global scope, where it comes first for every caller; may be NULL */
 } own_symbol;
 
-/* One object's use of a name: a slot of its global offset table, or a pointer in its data. */
+/* One object's use of a name: a slot of its global offset table, a pointer in its data, or its definition. */
 typedef struct {
-    _Atomic uintptr_t target;    /* of its stub: the symbol's entry, if the dynamic linker has bound it to that */
-    const own_gemm *_Atomic own; /* NULL before the first call */
-    void *global;                /* own_global when it was bound, unless it is lazy */
-    bool lazy;                   /* it is bound at the first call */
-    _Atomic bool contested;      /* a later library may come before the expected one */
+    _Atomic uintptr_t target;       /* of its stub: the symbol's entry, if the dynamic linker has bound it to that */
+    const own_routine *_Atomic own; /* NULL before the first call */
+    void *global;                   /* own_global when it was bound, unless it is lazy */
+    bool lazy;                      /* it is bound at the first call */
+    _Atomic bool contested;         /* a later library may come before the expected one */
+    bool defined;                   /* the expected one is the only one */
     const own_symbol *symbol;
-    const char *path;                 /* of the object */
-    uintptr_t offset;                 /* in that */
-    const own_gemm *_Atomic expected; /* found as the object was loaded; may be NULL */
+    const char *path;                    /* of the object */
+    uintptr_t offset;                    /* in that */
+    const own_routine *_Atomic expected; /* found as the object was loaded; may be NULL */
 } own_reference;
 
 /* The reference whose stub this thread last came through, until an entry takes it. */
@@ -51,31 +54,33 @@ void own_expect_symbol(own_symbol *symbol);
 void own_expect(own_reference *reference);
 void own_reconsider(own_reference *reference, const char *path);
 
+/* Makes the reference's stub lead to the symbol's entry, and from there to this routine. False when out of memory. */
+bool own_define(own_reference *reference, const own_symbol *symbol, const own_routine *own);
+
 /* Neither gives NULL: with no BLAS at all they end the program, as the dynamic linker would have. The second is for a
  * call that came through no stub, such as one through a pointer from dlsym. */
-const own_gemm *own_resolve(const own_symbol *symbol, own_reference *reference);
-const own_gemm *own_guess(own_symbol *symbol, const void *return_address);
+const own_routine *own_resolve(const own_symbol *symbol, own_reference *reference);
+const own_routine *own_guess(own_symbol *symbol, const void *return_address);
 
-static inline const own_gemm *own_gemm_for(own_symbol *symbol, const void *return_address)
+static inline const own_routine *own_routine_for(own_symbol *symbol, const void *return_address)
 {
     own_reference *reference = own_arrival;
 
     own_arrival = NULL;
     if (!reference || reference->target != (uintptr_t)symbol->entry)
         return own_guess(symbol, return_address);
-    const own_gemm *own = reference->own;
+    const own_routine *own = reference->own;
     return own ? own : own_resolve(symbol, reference);
 }
 
-/* The first statement of the exported function `name`. It lists the name, and declares `own` as the caller's routine.
- */
-#define OWN_SYMBOL(name)                                                                                               \
-    static own_symbol symbol = {#name, (any_function)(name), NULL, NULL};                                              \
-    __attribute__((used, section("own_symbols"))) static own_symbol *const listed = &symbol;                           \
-    const own_gemm *const own = own_gemm_for(&symbol, __builtin_return_address(0))
+/* Lists a symbol that this library exports, in a variable of this name. */
+#define OWN_LIST(name, symbol) __attribute__((used, section("own_symbols"))) static own_symbol *const name = &(symbol)
+
+/* The functions that tell a BLAS's threads, and NULL. */
+extern const char *const own_thread_counters[];
 
 /* Those that the BLAS would use now. */
-int own_threads(const own_gemm *own);
+int own_threads(const own_routine *own);
 
 /* ISO C has no cast from dlsym's result to a function. */
 static inline any_function function_at(void *address)

@@ -1,15 +1,17 @@
 /* Tells the callers apart. The dynamic linker binds them all to one exported function, and a return address does not
  * say who made a tail call. So as each object is loaded, its references to our names are pointed at stubs of their own.
  */
+#include "references.h"
+
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "object.h"
 #include "stubs.h"
 
-/* The linker gathers what OWN_SYMBOL lists. */
+/* The linker gathers what OWN_LIST lists. */
 extern own_symbol *const first_symbol[] __asm__("__start_own_symbols");
 extern own_symbol *const end_of_symbols[] __asm__("__stop_own_symbols");
 
@@ -17,6 +19,7 @@ extern own_symbol *const end_of_symbols[] __asm__("__stop_own_symbols");
 static size_t references_made;
 static unsigned long long objects_seen;
 static bool started;
+static bool initials[UCHAR_MAX + 1]; /* of our names; most others need no closer look */
 static void (*next_hook)(uint64_t mark, uintptr_t caller);
 
 /* Marks a call from the other drop-in's hook, which passes on who called that. */
@@ -24,14 +27,13 @@ static const uint64_t passed_on = 0x4576656e65722121;
 
 static own_symbol *symbol_named(const char *name)
 {
-    for (own_symbol *const *symbol = first_symbol; symbol < end_of_symbols; symbol++)
+    for (own_symbol *const *symbol = first_symbol; initials[(unsigned char)*name] && symbol < end_of_symbols; symbol++)
         if (*name == *(*symbol)->name && strcmp(name, (*symbol)->name) == 0)
             return *symbol;
     return NULL;
 }
 
-/* A module that is loaded again gets those that it had. NULL if there are no more. */
-static own_reference *reference_at(const object *in, uintptr_t offset)
+own_reference *reference_at(const object *in, uintptr_t offset)
 {
     own_reference *reference = stub_references;
 
@@ -64,6 +66,7 @@ static void redirect(const object *in, const relocation *entry, const char *name
     free((void *)atomic_exchange(&reference->own, NULL));
     free((void *)atomic_exchange(&reference->expected, NULL));
     reference->contested = false;
+    reference->defined = false;
     reference->symbol = symbol;
     reference->lazy = lazy;
     reference->global = lazy ? NULL : own_global(symbol);
@@ -81,9 +84,10 @@ static void redirect_new_objects(void)
     if (added == 0)
         return;
     objects_seen += added;
-    const size_t count = objects_now();
-    for (size_t place = added < count ? count - added : 0; object_numbered(place, &next); place++)
+    const size_t count = objects_now(), first = added < count ? count - added : 0;
+    for (size_t place = first; object_numbered(place, &next); place++)
         object_visit(&next, redirect);
+    objects_arrived(first);
 }
 
 /* No sooner than just before this object's constructors: dlopen would run those of its libraries out of turn. */
@@ -126,8 +130,10 @@ __attribute__((constructor)) static void start(void)
 
     if (!(next_hook = (__typeof__(next_hook))function_at(dlsym(RTLD_NEXT, "__gmon_start__"))))
         dlerror();
-    for (own_symbol *const *symbol = first_symbol; symbol < end_of_symbols; symbol++)
+    for (own_symbol *const *symbol = first_symbol; symbol < end_of_symbols; symbol++) {
+        initials[(unsigned char)*(*symbol)->name] = true;
         own_expect_symbol(*symbol);
+    }
     redirect_new_objects();
     errno = programs_errno;
     started = true;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "rank.h"
+
 static char folder[PATH_MAX];
 
 /* At once, since the path may be relative and the program may change its directory. */
@@ -80,6 +82,16 @@ int verbosity(void)
     const char *level = getenv("EVENER_VERBOSE");
 
     return !level || !*level || strcmp(level, "0") == 0 ? 0 : strcmp(level, "2") == 0 ? 2 : 1;
+}
+
+words rank_words(void)
+{
+    const long rank = launched_rank();
+    words said = {""};
+
+    if (rank >= 0)
+        snprintf(said.text, sizeof said.text, "rank %ld: ", rank);
+    return said;
 }
 
 words tally_words(evener_tally tally)

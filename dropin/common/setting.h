@@ -18,12 +18,15 @@ bool must_save_address_space(void);
 
 /* Reasons to pass a call on. */
 #define ROUNDING_IS_DIRECTED "the program does not round to nearest, as GPUs do"
-#define TIMING_IS_DUE "it is due to be timed again"
+#define TIMING_IS_DUE "the program's library is due to be timed again"
 #define ADDRESS_SPACE_IS_LIMITED "ulimit -v is set, and the suboption gpus does not ask for GPUs"
 
 typedef struct {
     char text[96];
 } words;
+
+/* The start of a verbose line: empty unless the job has several ranks. */
+words rank_words(void);
 
 /* The end of a verbose line: empty unless some work was planned for int8. */
 words tally_words(evener_tally tally);
@@ -34,13 +37,19 @@ int verbosity(void);
 /* Loads a library from this one's folder, locally, so that the program's symbols stay as they are. */
 void *load_beside(const char *name);
 
+/* In either case. -1 if it is none of these capitals. */
+static inline int place_of_letter(const char *letter, const char *capitals)
+{
+    for (int place = 0; capitals[place]; place++)
+        if ((*letter & ~' ') == capitals[place])
+            return place;
+    return -1;
+}
+
 /* No evener_form for a letter that BLAS does not know. */
 static inline evener_form form_of_letter(const char *letter)
 {
-    static const char letters[] = "NTCntc";
-    const char *found = *letter ? strchr(letters, *letter) : NULL;
-
-    return (evener_form)(found ? (found - letters) % 3 : -1);
+    return (evener_form)place_of_letter(letter, "NTC");
 }
 
 #endif

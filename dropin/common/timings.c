@@ -14,7 +14,7 @@ enum { CONVINCING = 3 };
 typedef struct {
     any_function function;
     int cores, sizes, timed;
-    double per_term;  /* seconds for each of m n k; 0 if it was never timed */
+    double per_flop;  /* seconds for each flop; 0 if it was never timed */
     double offloaded; /* the seconds of the offloads since then */
     double offload;   /* those of the latest */
 } call_class;
@@ -32,11 +32,6 @@ double timings_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double terms_of(const evener_shape *s)
-{
-    return (double)s->m * (double)s->n * (double)s->k;
-}
-
 static int bits_of(int64_t size)
 {
     return __builtin_clzll((unsigned long long)size | 1);
@@ -46,9 +41,9 @@ static int bits_of(int64_t size)
 static call_class *lock_class(timed_call call)
 {
     const evener_shape *s = call.shape;
-    const int sizes = bits_of(s->m) << 16 | bits_of(s->n) << 8 | bits_of(s->k);
+    const int sizes = bits_of(s->count) << 24 | bits_of(s->m) << 16 | bits_of(s->n) << 8 | bits_of(s->k);
 
-    if (terms_of(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) || atomic_flag_test_and_set(&locked))
+    if (evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) || atomic_flag_test_and_set(&locked))
         return NULL;
     for (call_class *at = classes; at < classes + CLASSES; at++)
         if (at->function == call.function && at->cores == call.cores && at->sizes == sizes)
@@ -66,8 +61,8 @@ void timings_add(timed_call call, double seconds)
 
     if (!own)
         return;
-    const double per_term = seconds / terms_of(call.shape);
-    own->per_term = own->per_term > 0 && per_term > own->per_term ? (7 * own->per_term + per_term) / 8 : per_term;
+    const double per_flop = seconds / evener_flops(call.shape);
+    own->per_flop = own->per_flop > 0 && per_flop > own->per_flop ? (7 * own->per_flop + per_flop) / 8 : per_flop;
     own->offloaded = 0;
     own->timed += own->timed < CONVINCING;
     atomic_flag_clear(&locked);
@@ -75,13 +70,13 @@ void timings_add(timed_call call, double seconds)
 
 static double predict(const call_class *own, const evener_shape *shape)
 {
-    double per_term = own->per_term;
+    double per_flop = own->per_flop;
 
-    for (const call_class *at = classes; at < classes + CLASSES && own->per_term == 0; at++)
-        if (at->function == own->function && at->cores == own->cores && at->per_term > 0 &&
-            (per_term == 0 || at->per_term < per_term))
-            per_term = at->per_term;
-    return per_term * terms_of(shape);
+    for (const call_class *at = classes; at < classes + CLASSES && own->per_flop == 0; at++)
+        if (at->function == own->function && at->cores == own->cores && at->per_flop > 0 &&
+            (per_flop == 0 || at->per_flop < per_flop))
+            per_flop = at->per_flop;
+    return per_flop * evener_flops(shape);
 }
 
 double timings_predict(timed_call call)

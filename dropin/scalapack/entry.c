@@ -1,5 +1,7 @@
 /* p?gemm_. A call that the engines do not take reaches the program's ScaLAPACK as it came. */
+#include "../common/references.h"
 #include "../common/setting.h"
+#include "../common/timings.h"
 #include "engine/engine.h"
 #include "grid.h"
 
@@ -10,7 +12,7 @@
         const int descb[], const void *beta, void *c, const int *ic, const int *jc, const int descc[]
 #define ARGUMENTS trans_a, trans_b, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc, descc
 
-static void gemm(evener_type type, const char *name, const own_gemm *own, PARAMETERS)
+static void gemm(evener_type type, const char *name, const own_routine *own, PARAMETERS)
 {
     grid_product p = {
         name, own, {type, form_of_letter(trans_a), form_of_letter(trans_b), *m, *n, .k = *k}, .data = {a, b, c}};
@@ -24,16 +26,24 @@ static void gemm(evener_type type, const char *name, const own_gemm *own, PARAME
     evener_read_scalar(type, alpha, p.shape.alpha);
     evener_read_scalar(type, beta, p.shape.beta);
     if (!valid || (p.shape.alpha[0] == 0 && p.shape.alpha[1] == 0) || !grid_offload(&p)) {
+        const double began = timings_now();
         ((void (*)(PARAMETERS))p.own->function)(ARGUMENTS);
-        grid_passed(&p);
+        grid_passed(&p, timings_now() - began);
     }
+}
+
+/* All of this drop-in's names are exported. */
+void objects_arrived(size_t first)
+{
+    (void)first;
 }
 
 #define GEMM(name, type)                                                                                               \
     void name(PARAMETERS)                                                                                              \
     {                                                                                                                  \
-        OWN_SYMBOL(name);                                                                                              \
-        gemm(type, #name, own, ARGUMENTS);                                                                             \
+        static own_symbol symbol = {#name, #name, (any_function)(name), NULL, NULL};                                   \
+        OWN_LIST(listed, symbol);                                                                                      \
+        gemm(type, #name, own_routine_for(&symbol, __builtin_return_address(0)), ARGUMENTS);                           \
     }
 
 GEMM(psgemm_, EVENER_S)

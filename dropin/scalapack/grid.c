@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "../common/account.h"
 #include "../common/fork.h"
 #include "../common/setting.h"
 #include "../common/timings.h"
@@ -33,6 +34,7 @@ static struct {
     __typeof__(evener_distributed_offload) *evener_distributed_offload;
     __typeof__(evener_distributed_last) *evener_distributed_last;
     __typeof__(evener_distributed_notice) *evener_distributed_notice;
+    __typeof__(evener_engine_gpus) *evener_engine_gpus;
     __typeof__(evener_engine_fork_notice) *evener_engine_fork_notice;
     __typeof__(feholdexcept) *feholdexcept;
     __typeof__(fesetenv) *fesetenv;
@@ -52,7 +54,7 @@ static void *as_bound(void *library, const char *name)
 }
 
 /* Only for the first ScaLAPACK that is called: the grids of another mean nothing to this BLACS. */
-static bool find_blacs(const own_gemm *own)
+static bool find_blacs(const own_routine *own)
 {
     static void *library;
 
@@ -77,7 +79,8 @@ static const char *load(void)
     if (!library || !FIND(loaded, dlsym, evener_distributed_ensure) ||
         !FIND(loaded, dlsym, evener_distributed_offload) || !FIND(loaded, dlsym, evener_distributed_last) ||
         !FIND(loaded, dlsym, evener_distributed_notice) || !FIND(loaded, dlsym, evener_engine_fork_notice) ||
-        !FIND(loaded, dlsym, feholdexcept) || !FIND(loaded, dlsym, fesetenv))
+        !FIND(loaded, dlsym, evener_engine_gpus) || !FIND(loaded, dlsym, feholdexcept) ||
+        !FIND(loaded, dlsym, fesetenv))
         return dlerror();
     broken = false;
     return NULL;
@@ -242,9 +245,9 @@ static void tell(const attempt *a, const char *reason)
                  r->entries, r->steps, r->bytes_moved, r->predicted, r->seconds, r->planning, r->waiting,
                  r->multiplying, r->finishing, r->copying, r->messaging, tally_words(r->tally).text);
     }
-    fprintf(stderr, "evener: %s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " grid=%dx%d at=%d,%d: %s%s\n",
-            a->product->name, s->m, s->n, s->k, a->place.sizes[0], a->place.sizes[1], a->place.mine[0],
-            a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
+    fprintf(stderr, "evener: %s%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " grid=%dx%d at=%d,%d: %s%s\n",
+            rank_words().text, a->product->name, s->m, s->n, s->k, a->place.sizes[0], a->place.sizes[1],
+            a->place.mine[0], a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
 }
 
 bool grid_offload(grid_product *product)
@@ -265,17 +268,31 @@ bool grid_offload(grid_product *product)
     a.comm = comm_of_grid(&a);
     a.threads = own_threads(product->own);
     product->cores = a.threads * place->sizes[0] * place->sizes[1];
+    const double began = timings_now(), timed = timings_predict(as_timed(product));
     const char *reason = offer(&a, seconds);
+    const double took = timings_now() - began;
+    if (reason)
+        evener_describe(&product->why, "%s", reason);
+    else
+        account_large(ROW(GRID_FAMILY, (int)product->shape.type), took,
+                      loaded.evener_engine_gpus(handle->engine) > 0 ? NULL : "there is no GPU",
+                      (timed > 0 ? timed : seconds / a.threads) - took);
     if (verbosity() > !is_first(&a))
         tell(&a, reason);
     for (int i = 0; i < 3; i++)
         free((void *)a.parts[i].rows);
-    product->passed_on = timings_now();
     return !reason;
 }
 
-void grid_passed(const grid_product *product)
+void grid_passed(const grid_product *product, double seconds)
 {
-    if (product->passed_on > 0)
-        timings_add(as_timed(product), timings_now() - product->passed_on);
+    const int row = ROW(GRID_FAMILY, (int)product->shape.type);
+
+    if (product->cores > 0) {
+        timings_add(as_timed(product), seconds);
+        account_large(row, seconds, product->why.message, 0);
+    } else {
+        account_small(row);
+        account_small_time(row, seconds);
+    }
 }

@@ -9,19 +9,19 @@
 
 typedef struct {
     const char *name;
-    const own_gemm *own;
+    const own_routine *own;
     evener_shape shape;
     submatrix matrices[3];
     const void *data[3];
     /* grid_offload sets these for a product that is large enough to time. */
     int cores;
-    double passed_on;
+    evener_error why; /* it was not offloaded */
 } grid_product;
 
 /* Collective over the grid, for arguments that are the same and valid on all its processes, as far as that can be told
  * without the grid. They all give the same answer. If it is no, the program's ScaLAPACK takes over. */
 bool grid_offload(grid_product *product);
 /* Notes how long that took. */
-void grid_passed(const grid_product *product);
+void grid_passed(const grid_product *product, double seconds);
 
 #endif

@@ -149,6 +149,43 @@ evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates,
     return status;
 }
 
+/* The note is a link, which appears whole, to a hash of the models' names and times. */
+static bool find_note(uint64_t key, char path[PATH_MAX], char state[PATH_MAX])
+{
+    char cache[PATH_MAX];
+    evener_error ignored;
+    uint64_t sum = 0;
+    struct stat model;
+    DIR *folder =
+        find_folder(cache, &ignored) || evener_path(path, &ignored, "%s/" DEVICES, cache) ? NULL : opendir(path);
+
+    if (!folder)
+        return false;
+    for (const struct dirent *file; (file = readdir(folder));)
+        if (fnmatch("*.model", file->d_name, 0) == 0 && fstatat(dirfd(folder), file->d_name, &model, 0) == 0)
+            sum += evener_hash(evener_hash_text(0, file->d_name), &model.st_mtim, sizeof model.st_mtim);
+    closedir(folder);
+    snprintf(state, PATH_MAX, "%016" PRIx64, sum);
+    return !evener_path(path, &ignored, "%s/" DEVICES "/%016" PRIx64 ".complete", cache, key);
+}
+
+void evener_cache_set_complete(uint64_t key)
+{
+    char path[PATH_MAX], state[PATH_MAX];
+
+    if (find_note(key, path, state)) {
+        unlink(path);
+        (void)!symlink(state, path);
+    }
+}
+
+bool evener_cache_is_complete(uint64_t key)
+{
+    char path[PATH_MAX], state[PATH_MAX], noted[32] = "";
+
+    return find_note(key, path, state) && readlink(path, noted, sizeof noted - 1) > 0 && strcmp(noted, state) == 0;
+}
+
 uint64_t evener_cache_host_key(const char *processor)
 {
     return evener_hash_text(evener_hash_text(0, PACKAGE_VERSION), processor);

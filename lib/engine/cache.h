@@ -1,5 +1,6 @@
 /* The user's cache of models, in $XDG_CACHE_HOME/evener or ~/.cache/evener. It holds devices/HASH.model, the rates that
- * an engine measured, and KEY/models-NNN, the builder run that `evener run` made of a kind of host. */
+ * an engine measured, devices/KEY.complete, and KEY/models-NNN, the builder run that `evener run` made of a kind of
+ * host. */
 #ifndef EVENER_ENGINE_CACHE_H
 #define EVENER_ENGINE_CACHE_H
 
@@ -19,6 +20,10 @@ typedef struct {
 evener_rates evener_cache_find(evener_cache_key key);
 
 evener_status evener_cache_keep(evener_cache_key key, const evener_rates *rates, evener_error *error);
+
+/* A note that the devices of some setting, for which the key stands, lack no model. It holds until a model changes. */
+void evener_cache_set_complete(uint64_t key);
+bool evener_cache_is_complete(uint64_t key);
 
 /* A host's key stands for its devices, libraries, threads and suboptions, whatever it is called and whichever of its
  * cores and GPUs the job has. Start from its processor, and add each rank with the command of its builder. */

@@ -19,19 +19,6 @@
 #include "blas3/call.h"
 #include "engine/worth.h"
 
-/* BLAS's arguments as such a product. By rows, the same memory holds the transposes, and C' = B' A'. */
-static inline evener_product evener_by_columns(evener_order order, evener_product p)
-{
-    const evener_shape s = p.shape;
-
-    if (order == EVENER_ROW_MAJOR) {
-        p = (evener_product){s, p.b, p.a, p.c};
-        p.shape.trans_a = s.trans_b, p.shape.m = s.n, p.shape.lda = s.ldb;
-        p.shape.trans_b = s.trans_a, p.shape.n = s.m, p.shape.ldb = s.lda;
-    }
-    return p;
-}
-
 /* Whether the calling thread rounds to nearest. It needs no libm, which the drop-ins do not link. */
 static inline bool evener_rounds_to_nearest(void)
 {
@@ -87,7 +74,8 @@ typedef struct {
 
 /* Multiplies on the GPUs if the models say that this is clearly faster than the host's BLAS, and they are free and have
  * kept to their predicted times of late. Under offload=always it multiplies unless the GPUs have no room, on the CPU if
- * there never were any. Otherwise it touches nothing, says why, and returns false. */
+ * there never were any or there is no arithmetic: then it says so in `why`, which it leaves alone if the GPUs work.
+ * Otherwise it touches nothing, says why, and returns false. */
 bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
                            evener_error *why);
 

@@ -2,6 +2,7 @@
 #include "engine/private.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -10,7 +11,7 @@
  * part of its time. */
 static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
 
-static const char no_gain[] = "the GPUs have no model or no room, are busy, or would be no faster";
+static const char no_gain[] = "the GPUs would be no faster";
 
 /* A call that stays with the program's BLAS would feel the time that predicting takes. */
 static bool is_hopeless(const evener_engine *engine, const evener_shape *s, double most_seconds)
@@ -22,20 +23,47 @@ static bool is_hopeless(const evener_engine *engine, const evener_shape *s, doub
            1.3 * evener_staging_seconds(engine, s, EVENER_ALL_MATRICES) > most_seconds;
 }
 
-/* Empty if the product should stay with the host's BLAS. */
-static evener_split choose(evener_engine *engine, const evener_product *product, const evener_request *request,
-                           double host_seconds)
+/* NULL if a GPU is open, and has the routine and a model of the type. */
+static const char *what_gpus_lack(const evener_engine *engine, const evener_shape *shape)
 {
+    const char *lack = engine->full_gpus > 0 ? "the GPUs have no room: their memory is full" : "the GPUs have failed";
+
+    for (const evener_member *gpu = engine->members + 1; gpu < engine->members + engine->count; gpu++) {
+        if (!evener_member_is_open(gpu))
+            continue;
+        const evener_device_info *info = &gpu->worker.device.info;
+        if (evener_reads_triangle(shape) && !info->all_routines && !engine->always)
+            lack = "the GPUs' back end lacks this routine";
+        else if (gpu->rates[shape->type].product > 0)
+            return NULL;
+        else
+            lack = evener_device_check_type(info, shape->type, &(evener_error){0})
+                       ? "the GPUs cannot compute in this type"
+                       : "the GPUs have no model";
+    }
+    return lack;
+}
+
+/* Empty if the product should stay with the host's BLAS, for the reason that it gives. */
+static evener_split choose(evener_engine *engine, const evener_product *product, const evener_request *request,
+                           double host_seconds, const char **reason)
+{
+    if ((*reason = what_gpus_lack(engine, &product->shape)))
+        return (evener_split){0};
+    *reason = no_gain;
     if (!engine->always && is_hopeless(engine, &product->shape, request->most_seconds))
         return (evener_split){0};
     if (!engine->always && engine->debt > forgiven_seconds) {
         engine->debt -= affordable_loss * host_seconds;
+        *reason = "the GPUs have been slower than predicted, as when another program uses them";
         return (evener_split){0};
     }
 
     /* After data that was unfit for int8, other data of the same shape may pay. */
     const double unfit = engine->tally.fallback;
     const evener_split split = evener_engine_prepare(engine, product, request);
+    if (split.count == 0)
+        *reason = engine->open_gpus > 0 ? "the GPUs have no room for it" : what_gpus_lack(engine, &product->shape);
     if (split.seconds <= request->most_seconds)
         return split;
     if (split.count > 0 && engine->tally.fallback == unfit) {
@@ -45,7 +73,8 @@ static evener_split choose(evener_engine *engine, const evener_product *product,
     return (evener_split){0};
 }
 
-static bool offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host)
+/* NULL if the GPUs multiplied, else why they did not. */
+static const char *offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host)
 {
     const evener_backend blas = {.multiply = host->multiply};
     evener_worker cpu = {.device = {&blas, .handle = host->context}};
@@ -54,7 +83,8 @@ static bool offload(evener_engine *engine, const evener_product *product, const 
 
     evener_engine_refresh_gpus(engine);
     evener_engine_find_models(engine, product->shape.type, &(evener_error){0});
-    const evener_split split = choose(engine, product, &request, host->seconds);
+    const char *reason;
+    const evener_split split = choose(engine, product, &request, host->seconds, &reason);
     double seconds = host->seconds;
     if (split.count > 0) {
         const double start = evener_now();
@@ -65,7 +95,7 @@ static bool offload(evener_engine *engine, const evener_product *product, const 
         engine->has_offloaded = true;
     }
     evener_engine_observe(engine, product->shape.type, &split, seconds);
-    return split.count > 0;
+    return split.count > 0 ? NULL : reason;
 }
 
 /* Under offload=always, for an engine with no GPU and for a product with no arithmetic. */
@@ -81,26 +111,36 @@ static bool multiply_without_gpus(evener_engine *engine, const evener_product *p
     return evener_member_is_open(&engine->members[0]) && !evener_engine_multiply_on_cpu(engine, product, why);
 }
 
+/* For a product on which the engine may not use GPUs. */
+static const char *why_without_gpus(const evener_engine *engine, const evener_shape *s)
+{
+    if (engine->open_gpus + engine->full_gpus == 0)
+        return engine->count > 1 ? "the GPUs have failed" : "there is no GPU";
+    if (engine->process != getpid())
+        return "the process was forked";
+    return evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) ? "there is nothing to multiply" : no_gain;
+}
+
 bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
                            evener_error *why)
 {
     const char unreachable = evener_engine_unreachable(engine, product);
-    bool done = false;
+    const char *reason = "the GPUs are busy with another thread's call";
 
     if (unreachable) {
         evener_describe(why, "%c lies in a GPU's memory", unreachable);
         return false;
     }
     if (!evener_engine_may_use_gpus(engine, &product->shape)) {
-        evener_describe(why, "%s", evener_engine_gpus(engine) > 0 ? no_gain : "there is no GPU");
+        evener_describe(why, "%s", why_without_gpus(engine, &product->shape));
         return engine->always && multiply_without_gpus(engine, product, why);
     }
     if (engine->always || engine->callers == 0) {
         evener_engine_lock(engine);
-        done = offload(engine, product, host);
+        reason = offload(engine, product, host);
         evener_engine_unlock(engine);
     }
-    if (!done)
-        evener_describe(why, "%s", no_gain);
-    return done;
+    if (reason)
+        evener_describe(why, "%s", reason);
+    return !reason;
 }

@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +109,15 @@ static void large(int type, int cblas, double beta)
     free(ones);
 }
 
+/* It would take a core a few seconds, but for its alpha of 0. */
+static void huge(void)
+{
+    const INTEGER side = 100, k = 10000000;
+    static double c[100 * 100];
+
+    dgemm_("N", "T", &side, &side, &k, zeros, c, &side, c, &side, zeros, c, &side);
+}
+
 static void *large_in_double(void *unused)
 {
     large(D, 0, 0);
@@ -156,6 +166,10 @@ void step(const char *name)
         in_threads(large_in_double);
     else if (strcmp(name, "fork") == 0)
         in_child();
+    else if (strcmp(name, "huge") == 0)
+        huge();
+    else if (strcmp(name, "die") == 0)
+        raise(SIGKILL);
     else if (strcmp(name, "trap") == 0)
         feenableexcept(FE_DIVBYZERO);
     else if (strcmp(name, "go") != 0 || fclose(fopen("go", "w")) != 0)

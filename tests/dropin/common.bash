@@ -43,3 +43,53 @@ exports_only() {
     run -0 objdump -p "$DROPIN"
     run -1 grep -Ev '^(libc|libdl|libpthread|libasan|libubsan|ld-.*)\.so' < <(awk '/NEEDED/ { print $2 }' <<<"$output")
 }
+
+# reported ARGUMENT...: evener exec, with a report for report_has.
+reported() {
+    LD_PRELOAD=$RUNTIME timeout -k 5 240 "$EVENER" exec --report report.json "$@"
+}
+
+# The report's routines satisfy this jq condition.
+report_has() {
+    jq -e ".routines | $1" report.json || { cat report.json; false; }
+}
+
+# unchanged COMMAND...: prints the same by itself, under evener exec, and with every product offloaded.
+unchanged() {
+    "$@" >alone
+    reported --gpus none -- "$@" | cmp - alone
+    reported -o "$ALWAYS" -- "$@" | cmp - alone
+}
+
+# A GPU did every call of these routines, and there were some.
+all_offloaded() {
+    local routine
+    for routine; do report_has ".$routine | .calls > 0 and .offloaded == .calls" || return; done
+}
+
+# numpy_runs_unchanged PYTHON
+numpy_runs_unchanged() {
+    unchanged "$1" -IW error "$SOURCE/tests/dropin/arrays.py"
+    all_offloaded {s,d,c,z}{gemm,syrk,symm,trmm,trsm}
+}
+
+# extensions_are_offloaded PYTHON LIBRARY BITS FORTRAN C ROUTINE...: see extensions.py. This never calls the
+# library's own batches: OpenBLAS 0.3.34's crash on small matrices.
+extensions_are_offloaded() {
+    local command=("$1" -I "$SOURCE/tests/dropin/extensions.py" "${@:2}")
+    reported -o "$ALWAYS" -- "${command[@]}"
+    report_has 'length % 4 == 0 and length > 0 and all(.offloaded >= .calls / 2)'
+}
+
+# extensions_work, with the same arguments: they are also passed on, whole or in the groups that need a GPU's memory,
+# and finished by the library's gemm once the GPU has failed.
+extensions_work() {
+    local command=("$1" -I "$SOURCE/tests/dropin/extensions.py" "${@:2}")
+    extensions_are_offloaded "$@"
+    reported --gpus none -- "${command[@]}"
+    report_has 'length > 0 and all(.reason == "the calls are too small")'
+    reported -o "$ALWAYS,mem=8" -- "${command[@]}"
+    report_has 'all(.offloaded == 0)'
+    EVENER_SIMULATED_FAULT=2 run -0 reported -v -o offload=always,backend=simulated,gpus=0 -- "${command[@]}"
+    says "on the CPU: a GPU failed"
+}

@@ -39,11 +39,6 @@ evener_status evener_engine_open_for(evener_engine_use use, const char *suboptio
     return EVENER_OK;
 }
 
-int evener_engine_gpus(const evener_engine *engine)
-{
-    return 1;
-}
-
 bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
 {
     return false;

@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/options.h"
 #include "base/plugin.h"
 #include "common/program.h"
+#include "engine/cache.h"
 #include "engine/engine.h"
 #include "evener/commands.h"
+#include "evener/reporter.h"
 
 enum { GPUS = 256, BACKEND, MEM, ARITHMETIC, THREADS, OFFLOAD };
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
@@ -58,23 +61,44 @@ static evener_status export_options(const evener_facts *given, evener_error *err
     return status;
 }
 
+/* Stands for the GPUs that an engine would open here. */
+static uint64_t setting_key(void)
+{
+    const evener_range place = evener_launched_place();
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof host - 1);
+    const char *const texts[] = {PACKAGE_VERSION, host, getenv("EVENER_OPTIONS"), getenv("CUDA_VISIBLE_DEVICES")};
+    uint64_t key = evener_hash(0, &place, sizeof place);
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        key = evener_hash_text(key, texts[i]);
+    return key;
+}
+
 /* The drop-in would measure beside the program, whose first products would then stay on the CPU. A GPU that cannot be
- * measured now is no reason not to run the program. */
+ * measured now is no reason not to run the program. Even asking for its name takes a second, so that is done once. */
 static evener_status cache_models(evener_error *error)
 {
+    if (evener_cache_is_complete(setting_key()))
+        return EVENER_OK;
+
     evener_engine *engine = NULL;
     const evener_status status =
         evener_engine_open_for((evener_engine_use){.offloads_only = true}, getenv("EVENER_OPTIONS"), &engine, error);
 
+    bool complete = !status && evener_engine_gpus(engine) > 0;
     for (evener_type type = EVENER_S; !status && evener_engine_gpus(engine) > 0 && type <= EVENER_Z; type++) {
         if (evener_engine_lacks_model(engine, type) && evener_engine_measure(engine, type, error))
             program_say("the GPUs cannot be measured for %cgemm now: %s", evener_type_letter(type), error->message);
+        complete &= !evener_engine_lacks_model(engine, type);
         if (evener_engine_unkept(engine)) {
             program_say("the models cannot be kept, so every program will measure again: %s",
                         evener_engine_unkept(engine));
             break;
         }
     }
+    if (complete)
+        evener_cache_set_complete(setting_key());
     evener_engine_close(engine);
     return status;
 }
@@ -115,10 +139,23 @@ static evener_status preload(const char *library, evener_error *error)
     return prepend("LD_PRELOAD", path, error);
 }
 
+/* A summary that nobody asked for is no reason not to run the program. */
+static evener_status start_reporter(bool quiet, const char *report, evener_error *error)
+{
+    const bool prints = !quiet && isatty(STDERR_FILENO);
+    const evener_status status = prints || report ? reporter_start(prints, report, error) : EVENER_OK;
+
+    if (!status || report)
+        return status;
+    program_say("there will be no summary: %s", error->message);
+    return EVENER_OK;
+}
+
 int exec_main(int argc, char **argv)
 {
     evener_facts suboptions = {0};
-    bool verbose = false;
+    bool verbose = false, quiet = false;
+    const char *report = NULL;
     const program_option options[] = {
         {"gpus", GPUS, "LIST", .doc = "The GPUs to use, such as 0,2, all or none (default: the process's share)"},
         {"backend", BACKEND, "NAME", .doc = "cuda, or simulated"},
@@ -129,6 +166,10 @@ int exec_main(int argc, char **argv)
         {"options", 'o', "NAME=VALUE,...", "Suboptions, which override those in EVENER_OPTIONS",
          .suboptions = &suboptions},
         {"verbose", 'v', NULL, "Say where each large product went", .is_given = &verbose},
+        {"quiet", 'q', NULL, "Print no summary at the end (default: print one if standard error is a terminal)",
+         .is_given = &quiet},
+        {"report", 0, "FILE", "Write the summary there, as JSON; rank N of a parallel job writes FILE.N",
+         .text = &report},
         {0}};
     const program_command command = {
         "evener exec",
@@ -143,16 +184,21 @@ int exec_main(int argc, char **argv)
 
     if (!*program)
         program_usage("name a program to run");
+    if (report && !*report)
+        program_usage("--report needs a file's name");
 
     evener_status status = export_options(&suboptions, &error);
     evener_facts_free(&suboptions);
-    if (status || (status = cache_models(&error)) || (status = preload("libevener_scalapack.so.0", &error)) ||
-        (status = preload("libevener_blas.so.0", &error)) || (status = admit_sanitizer(&error)) ||
-        (verbose && (status = set_variable("EVENER_VERBOSE", "1", &error))))
+    if (status || (status = start_reporter(quiet, report, &error)) || (status = cache_models(&error)) ||
+        (status = preload("libevener_scalapack.so.0", &error)) || (status = preload("libevener_blas.so.0", &error)) ||
+        (status = admit_sanitizer(&error)) || (verbose && (status = set_variable("EVENER_VERBOSE", "1", &error)))) {
+        reporter_dismiss();
         return program_finish(status, &error);
+    }
 
     execvp(program[0], program);
     const int code = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
     program_say("%s: %s", program[0], strerror(errno));
+    reporter_dismiss();
     return code;
 }

@@ -5,7 +5,8 @@ tools_evener_SOURCES = tools/src/evener/job_hosts.c tools/src/evener/job_hosts.h
 	tools/src/evener/needs.c tools/src/evener/needs.h tools/src/evener/node.c tools/src/evener/plot.c \
 	tools/src/evener/probe.c tools/src/evener/rank.c tools/src/evener/review.c tools/src/evener/review.h \
 	tools/src/evener/run.c tools/src/evener/script.c tools/src/evener/setup.c tools/src/evener/setup.h \
-	tools/src/evener/steps.c tools/src/evener/steps.h tools/src/evener/benchmark.c tools/src/evener/discover.c
+	tools/src/evener/steps.c tools/src/evener/steps.h tools/src/evener/benchmark.c tools/src/evener/discover.c \
+	tools/src/evener/reporter.c tools/src/evener/reporter.h tools/src/evener/summary.c tools/src/evener/summary.h
 tools_evener_CPPFLAGS = $(MPI_CPPFLAGS)
 tools_evener_LDADD = $(TOOL_LIBS) $(HWLOC_LIBS)
 

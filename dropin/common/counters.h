@@ -1,0 +1,73 @@
+/* What a program's calls came to, in a System V segment. `evener exec` makes it and names it in EVENER_ACCOUNT, the
+ * drop-ins of all the program's processes add to it, and the reporter reads it. Any of them may be killed at any time,
+ * so there is no lock. */
+#ifndef EVENER_DROPIN_COUNTERS_H
+#define EVENER_DROPIN_COUNTERS_H
+
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "blas3/call.h"
+
+/* The segment's number and its creator's pid, with a colon between them. */
+#define ACCOUNT_VARIABLE "EVENER_ACCOUNT"
+
+enum { BATCH_FAMILY = 2 * (EVENER_TRSM + 1), GRID_FAMILY, ROWS = 4 * (GRID_FAMILY + 1), SHARDS = 64, REASONS = 16 };
+
+#define FAMILY(routine, hermitian) (2 * (routine) + (hermitian))
+#define ROW(family, type) (4 * (family) + (type))
+
+typedef struct {
+    char text[16];
+} row_name;
+
+/* Such as dsyrk. */
+static inline row_name name_of_row(int row)
+{
+    const int family = row / 4;
+    const evener_shape shape = {.routine = family < BATCH_FAMILY ? (evener_level3)(family / 2) : EVENER_GEMM,
+                                .hermitian = family % 2,
+                                .count = family == BATCH_FAMILY};
+    row_name name;
+
+    snprintf(name.text, sizeof name.text, "%s%c%s", family == GRID_FAMILY ? "p" : "",
+             evener_type_letter((evener_type)(row % 4)), evener_routine_name(&shape));
+    return name;
+}
+
+typedef struct {
+    _Atomic int64_t calls, nanoseconds;
+} counter;
+
+/* The text is whole once there are calls. */
+typedef struct {
+    _Atomic uint64_t hash; /* 0 while it is free */
+    counter passed;
+    char text[232];
+} reason_counter;
+
+typedef struct {
+    /* Calls that are too small to offer. Each thread keeps to one shard, so that threads do not slow each other. */
+    counter small[SHARDS][ROWS];
+    struct {
+        counter offloaded;
+        _Atomic int64_t saved; /* nanoseconds, by estimate */
+        reason_counter reasons[REASONS];
+    } rows[ROWS];
+    atomic_uint threads;
+
+    pid_t program;
+    bool has_file;          /* one that is kept up to date */
+    _Atomic bool changed;   /* since the reporter last read */
+    _Atomic bool ending;    /* the program is */
+    _Atomic bool dismissed; /* it never began */
+    _Atomic bool closed;    /* no reporter answers any more */
+    _Atomic double due;     /* when the file may next be written, on the monotonic clock */
+
+    /* To ask for a report, add to `asked` and post. The reporter copies that to `answered` once it has written. */
+    sem_t wake;
+    atomic_uint asked, answered;
+} counters;
+
+#endif

@@ -1,0 +1,11 @@
+/* What a program's calls came to, for people and for programs. */
+#ifndef EVENER_TOOLS_SUMMARY_H
+#define EVENER_TOOLS_SUMMARY_H
+
+#include "../../../dropin/common/counters.h"
+
+/* On standard error. */
+void summary_print(const counters *account);
+evener_status summary_write(const counters *account, const char *path, evener_error *error);
+
+#endif
