@@ -13,6 +13,7 @@
 static void evener(race *r)
 {
     race_require(!evener_engine_multiply_directly(r->engine, &r->product, &race_error), "Evener");
+    json_object_set_new(r->notes, "staging_bytes_per_second", json_real(r->engine->members[1].worker.staging.rate));
 }
 
 /* A second engine would not know that the matrices are pinned. */

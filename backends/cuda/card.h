@@ -10,6 +10,8 @@
 #include "../int8/int8.h"
 #include "context.h"
 
+enum { CUDA_GRAIN = 128 };
+
 /* All that lives in a card's context. */
 typedef struct {
     cudaStream_t streams[EVENER_DEVICE_STREAMS];

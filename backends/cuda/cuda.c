@@ -82,7 +82,7 @@ static evener_status describe(const cuda_device *gpu, evener_device_info *info, 
     for (size_t i = 0; i < sizeof properties.uuid.bytes; i++)
         snprintf(info->id + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
     info->memory = (int64_t)available;
-    info->grain = 128;
+    info->grain = CUDA_GRAIN;
     info->no_int8 = cuda_lacks_int8(&properties);
     return EVENER_OK;
 }

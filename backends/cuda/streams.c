@@ -53,12 +53,40 @@ static cublasStatus_t multiply_natively(const card *gpu, const evener_operation 
                         precision_for(gpu, s.type), CUBLAS_GEMM_DEFAULT);
 }
 
+/* On an H200, cuBLAS loses a quarter of its speed if a size is odd, even with aligned columns. So the rows, columns or
+ * k past the last whole grain become a thin product of their own. */
+static cublasStatus_t multiply_in_grains(const card *gpu, const evener_operation *operation)
+{
+    enum { ALIGNED = 16, LEAST = 4 * CUDA_GRAIN };
+    const evener_shape s = evener_operation_shape(operation);
+    evener_range ranges[] = {{0, s.m}, {0, s.n}, {0, s.k}}, *cut = NULL;
+    cublasStatus_t result = CUBLAS_STATUS_SUCCESS;
+
+    for (int i = 0; i < 3 && s.m >= LEAST && s.n >= LEAST && s.k >= LEAST; i++)
+        cut = ranges[i].count % ALIGNED ? &ranges[i] : cut;
+    if (!cut)
+        return multiply_natively(gpu, operation);
+
+    const int64_t size = cut->count, whole = size / CUDA_GRAIN * CUDA_GRAIN;
+    for (int i = 0; i < 2 && result == CUBLAS_STATUS_SUCCESS; i++) {
+        evener_operation part = *operation;
+        *cut = i == 0 ? (evener_range){0, whole} : (evener_range){whole, size - whole};
+        part.views[0] = evener_view_part(&operation->views[0], ranges[0], ranges[2]);
+        part.views[1] = evener_view_part(&operation->views[1], ranges[2], ranges[1]);
+        part.views[2] = evener_view_part(&operation->views[2], ranges[0], ranges[1]);
+        if (ranges[2].first > 0)
+            part.beta[0] = 1, part.beta[1] = 0;
+        result = multiply_in_grains(gpu, &part);
+    }
+    return result;
+}
+
 static evener_status multiply(const card *gpu, const evener_operation *operation, evener_error *error)
 {
     bool done = false;
     const evener_status status = cuda_perform_int8(gpu, operation, &done, error);
 
-    return status || done ? status : check_cublas(multiply_natively(gpu, operation), "to multiply", error);
+    return status || done ? status : check_cublas(multiply_in_grains(gpu, operation), "to multiply", error);
 }
 
 static evener_status grow_events(cudaEvent_t **events, size_t *count, size_t wanted, unsigned flags,

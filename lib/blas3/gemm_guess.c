@@ -72,8 +72,7 @@ static void add_copies(evener_gemm_tuning *s, const evener_rates *rates, const e
 
     /* A panel may be as much deeper than the last as the link is faster than the products. */
     const evener_shape term = evener_plain_shape(shape->type, s->tile_m, s->tile_n, 1);
-    const double lead = evener_flops(&term) / speed * (s->staged ? fmin(rates->upload, rates->stage) : rates->upload) /
-                        (double)(size * (s->tile_m + s->tile_n));
+    const double lead = evener_flops(&term) / speed * rates->upload / (double)(size * (s->tile_m + s->tile_n));
     s->growth = fmin(fmax(lead, 1), 4);
     s->early_panels = s->tile_n >= 64 * grain ? EVENER_PANEL_SLOTS : 0;
 }

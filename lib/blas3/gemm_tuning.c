@@ -70,7 +70,8 @@ static void vary(search *s, size_t field, const int eighths[], int64_t most)
 
 static candidate refine(const evener_rates *rates, const evener_shape *shape, evener_gemm_tuning first)
 {
-    search s = {.rates = rates, .whole = shape, .sample.shape = *shape, .best = {first, INFINITY}};
+    const evener_rates for_tuning = evener_rates_for_tuning(rates);
+    search s = {.rates = &for_tuning, .whole = shape, .sample.shape = *shape, .best = {first, INFINITY}};
     const bool tall = shape->m > first.tile_m;
 
     s.sample.shape.m = evener_min(shape->m, 2 * first.tile_m);
@@ -88,6 +89,11 @@ static candidate refine(const evener_rates *rates, const evener_shape *shape, ev
     vary(&s, offsetof(evener_gemm_tuning, block_columns), (int[]){4, 16, 0}, first.tile_n);
     vary(&s, offsetof(evener_gemm_tuning, sweep), first.int8_side ? (int[]){6, 7, 9, 11, 16, 0} : (int[]){6, 11, 16, 0},
          first.sweep);
+    if (for_tuning.stage != rates->stage && isfinite(s.best.seconds)) {
+        s.rates = rates;
+        s.best.seconds = INFINITY;
+        consider(&s, s.best.tuning);
+    }
     evener_graph_free(&s.scratch);
     s.best.seconds *= (double)shape->k / (double)s.sample.shape.k;
     return s.best;

@@ -30,6 +30,17 @@ static inline bool evener_rates_of_gpu(const evener_rates *rates)
     return rates->memory > 0;
 }
 
+/* Where staging is the limit, all tunings take the same time, and a search would end at any of them, some of which are
+ * a third slower once staging keeps up. So tunings are chosen as if it stayed a little ahead of the link. */
+static inline evener_rates evener_rates_for_tuning(const evener_rates *rates)
+{
+    evener_rates ahead = *rates;
+
+    if (rates->staged && rates->stage < 1.15 * rates->upload)
+        ahead.stage = 1.15 * rates->upload;
+    return ahead;
+}
+
 /* One product whose operands lie in the device's own memory. */
 double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape);
 

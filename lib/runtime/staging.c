@@ -1,7 +1,6 @@
 #include "runtime/staging.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/range.h"
@@ -21,25 +20,30 @@ evener_status evener_staging_prepare(evener_staging *staging, const evener_devic
     return evener_pinned_replace(&staging->ring, device, EVENER_RING_SLOTS * chunk, error);
 }
 
-/* Copies out of the ring write past the caches, so a small one shows the speed of memory. The first two fault the
- * pages in, and a disturbance only adds time. */
+/* A matrix goes into a stand-in for the ring and back. That writes past the caches, so even a small one shows the speed
+ * of memory. The first rounds fault pages in and wake the threads, and a disturbance only adds time. */
 void evener_staging_measure(evener_staging *staging)
 {
-    enum { SAMPLES = 8, ROWS = 4096, COLUMNS_A_THREAD = 32 };
-    const int64_t columns = COLUMNS_A_THREAD * evener_max(staging->threads, 1), count = ROWS * columns;
-    double *memory = has_copiers(staging) ? calloc(2 * (size_t)count, sizeof *memory) : NULL, best = INFINITY;
+    enum { ROUNDS = 8, ROWS = 4096, COLUMNS_A_THREAD = 32 };
+    const int64_t columns = COLUMNS_A_THREAD * evener_max(staging->threads, 1),
+                  bytes = ROWS * columns * (int64_t)sizeof(double);
+    double best[2] = {INFINITY, INFINITY};
+    evener_shared room = {0};
+    evener_view views[2];
 
-    for (int i = 0; memory && i < SAMPLES; i++) {
-        const evener_buffer from = {0, EVENER_PINNED, .host = (char *)(memory + i % 2 * count)},
-                            to = {1, EVENER_PAGEABLE, .host = (char *)(memory + (i + 1) % 2 * count)};
-        const evener_view views[] = {evener_view_of(from, EVENER_D, EVENER_PLAIN, ROWS, ROWS, columns),
-                                     evener_view_of(to, EVENER_D, EVENER_PLAIN, ROWS, ROWS, columns)};
+    if (!has_copiers(staging) || evener_private_create(2 * bytes, &room, &(evener_error){0}))
+        return;
+    for (int i = 0; i < 2; i++)
+        views[i] =
+            evener_view_of((evener_buffer){i, i ? EVENER_PINNED : EVENER_PAGEABLE, .host = room.memory + i * bytes},
+                           EVENER_D, EVENER_PLAIN, ROWS, ROWS, columns);
+    for (int i = 0; i < 2 * ROUNDS; i++) {
         const double start = evener_now();
-        evener_copiers_copy(staging->copiers, &views[0], &views[1]);
-        best = i < 2 ? best : fmin(best, evener_now() - start);
+        evener_copiers_copy(staging->copiers, &views[i % 2], &views[!(i % 2)]);
+        best[i % 2] = fmin(best[i % 2], evener_now() - start);
     }
-    staging->rate = (double)count * sizeof *memory / best;
-    free(memory);
+    staging->rate = 2 * (double)bytes / (best[0] + best[1]);
+    evener_shared_close(&room);
 }
 
 void evener_staging_close(evener_staging *staging, const evener_device *device)
