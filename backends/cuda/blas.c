@@ -27,6 +27,34 @@ static cublasStatus_t gemm(const card *gpu, const evener_operation *operation)
                         precision_for(gpu, s.type), CUBLAS_GEMM_DEFAULT);
 }
 
+/* On an H200, cuBLAS loses a quarter of its speed if a size is odd, even with aligned columns. So the rows, columns or
+ * k past the last whole grain become a thin product of their own. */
+static cublasStatus_t gemm_in_grains(const card *gpu, const evener_operation *operation)
+{
+    enum { ALIGNED = 16, LEAST = 4 * CUDA_GRAIN };
+    const evener_shape s = evener_operation_shape(operation);
+    evener_range ranges[] = {{0, s.m}, {0, s.n}, {0, s.k}}, *cut = NULL;
+    cublasStatus_t result = CUBLAS_STATUS_SUCCESS;
+
+    for (int i = 0; i < 3 && s.m >= LEAST && s.n >= LEAST && s.k >= LEAST; i++)
+        cut = ranges[i].count % ALIGNED ? &ranges[i] : cut;
+    if (!cut)
+        return gemm(gpu, operation);
+
+    const int64_t size = cut->count, whole = size / CUDA_GRAIN * CUDA_GRAIN;
+    for (int i = 0; i < 2 && result == CUBLAS_STATUS_SUCCESS; i++) {
+        evener_operation part = *operation;
+        *cut = i == 0 ? (evener_range){0, whole} : (evener_range){whole, size - whole};
+        part.views[0] = evener_view_part(&operation->views[0], ranges[0], ranges[2]);
+        part.views[1] = evener_view_part(&operation->views[1], ranges[2], ranges[1]);
+        part.views[2] = evener_view_part(&operation->views[2], ranges[0], ranges[1]);
+        if (ranges[2].first > 0)
+            part.beta[0] = 1, part.beta[1] = 0;
+        result = gemm_in_grains(gpu, &part);
+    }
+    return result;
+}
+
 /* cuBLAS has these only for each type. They differ in nothing but what their pointers point to. */
 typedef cublasStatus_t (*symm_call)(cublasHandle_t, cublasSideMode_t, cublasFillMode_t, int, int, const void *,
                                     const void *, int, const void *, int, const void *, void *, int);
@@ -74,7 +102,7 @@ cublasStatus_t cuda_multiply(const card *gpu, const evener_operation *operation)
     cublasHandle_t handle = gpu->handles[operation->stream];
 
     if (operation->routine == EVENER_GEMM)
-        return gemm(gpu, operation);
+        return gemm_in_grains(gpu, operation);
     const bool pedantic = precision_for(gpu, operation->views[0].type) != CUBLAS_COMPUTE_64F;
     cublasStatus_t result = cublasSetMathMode(handle, pedantic ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH);
     if (result == CUBLAS_STATUS_SUCCESS)

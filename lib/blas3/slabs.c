@@ -268,6 +268,7 @@ static bool try_widths(const evener_rates *rates, const evener_shape *s, evener_
 static evener_status tune(const evener_rates *rates, const evener_shape *s, evener_tuning *tuning, evener_error *error)
 {
     evener_slab_tuning slabs = {(int64_t)rates->grain, .pinned = !(rates->staged >> !evener_square_operand(s) & 1)};
+    const evener_rates for_tuning = evener_rates_for_tuning(rates);
     evener_graph scratch = {0};
 
     while (slabs.grain > 8 && 16 * (double)(slabs.grain * s->k * evener_element_bytes(s->type)) > rates->memory)
@@ -276,13 +277,15 @@ static evener_status tune(const evener_rates *rates, const evener_shape *s, even
     slabs.height = evener_min(evener_round_up(s->k, slabs.grain), HIGHEST * slabs.grain);
     for (int tried = 0; tried < HEIGHTS; tried += isfinite(tuning->seconds) != 0) {
         slabs.resident = true;
-        slabs.resident = try_widths(rates, s, slabs, tuning, &scratch);
+        slabs.resident = try_widths(&for_tuning, s, slabs, tuning, &scratch);
         if (!slabs.resident)
-            try_widths(rates, s, slabs, tuning, &scratch);
+            try_widths(&for_tuning, s, slabs, tuning, &scratch);
         if (slabs.height == slabs.grain)
             break;
         slabs.height = evener_round_up(slabs.height / 2, slabs.grain);
     }
+    if (isfinite(tuning->seconds))
+        *tuning = predicted(rates, s, tuning->slabs, &scratch);
     evener_graph_free(&scratch);
     return isfinite(tuning->seconds) ? EVENER_OK : evener_too_little_memory(rates, s, error);
 }
