@@ -39,6 +39,7 @@ loads_driver() {
 
 @test "the back end is gemm" {
     env -u CUDA_VISIBLE_DEVICES GPU_BACKEND=opencl "$BUILD/tests/unit/gemm" # some cases use the simulated GPU
+    env -u CUDA_VISIBLE_DEVICES GPU_BACKEND=opencl "$BUILD/tests/unit/level3"
     "$BUILD/tests/unit/opencl"
 }
 

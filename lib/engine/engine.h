@@ -53,6 +53,9 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
 evener_status evener_engine_multiply_plainly(const evener_engine *engine, const evener_product *product,
                                              evener_error *error);
 
+/* Copies the lower triangle of a matrix by columns onto the upper, on the engine's cores. */
+void evener_engine_mirror(const evener_engine *engine, evener_type type, int64_t n, void *matrix, int64_t ld);
+
 /* False for memory that lies on a GPU. */
 bool evener_engine_can_reach(const evener_engine *engine, const void *memory);
 

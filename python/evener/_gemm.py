@@ -7,43 +7,19 @@ import os
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from ._library import call, int64, library, release_with, text
+from ._products import LETTERS, Array, multiply
 
-Array = NDArray[Any]
 Order = Literal["C", "F"]
 
-_ROUTINES = {np.dtype(code): f"{letter}gemm" for code, letter in zip("fdFD", "sdcz", strict=True)}
-_ROW_MAJOR, _PLAIN, _TRANSPOSED = 1, 0, 1
-
-
-def _row_pitch(x: Array) -> int:
-    """The leading dimension of a matrix that BLAS can read by rows, else 0. A lone row or column has any stride."""
-    (rows, columns), (down, along) = x.shape, x.strides
-    if not x.flags.aligned or (x.size and columns > 1 and along != x.itemsize):
-        return 0
-    if rows == 1 or not x.size:
-        return max(int(columns), 1)
-    return down // x.itemsize if down % x.itemsize == 0 and down >= columns * x.itemsize else 0
-
-
-def _operand(x: Array, dtype: np.dtype[Any]) -> tuple[Array, int, int]:
-    """The matrix, or a copy if BLAS cannot read it, with its form and leading dimension."""
-    x = x.astype(dtype, copy=False)
-    if not _row_pitch(x) and not _row_pitch(x.T):
-        x = x.copy()
-    return (x, _PLAIN, _row_pitch(x)) if _row_pitch(x) else (x, _TRANSPOSED, _row_pitch(x.T))
-
-
-def _overlap(x: Array, y: Array) -> bool:
-    """Exact for blocks of one matrix; where the proof would take long, they count as overlapping."""
-    share: Callable[..., bool] = np.may_share_memory
-    return share(x, y, max_work=10_000)
+# NumPy's own loop is faster on a stack of products with a smaller m n k.
+_LEAST_IN_STACK = 16**3
 
 
 def _check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
@@ -76,7 +52,7 @@ class Engine:
         _open_engines.add(self)
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
-        """numpy.matmul. NumPy itself gets masked arrays, stacks of matrices, and the types that BLAS lacks."""
+        """numpy.matmul. NumPy itself gets vectors, masked arrays, and the types that BLAS lacks."""
         return self._after_notices(self._matmul(a, b, out))
 
     def _after_notices(self, result: Any) -> Any:
@@ -89,35 +65,24 @@ class Engine:
         a, b = (x if isinstance(x, np.ma.MaskedArray) else np.asarray(x) for x in (a, b))
         masked = any(isinstance(x, np.ma.MaskedArray) for x in (a, b, out))
         dtype = np.promote_types(a.dtype, b.dtype)
-        if masked or dtype not in _ROUTINES or not {a.ndim, b.ndim} <= {1, 2}:
+        if masked or dtype not in LETTERS or 0 in (a.ndim, b.ndim):
             return np.matmul(a, b, out=out)
-        if a.shape[-1] != b.shape[0]:
+        if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
             raise ValueError(f"matmul: the shapes {a.shape} and {b.shape} do not match")
-        shape = a.shape[:-1] + b.shape[1:]
-        result = np.empty(shape, dtype) if out is None else out
-        _check_out(result, shape, dtype)
+        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        sides = a.shape[-2:-1] + (b.shape[-1:] if b.ndim > 1 else ())
+        if out is not None:
+            _check_out(out, stack + sides, dtype)
+        if len(sides) < 2 or 1 in sides or (stack and math.prod(sides) * a.shape[-1] < _LEAST_IN_STACK):
+            if out is None:
+                return np.matmul(a, b)
+            # NumPy 1.24 writes outside a reversed vector that it is given as out.
+            out[...] = np.matmul(a, b)
+            return out
 
-        c = np.asarray(result)
-        if a.ndim == 1:
-            a, c = a[np.newaxis], c[np.newaxis]
-        if b.ndim == 1:
-            b, c = b[:, np.newaxis], c[..., np.newaxis]
-        if not _row_pitch(c) and _row_pitch(c.T):
-            a, b, c = b.T, a.T, c.T
-        if c.dtype == dtype and _row_pitch(c) and not _overlap(c, a) and not _overlap(c, b):
-            self._gemm(a, b, c)
-        else:
-            c[...] = self._gemm(a, b, np.empty(c.shape, dtype))
-        return result[()] if out is None and not shape else result
-
-    def _gemm(self, a: Array, b: Array, c: Array) -> Array:
-        (a, form_a, lda), (b, form_b, ldb) = _operand(a, c.dtype), _operand(b, c.dtype)
-        one, zero = np.ones(1, c.dtype), np.zeros(1, c.dtype)
-        alpha, beta = (one.ctypes, zero.ctypes) if c.dtype.kind == "c" else (1, 0)
-        layout = _ROW_MAJOR, form_a, form_b, *c.shape, a.shape[1]
-        matrices = a.ctypes, lda, b.ctypes, ldb, beta, c.ctypes, _row_pitch(c)
-        call(_ROUTINES[c.dtype], self._handle, *layout, alpha, *matrices)
-        return c
+        result = np.empty(stack + sides, dtype) if out is None else out
+        multiply(self._handle, a, b, np.asarray(result), dtype)
+        return result
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike = float, order: Order = "C") -> Array:
         """numpy.empty, in memory that GPUs copy directly."""

@@ -23,18 +23,20 @@ class CTally(ctypes.Structure):
     _fields_ = [("int8", c_double), ("fallback", c_double), ("moduli", c_int)]
 
 
-def _gemm(scalar: type) -> list[type]:
+def _products(letter: str, scalar: type) -> dict[str, list[type]]:
     matrix: list[type] = [c_void_p, c_int64]
-    return [c_void_p, *[c_int] * 3, *[c_int64] * 3, scalar, *matrix, *matrix, scalar, *matrix]
+    gemm: list[type] = [c_void_p, *[c_int] * 3, *[c_int64] * 3, scalar, *matrix, *matrix, scalar, *matrix]
+    syrk: list[type] = [c_void_p, *[c_int] * 3, *[c_int64] * 2, scalar, *matrix, scalar, *matrix]
+    return {f"{letter}gemm": gemm, f"{letter}gemm_batch": [*gemm, c_int64], f"{letter}syrk": syrk}
 
 
 # These return a status, and take an error after the parameters listed.
 _FALLIBLE: dict[str, list[type]] = {
     "engine_open": [c_char_p, c_void_p],
-    "sgemm": _gemm(c_float),
-    "dgemm": _gemm(c_double),
-    "cgemm": _gemm(c_void_p),
-    "zgemm": _gemm(c_void_p),
+    **_products("s", c_float),
+    **_products("d", c_double),
+    **_products("c", c_void_p),
+    **_products("z", c_void_p),
     "model_add": [c_void_p, CPoint],
     "model_read": [c_char_p, c_void_p],
     "model_write": [c_char_p, c_void_p],
@@ -45,6 +47,7 @@ _OTHERS: dict[str, tuple[type | None, list[type]]] = {
     "engine_close": (None, [c_void_p]),
     "engine_notice": (c_char_p, [c_void_p]),
     "engine_tally": (CTally, [c_void_p]),
+    "engine_mirror": (None, [c_void_p, c_int, c_int64, c_void_p, c_int64]),
     "alloc": (c_void_p, [c_void_p, c_size_t]),
     "free": (None, [c_void_p, c_void_p]),
     "model_free": (None, [c_void_p]),

@@ -16,6 +16,7 @@ from unittest import mock
 
 import evener
 import numpy as np
+from evener._library import call
 from numpy.testing import assert_array_equal
 from numpy.typing import NDArray
 
@@ -65,6 +66,40 @@ class Matmul(unittest.TestCase):
                 for out in layouts(np.full(m + n, np.nan, dtype)):
                     self.assertIs(evener.matmul(a, b, out), out)
                     assert_array_equal(out, x @ y)
+
+    def calls_in(self, a: Array, b: Array) -> list[str]:
+        with mock.patch("evener._products.call", wraps=call) as spy:
+            self.agrees(a, b)
+        return [made.args[0] for made in spy.call_args_list]
+
+    def test_stacks_are_broadcast(self) -> None:
+        stacks = [(), (1,), (3,), (2, 1), (2, 3)]
+        for dtype, first, second in itertools.product("dF", stacks, stacks):
+            a, b = whole((*first, 17, 18), dtype), whole((*second, 18, 19), dtype)
+            self.assertEqual(self.calls_in(a, b)[0][1:], "gemm_batch" if first or second else "gemm")
+        self.agrees(whole((0, 20, 20)), whole((20, 20)))
+        self.assertRaises(ValueError, evener.matmul, whole((2, 20, 20)), whole((3, 20, 20)))
+
+    def test_stacks_in_any_layout(self) -> None:
+        x, y = whole((3, 17, 18)), whole((3, 18, 19))
+        for a, b in zip(layouts(x), layouts(y.swapaxes(1, 2).copy()), strict=True):
+            for out in layouts(np.full((3, 17, 19), np.nan)):
+                assert_array_equal(evener.matmul(a, b.swapaxes(1, 2), out), x @ y)
+        square = whole((3, 20, 20))
+        right = square @ square[::-1]
+        assert_array_equal(evener.matmul(square, square[::-1], square), right)
+
+    def test_a_times_its_transpose_is_syrk(self) -> None:
+        for dtype, shape in itertools.product("fdFD", [(5, 3), (3, 0), (70, 40), (300, 7)]):
+            for a in layouts(whole(shape, dtype)):
+                self.assertEqual({name[1:] for name in self.calls_in(a, a.T) + self.calls_in(a.T, a)} - {"syrk"}, set())
+        a = whole((6, 6))
+        self.assertEqual(self.calls_in(a, a.T), ["dsyrk"])
+        self.assertEqual(self.calls_in(a, a) + self.calls_in(a[:4], a[:5].T), ["dgemm"] * 2)
+
+    def test_vectors_and_tiny_stacks_are_left_to_numpy(self) -> None:
+        for first, second in ((9, 9), (9,)), ((9,), (2, 9, 9)), ((1, 9), (9, 9)), ((9, 9), (9, 1)), ((5, 3, 3), (3, 3)):
+            self.assertEqual(self.calls_in(whole(first), whole(second)), [])
 
     def test_no_copies(self) -> None:
         x = whole((100, 100))
@@ -124,7 +159,7 @@ class Matmul(unittest.TestCase):
             cases = [whole((side, side)) for side in range(20, 40)]
             list(pool.map(self.agrees, cases, cases))
         if (child := os.fork()) == 0:
-            os._exit(0 if evener.matmul([2.0], [3.0]) == 6 else 1)
+            os._exit(0 if (evener.matmul(np.eye(2), np.full((2, 2), 6.0)) == 6).all() else 1)
         self.assertEqual(os.waitpid(child, 0)[1], 0)
 
     def test_other_threads_run_meanwhile(self) -> None:
