@@ -53,6 +53,17 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
 evener_status evener_engine_multiply_plainly(const evener_engine *engine, const evener_product *product,
                                              evener_error *error);
 
+/* What the public calls of one routine have come to, as `evener exec` tells it of a program's. */
+typedef struct {
+    char routine[16];
+    int64_t calls, offloaded;
+    double seconds, saved;
+    const char *reason; /* why no GPU did the longest of the other calls; NULL if there are none */
+} evener_account;
+
+/* Gives that of each routine, and then false. Any thread may ask. */
+bool evener_engine_account(const evener_engine *engine, size_t index, evener_account *account);
+
 /* Copies the lower triangle of a matrix by columns onto the upper, on the engine's cores. */
 void evener_engine_mirror(const evener_engine *engine, evener_type type, int64_t n, void *matrix, int64_t ld);
 

@@ -108,8 +108,10 @@ evener_status evener_engine_multiply_on_cpu(evener_engine *engine, const evener_
     return status;
 }
 
-/* The CPU alone works outside the lock, so that such products run side by side. */
-static evener_status multiply(evener_engine *engine, const evener_product *product, bool direct, evener_error *error)
+/* The CPU alone works outside the lock, so that such products run side by side. Sets *reason if no GPU takes part, and
+ * else what the CPU alone would have taken, if it has a model. */
+static evener_status multiply(evener_engine *engine, const evener_product *product, bool direct, const char **reason,
+                              double *cpu_seconds, evener_error *error)
 {
     const evener_request request = {&engine->members[0].worker, engine->always, direct, INFINITY};
     const evener_type type = product->shape.type;
@@ -118,7 +120,10 @@ static evener_status multiply(evener_engine *engine, const evener_product *produ
 
     if (unreachable)
         return evener_fail(error, EVENER_BAD_INPUT, "%c lies in a GPU's memory; it must be in the host's", unreachable);
-    if (!evener_engine_may_use_gpus(engine, &product->shape) || !evener_rounds_to_nearest())
+    *reason = !evener_engine_may_use_gpus(engine, &product->shape) ? evener_engine_why_no_gpus(engine, &product->shape)
+              : evener_rounds_to_nearest()                         ? NULL
+                                           : "the program does not round to nearest, as GPUs do";
+    if (*reason)
         return evener_engine_multiply_on_cpu(engine, product, error);
 
     evener_engine_lock(engine);
@@ -127,10 +132,14 @@ static evener_status multiply(evener_engine *engine, const evener_product *produ
     const evener_split split = evener_engine_prepare(engine, product, &request);
     const double start = evener_now();
     if (split.count > 1 || (split.count == 1 && split.workers[0] != request.cpu)) {
+        const evener_rates *cpu = &engine->members[0].rates[type];
+        *cpu_seconds = cpu->product > 0 ? evener_predict_product(cpu, &product->shape) : 0;
         status = evener_engine_run(engine, &split, product, &request, error);
     } else if (engine->always && engine->open_gpus > 0) {
         status = why_no_gpu(engine, type, error);
     } else {
+        *reason = evener_engine_what_gpus_lack(engine, &product->shape);
+        *reason = *reason ? *reason : EVENER_NO_GAIN;
         evener_engine_unlock(engine);
         status = evener_engine_multiply_on_cpu(engine, product, error);
         const double seconds = evener_now() - start;
@@ -149,10 +158,18 @@ static evener_status multiply(evener_engine *engine, const evener_product *produ
 
 evener_status evener_engine_multiply(evener_engine *engine, const evener_product *product, evener_error *error)
 {
-    return multiply(engine, product, false, error);
+    return multiply(engine, product, false, &(const char *){NULL}, &(double){0}, error);
 }
 
 evener_status evener_engine_multiply_directly(evener_engine *engine, const evener_product *product, evener_error *error)
 {
-    return multiply(engine, product, true, error);
+    const double start = evener_now();
+    const char *reason = NULL;
+    double cpu_seconds = 0;
+    const evener_status status = multiply(engine, product, true, &reason, &cpu_seconds, error);
+    const double seconds = evener_now() - start;
+
+    if (!status)
+        evener_engine_count(engine, &product->shape, seconds, reason, cpu_seconds > 0 ? cpu_seconds - seconds : 0);
+    return status;
 }

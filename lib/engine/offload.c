@@ -2,7 +2,6 @@
 #include "engine/private.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -10,8 +9,6 @@
  * forgiven, since the first use of a kernel loads it. Past that, the program's BLAS works until the loss is only this
  * part of its time. */
 static const double forgiven_seconds = 0.2, affordable_loss = 0.04;
-
-static const char no_gain[] = "the GPUs would be no faster";
 
 /* A call that stays with the program's BLAS would feel the time that predicting takes. */
 static bool is_hopeless(const evener_engine *engine, const evener_shape *s, double most_seconds)
@@ -23,34 +20,13 @@ static bool is_hopeless(const evener_engine *engine, const evener_shape *s, doub
            1.3 * evener_staging_seconds(engine, s, EVENER_ALL_MATRICES) > most_seconds;
 }
 
-/* NULL if a GPU is open, and has the routine and a model of the type. */
-static const char *what_gpus_lack(const evener_engine *engine, const evener_shape *shape)
-{
-    const char *lack = engine->full_gpus > 0 ? "the GPUs have no room: their memory is full" : "the GPUs have failed";
-
-    for (const evener_member *gpu = engine->members + 1; gpu < engine->members + engine->count; gpu++) {
-        if (!evener_member_is_open(gpu))
-            continue;
-        const evener_device_info *info = &gpu->worker.device.info;
-        if (evener_reads_triangle(shape) && !info->all_routines && !engine->always)
-            lack = "the GPUs' back end lacks this routine";
-        else if (gpu->rates[shape->type].product > 0)
-            return NULL;
-        else
-            lack = evener_device_check_type(info, shape->type, &(evener_error){0})
-                       ? "the GPUs cannot compute in this type"
-                       : "the GPUs have no model";
-    }
-    return lack;
-}
-
 /* Empty if the product should stay with the host's BLAS, for the reason that it gives. */
 static evener_split choose(evener_engine *engine, const evener_product *product, const evener_request *request,
                            double host_seconds, const char **reason)
 {
-    if ((*reason = what_gpus_lack(engine, &product->shape)))
+    if ((*reason = evener_engine_what_gpus_lack(engine, &product->shape)))
         return (evener_split){0};
-    *reason = no_gain;
+    *reason = EVENER_NO_GAIN;
     if (!engine->always && is_hopeless(engine, &product->shape, request->most_seconds))
         return (evener_split){0};
     if (!engine->always && engine->debt > forgiven_seconds) {
@@ -63,7 +39,8 @@ static evener_split choose(evener_engine *engine, const evener_product *product,
     const double unfit = engine->tally.fallback;
     const evener_split split = evener_engine_prepare(engine, product, request);
     if (split.count == 0)
-        *reason = engine->open_gpus > 0 ? "the GPUs have no room for it" : what_gpus_lack(engine, &product->shape);
+        *reason = engine->open_gpus > 0 ? "the GPUs have no room for it"
+                                        : evener_engine_what_gpus_lack(engine, &product->shape);
     if (split.seconds <= request->most_seconds)
         return split;
     if (split.count > 0 && engine->tally.fallback == unfit) {
@@ -111,16 +88,6 @@ static bool multiply_without_gpus(evener_engine *engine, const evener_product *p
     return evener_member_is_open(&engine->members[0]) && !evener_engine_multiply_on_cpu(engine, product, why);
 }
 
-/* For a product on which the engine may not use GPUs. */
-static const char *why_without_gpus(const evener_engine *engine, const evener_shape *s)
-{
-    if (engine->open_gpus + engine->full_gpus == 0)
-        return engine->count > 1 ? "the GPUs have failed" : "there is no GPU";
-    if (engine->process != getpid())
-        return "the process was forked";
-    return evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) ? "there is nothing to multiply" : no_gain;
-}
-
 bool evener_engine_offload(evener_engine *engine, const evener_product *product, const evener_host_blas *host,
                            evener_error *why)
 {
@@ -132,7 +99,7 @@ bool evener_engine_offload(evener_engine *engine, const evener_product *product,
         return false;
     }
     if (!evener_engine_may_use_gpus(engine, &product->shape)) {
-        evener_describe(why, "%s", why_without_gpus(engine, &product->shape));
+        evener_describe(why, "%s", evener_engine_why_no_gpus(engine, &product->shape));
         return engine->always && multiply_without_gpus(engine, product, why);
     }
     if (engine->always || engine->callers == 0) {

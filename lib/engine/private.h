@@ -48,6 +48,15 @@ typedef struct {
     double due; /* 0 while no memory is held */
 } evener_idler;
 
+/* An evener_account in the making, with nanoseconds. */
+typedef struct {
+    _Atomic int64_t calls, offloaded, time, saved, longest;
+    const char *_Atomic reason;
+} evener_counts;
+
+/* For each type: each routine, its Hermitian twin, and batches. */
+enum { EVENER_ACCOUNTS = EVENER_TYPES * (2 * (EVENER_TRSM + 1) + 1) };
+
 struct evener_engine {
     pid_t process;
     bool always, measures, uses_cuda;
@@ -66,6 +75,7 @@ struct evener_engine {
     const evener_backend *_Atomic gpu_backend; /* one that can tell where memory lies, once it is open */
     evener_error notices[EVENER_MOST_NOTICES];
     atomic_size_t notices_made, notices_given;
+    evener_counts counts[EVENER_ACCOUNTS];
     atomic_int child_told; /* the process that has had the notice about fork */
 
     pthread_mutex_t lock; /* the GPUs, and all that follows */
@@ -92,8 +102,17 @@ static inline bool evener_member_is_open(const evener_member *member)
 void evener_engine_lock(evener_engine *engine);
 void evener_engine_unlock(evener_engine *engine);
 
+#define EVENER_NO_GAIN "the GPUs would be no faster"
+
 /* Whether the product is one for which a GPU may be had, and may gain. */
 bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape);
+/* If not, this says why. */
+const char *evener_engine_why_no_gpus(const evener_engine *engine, const evener_shape *shape);
+/* NULL if a GPU is open, and has the routine and a model of the type. It needs the lock. */
+const char *evener_engine_what_gpus_lack(const evener_engine *engine, const evener_shape *shape);
+/* A public call took so long. `reason` says why no GPU did it; if it is NULL one did, and saved so much. */
+void evener_engine_count(evener_engine *engine, const evener_shape *shape, double seconds, const char *reason,
+                         double saved);
 /* 'a', 'b' or 'c' for a matrix that lies on a GPU; else 0. */
 char evener_engine_unreachable(const evener_engine *engine, const evener_product *product);
 /* Those of the CPU's BLAS, as far as the engine may count on them. */

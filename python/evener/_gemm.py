@@ -1,6 +1,7 @@
 """NumPy's matmul on the engine."""
 
 import ctypes
+import itertools
 import math
 import operator
 import os
@@ -13,10 +14,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._library import call, int64, library, release_with, text
+from ._library import CAccount, call, int64, library, release_with, text
 from ._products import LETTERS, Array, multiply
 
 Order = Literal["C", "F"]
+Report = dict[str, dict[str, dict[str, Any]]]
 
 # NumPy's own loop is faster on a stack of products with a smaller m n k.
 _LEAST_IN_STACK = 16**3
@@ -103,6 +105,19 @@ class Engine:
         counts = library().evener_engine_tally(self._handle)
         return Tally(counts.int8, counts.fallback, counts.moduli)
 
+    def report(self) -> Report:
+        """What became of this engine's products so far, as `evener exec --report` gives it."""
+        routines: dict[str, dict[str, Any]] = {}
+        account = CAccount()
+        for index in itertools.count():
+            if not library().evener_engine_account(self._handle, index, ctypes.byref(account)):
+                break
+            if account.calls:
+                counts = {key: getattr(account, key) for key in ("calls", "offloaded", "seconds", "saved")}
+                reason = {"reason": account.reason.decode()} if account.reason else {}
+                routines[account.routine.decode()] = counts | reason
+        return {"routines": routines}
+
     def _free(self, address: int) -> None:
         library().evener_free(self._handle, address)
 
@@ -148,3 +163,8 @@ def empty(shape: int | Sequence[int], dtype: DTypeLike = float, order: Order = "
 def tally() -> Tally:
     """Over all of matmul's products so far."""
     return _default_engine().tally()
+
+
+def report() -> Report:
+    """What became of matmul's products so far."""
+    return _default_engine().report()

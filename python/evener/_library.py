@@ -23,6 +23,17 @@ class CTally(ctypes.Structure):
     _fields_ = [("int8", c_double), ("fallback", c_double), ("moduli", c_int)]
 
 
+class CAccount(ctypes.Structure):
+    _fields_ = [
+        ("routine", ctypes.c_char * 16),
+        ("calls", c_int64),
+        ("offloaded", c_int64),
+        ("seconds", c_double),
+        ("saved", c_double),
+        ("reason", c_char_p),
+    ]
+
+
 def _products(letter: str, scalar: type) -> dict[str, list[type]]:
     matrix: list[type] = [c_void_p, c_int64]
     gemm: list[type] = [c_void_p, *[c_int] * 3, *[c_int64] * 3, scalar, *matrix, *matrix, scalar, *matrix]
@@ -47,6 +58,7 @@ _OTHERS: dict[str, tuple[type | None, list[type]]] = {
     "engine_close": (None, [c_void_p]),
     "engine_notice": (c_char_p, [c_void_p]),
     "engine_tally": (CTally, [c_void_p]),
+    "engine_account": (ctypes.c_bool, [c_void_p, c_size_t, c_void_p]),
     "engine_mirror": (None, [c_void_p, c_int, c_int64, c_void_p, c_int64]),
     "alloc": (c_void_p, [c_void_p, c_size_t]),
     "free": (None, [c_void_p, c_void_p]),

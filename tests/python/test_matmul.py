@@ -179,6 +179,25 @@ class Matmul(unittest.TestCase):
         self.assertTrue(seen.is_set())
 
 
+class Report(unittest.TestCase):
+    def test_it_tells_what_a_gpu_did_and_why_not(self) -> None:
+        a = whole((20, 20))
+        for options, offloaded, reason in (
+            ("gpus=none", 0, "there is no GPU"),
+            ("backend=simulated,gpus=0", 0, "the GPUs would be no faster"),
+            ("backend=simulated,gpus=0,offload=always,measure=no", 1, None),
+        ):
+            engine = evener.Engine(options)
+            self.assertEqual(engine.report(), {"routines": {}})
+            for first, second in (a, a), (a, a), (a, a.T), (np.stack([a, a]).astype("F"), a.astype("f")):
+                engine.matmul(first, second)
+            routines = engine.report()["routines"]
+            found = {name: (row["calls"], row["offloaded"], row.get("reason")) for name, row in routines.items()}
+            calls = {"dgemm": 2, "dsyrk": 1, "cgemm_batch": 1}
+            self.assertEqual(found, {name: (count, count * offloaded, reason) for name, count in calls.items()})
+            self.assertGreater(routines["dgemm"]["seconds"], 0)
+
+
 class FailingGpu(unittest.TestCase):
     def test_products_are_right_and_one_warns(self) -> None:
         for operation, pinned in itertools.product(["1", "3", "9"], [False, True]):
