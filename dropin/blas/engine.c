@@ -206,7 +206,7 @@ const char *engine_prepare(evener_type type, int threads, bool patient)
             waited_in_vain = state == OPENING;
         }
     }
-    return is_ready(type) ? NULL : reasons[state];
+    return is_ready(type) ? NULL : reasons[atomic_load(&state)];
 }
 
 /* The program may trap floating-point exceptions, or look for them after the call as NumPy does. Ours are not its. */
