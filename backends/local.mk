@@ -68,7 +68,7 @@ endif
 if HAVE_OPENCL
 plugin_LTLIBRARIES += backends/backend_opencl.la
 backends_backend_opencl_la_SOURCES = backends/opencl/devices.c backends/opencl/gemm.c backends/opencl/opencl.c \
-	backends/opencl/opencl.h backends/opencl/streams.c
+	backends/opencl/opencl.h backends/opencl/signals.c backends/opencl/streams.c
 backends_backend_opencl_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 backends_backend_opencl_la_LDFLAGS = $(MODULE)
 backends_backend_opencl_la_LIBADD = $(OPENCL_LIBS) -lm

@@ -99,6 +99,26 @@ loads_driver() {
     counts 1 'offloaded$'
 }
 
+@test "the driver takes none of the program's signals" {
+    OPENBLAS_NUM_THREADS=1 run -0 with_cards $AMD:1:1 "$GUEST" signals engine:offload=always,measure=no signals product signals
+    counts 3 stack
+    [ "$(grep stack <<<"$output" | uniq | wc -l)" = 1 ]
+}
+
+@test "an engine that a child of fork opens says why it has no GPU, and multiplies" {
+    engine=engine:offload=always,measure=no
+    run -0 with_cards $AMD:1:1 "$GUEST" $engine child $engine product notices
+    says "no GPU is used: OpenCL was started before a fork"
+    run -1 with_cards $AMD:1:1 "$GUEST" $engine child $engine,backend=opencl,gpus=0
+    says "OpenCL was started before a fork"
+}
+
+@test "nothing that follows a failed kernel reaches C, though the driver goes on" {
+    # The first kernel is the one that compiles.
+    FAILING_KERNEL=2 run -0 with_cards $AMD:1:1 "$GUEST" engine:offload=always,measure=no product notices
+    says "GPU 0 has failed and is no longer used"
+}
+
 @test "a card without doubles says so, and does the other types" {
     run -0 --separate-stderr buses $INTEL:2:0
     [[ -z $output ]]

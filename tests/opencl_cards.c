@@ -1,6 +1,7 @@
 /* Preloaded, this shows PoCL's device as the GPU of each platform in CARDS, and gives sysfs a card of each vendor
  * there. An entry is VENDOR:BUS:DOUBLES, such as 1002:3:1, and spaces part the entries. No buffer may exceed 4 MiB.
- * With CUDA_STAND_IN, the back end in that file stands for CUDA's, and this for NVIDIA's driver. */
+ * With CUDA_STAND_IN, the back end in that file stands for CUDA's, and this for NVIDIA's driver.
+ * With FAILING_KERNEL=N, the Nth kernel does nothing and its event tells of a failure, but later commands go on. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/opencl.h>
 #include <dlfcn.h>
@@ -127,4 +128,29 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     if (size > LARGEST_BUFFER && !(flags & CL_MEM_ALLOC_HOST_PTR))
         abort();
     return REAL(clCreateBuffer)(context, flags, size, host, result);
+}
+
+static cl_event failed;
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                              const size_t *global, const size_t *local, cl_uint waits, const cl_event *after,
+                              cl_event *event)
+{
+    static long kernels;
+    const char *failing = getenv("FAILING_KERNEL");
+
+    if (!failing || ++kernels != strtol(failing, NULL, 10))
+        return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, after, event);
+    const cl_int result = REAL(clEnqueueMarkerWithWaitList)(queue, waits, after, event);
+    REAL(clRetainEvent)(failed = *event);
+    return result;
+}
+
+cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *value, size_t *length)
+{
+    const cl_int result = REAL(clGetEventInfo)(event, what, size, value, length);
+
+    if (event == failed && what == CL_EVENT_COMMAND_EXECUTION_STATUS && *(cl_int *)value == CL_COMPLETE)
+        *(cl_int *)value = CL_OUT_OF_RESOURCES;
+    return result;
 }

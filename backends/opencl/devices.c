@@ -2,7 +2,9 @@
 #include "opencl.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_PLATFORMS = 32, MOST_DEVICES = 64 };
 
@@ -18,6 +20,7 @@ typedef struct {
 static listed_device devices[MOST_DEVICES];
 static int device_count, gpu_count;
 static pthread_once_t listed = PTHREAD_ONCE_INIT;
+static _Atomic pid_t starter; /* the process that loaded the drivers */
 static pthread_mutex_t context_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool ask(cl_device_id id, cl_device_info what, void *value, size_t size)
@@ -128,12 +131,28 @@ static void list_devices(void)
         add_platform(platforms[i], false);
 }
 
+/* A child of fork has the drivers' state but not their threads, and would wait for ever for its first command. */
+static evener_status start(evener_error *error)
+{
+    pid_t earlier = 0;
+
+    if (!atomic_compare_exchange_strong(&starter, &earlier, getpid()) && earlier != getpid())
+        return evener_fail(error, EVENER_NO_DEVICE,
+                           "OpenCL was started before a fork, and does not survive it; start this process with exec "
+                           "or spawn");
+    pthread_once(&listed, list_devices);
+    return EVENER_OK;
+}
+
 /* Beside GPUs, a CPU device would take the cores that feed them. It can still be opened by its number. */
 int opencl_count(evener_error *why)
 {
-    (void)why;
-    pthread_once(&listed, list_devices);
-    return gpu_count ? gpu_count : device_count;
+    saved_signals programs;
+
+    opencl_save_signals(&programs, true);
+    const evener_status status = start(why);
+    opencl_restore_signals(&programs);
+    return status ? 0 : gpu_count ? gpu_count : device_count;
 }
 
 unsigned opencl_vendor(int index)
@@ -144,9 +163,11 @@ unsigned opencl_vendor(int index)
 evener_status opencl_find(int index, cl_device_id *id, cl_context *context, evener_device_info *info,
                           evener_error *error)
 {
+    const evener_status status = start(error);
     cl_int result = CL_SUCCESS;
 
-    pthread_once(&listed, list_devices);
+    if (status)
+        return status;
     if (device_count == 0)
         return evener_fail(error, EVENER_NO_DEVICE,
                            "there is no GPU %d: OpenCL has no device; install the OpenCL driver of the card's maker",

@@ -75,8 +75,10 @@ static cl_int multiply(opencl_device *device, evener_stream stream, const produc
 
     if (result != CL_SUCCESS)
         return result;
-    if (needed <= device->scratch_bytes || size <= HALF_GRAIN)
-        return call(p, &device->queues[stream], opencl_next_event(device, stream), device->scratch[stream]);
+    if (needed <= device->scratch_bytes || size <= HALF_GRAIN) {
+        cl_event *event = opencl_next_event(device, stream);
+        return event ? call(p, &device->queues[stream], event, device->scratch[stream]) : CL_OUT_OF_HOST_MEMORY;
+    }
     for (int i = 0; i < 2 && result == CL_SUCCESS; i++) {
         *longest = i == 0 ? (evener_range){0, half} : (evener_range){half, size - half};
         const product part = part_of(p, box);
@@ -108,8 +110,11 @@ evener_status opencl_compile(void *handle, evener_type type, evener_error *error
                          clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, &result),
                          {A, B, C}};
     if (result == CL_SUCCESS) {
+        saved_signals programs;
+        opencl_save_signals(&programs, false);
         if ((result = call(&one, queue, NULL, NULL)) == CL_SUCCESS)
             result = clFinish(*queue);
+        opencl_restore_signals(&programs);
         clReleaseMemObject(one.buffer);
     }
     device->compiled |= result == CL_SUCCESS ? 1U << type : 0;

@@ -50,14 +50,17 @@ static evener_status open_device(int index, int threads, void **handle, evener_d
 {
     opencl_device *device = calloc(1, sizeof *device);
     cl_device_id id = NULL;
-    evener_status status = device ? opencl_find(index, &id, &device->context, info, error) : evener_no_memory(error);
+    saved_signals programs;
 
     (void)threads;
+    opencl_save_signals(&programs, true);
+    evener_status status = device ? opencl_find(index, &id, &device->context, info, error) : evener_no_memory(error);
     for (int stream = 0; stream < EVENER_DEVICE_STREAMS && !status; stream++) {
         cl_int result;
         device->queues[stream] = clCreateCommandQueue(device->context, id, CL_QUEUE_PROFILING_ENABLE, &result);
         status = check(result, "to make a queue", error);
     }
+    opencl_restore_signals(&programs);
     if (status) {
         if (device)
             close_device(device);

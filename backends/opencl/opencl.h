@@ -5,12 +5,31 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <clblast_c.h>
 #include <evener/backend.h>
+#include <signal.h>
 
 typedef struct pinned_block {
     struct pinned_block *next;
     cl_mem buffer;
     void *memory;
 } pinned_block;
+
+typedef struct command {
+    struct command *next;
+    cl_event event; /* NULL if it could not be enqueued */
+} command;
+
+/* What a run has put in one queue, in order. */
+typedef struct {
+    command *first, *last;
+    command *confirmed; /* it has succeeded, as have all before it; or NULL */
+    bool recorded;      /* an event already stands for the last */
+} command_list;
+
+typedef struct {
+    struct sigaction actions[NSIG];
+    stack_t stack;
+    sigset_t mask;
+} saved_signals;
 
 typedef struct {
     cl_context context;
@@ -24,9 +43,9 @@ typedef struct {
     cl_mem scratch[EVENER_DEVICE_STREAMS];
     size_t scratch_bytes;
 
-    cl_event *events;
-    size_t event_count;
-    cl_event last[EVENER_DEVICE_STREAMS]; /* of the operation at a queue's end, until it is recorded; else NULL */
+    /* With no int8, a run has one thread. */
+    command_list commands[EVENER_DEVICE_STREAMS];
+    cl_event *events; /* by their numbers; the commands own them */
 } opencl_device;
 
 /* CLBlast's statuses extend OpenCL's. */
@@ -50,6 +69,12 @@ evener_status opencl_find(int index, cl_device_id *id, cl_context *context, even
 cl_int opencl_gemm(opencl_device *device, const evener_operation *operation);
 evener_status opencl_compile(void *device, evener_type type, evener_error *error);
 
+/* signals.c */
+/* Around calls that may start a driver or its compiler. With `block`, for those that may start its threads, signals
+ * wait until the end. */
+void opencl_save_signals(saved_signals *saved, bool block);
+void opencl_restore_signals(const saved_signals *saved);
+
 /* streams.c */
 evener_status opencl_begin(void *device, const evener_operation operations[], size_t count, size_t events, bool timed,
                            evener_error *error);
@@ -60,7 +85,7 @@ evener_status opencl_query(void *device, size_t event, bool *happened, evener_er
 evener_status opencl_finish(void *device, evener_error *error);
 double opencl_elapsed(void *device, size_t from, size_t to);
 void opencl_forget_events(opencl_device *device);
-/* Releases the event of the stream's last operation, and gives the place for that of the next. */
+/* The place for the event of the stream's next command; NULL if there is no memory. */
 cl_event *opencl_next_event(opencl_device *device, evener_stream stream);
 
 #endif

@@ -3,25 +3,30 @@
 
 #include <stdlib.h>
 
-static void release(cl_event *event)
-{
-    if (*event)
-        clReleaseEvent(*event);
-    *event = NULL;
-}
-
 cl_event *opencl_next_event(opencl_device *device, evener_stream stream)
 {
-    release(&device->last[stream]);
-    return &device->last[stream];
+    command_list *list = &device->commands[stream];
+    command *added = calloc(1, sizeof *added);
+
+    if (!added)
+        return NULL;
+    *(list->last ? &list->last->next : &list->first) = added;
+    list->last = added;
+    list->recorded = false;
+    return &added->event;
 }
 
 void opencl_forget_events(opencl_device *device)
 {
-    for (int stream = 0; stream < EVENER_DEVICE_STREAMS; stream++)
-        release(&device->last[stream]);
-    while (device->event_count > 0)
-        release(&device->events[--device->event_count]);
+    for (command_list *list = device->commands; list < device->commands + EVENER_DEVICE_STREAMS; list++) {
+        for (command *at = list->first, *next; at; at = next) {
+            next = at->next;
+            if (at->event)
+                clReleaseEvent(at->event);
+            free(at);
+        }
+        *list = (command_list){0};
+    }
     free(device->events);
     device->events = NULL;
 }
@@ -33,10 +38,8 @@ evener_status opencl_begin(void *handle, const evener_operation operations[], si
 
     (void)operations, (void)count, (void)timed;
     opencl_forget_events(device);
-    if (!(device->events = calloc(events + 1, sizeof(cl_event))))
-        return evener_no_memory(error);
-    device->event_count = events;
-    return EVENER_OK;
+    device->events = calloc(events + 1, sizeof(cl_event));
+    return device->events ? EVENER_OK : evener_no_memory(error);
 }
 
 static cl_int copy(opencl_device *device, const evener_operation *operation)
@@ -53,6 +56,8 @@ static cl_int copy(opencl_device *device, const evener_operation *operation)
     cl_mem workspace = device->workspace;
     char *host = evener_view_address(here);
 
+    if (!event)
+        return CL_OUT_OF_HOST_MEMORY;
     if (columns == 1 || (pitch == length && host_pitch == length))
         return up ? clEnqueueWriteBuffer(queue, workspace, CL_FALSE, offset, length * columns, host, 0, NULL, event)
                   : clEnqueueReadBuffer(queue, workspace, CL_FALSE, offset, length * columns, host, 0, NULL, event);
@@ -73,12 +78,17 @@ evener_status opencl_enqueue(void *device, const evener_operation *operation, ev
 evener_status opencl_record(void *handle, evener_stream stream, size_t event, evener_error *error)
 {
     opencl_device *device = handle;
+    command_list *list = &device->commands[stream];
     cl_int result = CL_SUCCESS;
 
-    if (!device->last[stream])
-        result = clEnqueueMarkerWithWaitList(device->queues[stream], 0, NULL, &device->last[stream]);
-    device->events[event] = device->last[stream];
-    device->last[stream] = NULL;
+    if (!list->last || list->recorded) {
+        cl_event *marker = opencl_next_event(device, stream);
+        if (!marker)
+            return evener_no_memory(error);
+        result = clEnqueueMarkerWithWaitList(device->queues[stream], 0, NULL, marker);
+    }
+    device->events[event] = list->last->event;
+    list->recorded = true;
     return check(result == CL_SUCCESS ? clFlush(device->queues[stream]) : result, "to order work", error);
 }
 
@@ -90,32 +100,50 @@ evener_status opencl_wait(void *handle, evener_stream stream, size_t event, even
                  error);
 }
 
-/* The state of a command that has failed is a negative status. */
+/* Negative if the command has failed. */
+static cl_int state_of(cl_event event)
+{
+    cl_int state = CL_QUEUED;
+    const cl_int result = clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+
+    return result == CL_SUCCESS ? state : result;
+}
+
+/* OpenCL leaves it to the driver whether the commands behind a failed one fail too, run on what it left, or never end.
+ * So each command that has ended is looked at, once. */
+static cl_int first_failure(opencl_device *device)
+{
+    for (command_list *list = device->commands; list < device->commands + EVENER_DEVICE_STREAMS; list++)
+        for (command *at = list->confirmed ? list->confirmed->next : list->first; at && at->event; at = at->next) {
+            const cl_int state = state_of(at->event);
+            if (state < 0)
+                return state;
+            if (state != CL_COMPLETE)
+                break;
+            list->confirmed = at;
+        }
+    return CL_SUCCESS;
+}
+
 evener_status opencl_query(void *handle, size_t event, bool *happened, evener_error *error)
 {
-    const opencl_device *device = handle;
-    cl_int state = CL_QUEUED;
-    const cl_int result =
-        clGetEventInfo(device->events[event], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    opencl_device *device = handle;
+    const cl_int state = state_of(device->events[event]), failure = state < 0 ? state : first_failure(device);
 
-    *happened = state == CL_COMPLETE;
-    return check(state < 0 ? state : result, "during a product", error);
+    *happened = state == CL_COMPLETE && failure == CL_SUCCESS;
+    return check(failure, "during a product", error);
 }
 
 evener_status opencl_finish(void *handle, evener_error *error)
 {
-    const opencl_device *device = handle;
+    opencl_device *device = handle;
     cl_int first = CL_SUCCESS;
 
     for (int stream = 0; stream < EVENER_DEVICE_STREAMS; stream++) {
         const cl_int result = clFinish(device->queues[stream]);
         first = first == CL_SUCCESS ? result : first;
     }
-    evener_status status = check(first, "during a product", error);
-    for (size_t event = 0; event < device->event_count && !status; event++)
-        if (device->events[event])
-            status = opencl_query(handle, event, &(bool){false}, error);
-    return status;
+    return check(first == CL_SUCCESS ? first_failure(device) : first, "during a product", error);
 }
 
 static int64_t nanoseconds_at(cl_event event)

@@ -1,10 +1,14 @@
 /* guest STEP...: a program that links libevener. `engine:SUBOPTIONS` opens one, `product` multiplies with it, `mkl64`
  * switches MKL to 64-bit integers, `call:MODULE` loads a module and calls its `call`, `bindings` lists the threads'
- * CPUs, and any other step is one of caller.c's. */
+ * CPUs, `signals` shows how signals are handled, `notices` prints the engine's, `child` leaves the remaining steps to a
+ * child of fork, and any other step is one of caller.c's. */
 #include <dlfcn.h>
 #include <err.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <evener/gemm.h>
 
@@ -26,6 +30,40 @@ static void multiply(evener_engine *engine)
             errx(1, "evener_dgemm: number %d of C is %g", i, c[i]);
 }
 
+/* A signal that this thread blocks stays pending, unless some other thread takes it and so ends the process. */
+static void show_signals(void)
+{
+    sigset_t one, before;
+    stack_t stack;
+
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action = {0};
+        sigaction(number, NULL, &action);
+        putchar(action.sa_handler == SIG_DFL ? '-' : 'h');
+    }
+    sigemptyset(&one);
+    sigaddset(&one, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &one, &before);
+    kill(getpid(), SIGALRM);
+    sigwait(&one, &(int){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sigaltstack(NULL, &stack);
+    printf(" stack %p, SIGINT blocked %d\n", stack.ss_sp, sigismember(&before, SIGINT));
+}
+
+static void go_on_in_child(void)
+{
+    int status = 1;
+
+    fflush(stdout);
+    if (fork() == 0) {
+        alarm(60);
+        return;
+    }
+    wait(&status);
+    exit(status != 0);
+}
+
 int main(int argc, char **argv)
 {
     evener_engine *engine = NULL;
@@ -37,6 +75,13 @@ int main(int argc, char **argv)
                 errx(1, "%s", error.message);
         } else if (strcmp(argv[i], "product") == 0) {
             multiply(engine);
+        } else if (strcmp(argv[i], "signals") == 0) {
+            show_signals();
+        } else if (strcmp(argv[i], "notices") == 0) {
+            for (const char *notice; (notice = evener_engine_notice(engine));)
+                puts(notice);
+        } else if (strcmp(argv[i], "child") == 0) {
+            go_on_in_child();
         } else if (strcmp(argv[i], "mkl64") == 0) {
             if (((int (*)(int))dlsym(RTLD_DEFAULT, "MKL_Set_Interface_Layer"))(1) != 1)
                 errx(1, "MKL keeps its 32-bit integers");
