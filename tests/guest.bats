@@ -76,6 +76,10 @@ limited() {
     (ulimit -f 1024 && LD_PRELOAD=$RUNTIME exec "$GUEST" "engine:$ALWAYS,gpus=0" product)
 }
 
+@test "the threads of the engine's BLAS take none of the program's signals" {
+    OPENBLAS_NUM_THREADS=2 LD_PRELOAD=$RUNTIME "$GUEST" engine:gpus=none product signals
+}
+
 @test "opening an engine does not move the calling thread, even for a moment" {
     echo 'int sched_setaffinity(void) { __builtin_trap(); }' | cc -shared -fPIC -o still.so -xc -
     OPENBLAS_NUM_THREADS=1 LD_PRELOAD=$RUNTIME:$PWD/still.so "$GUEST" engine:gpus=none product

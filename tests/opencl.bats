@@ -84,6 +84,9 @@ loads_driver() {
     with_cards "$cards" "$EVENER" init --cores none
     grep -F g=1,backend=opencl appfile_fpm
     with_cards "$cards" "$BUILD/tests/unit/opencl" beside_cuda
+    run -0 with_cards "$cards" "$GUEST" engine:arithmetic=int8,measure=no product notices
+    says "GPU 1 is not used: arithmetic=int8 cannot be used"
+    with_cards "$cards" "$EVENER" devices --cores none --arithmetic int8 --json | jq -e '[.hosts[].ranks[].gpu] == [0]'
 }
 
 @test "a batch job uses the cards of the makers whose variable is set" {
@@ -98,6 +101,34 @@ loads_driver() {
     compile caller caller "$OPENBLAS"
     EVENER_OPTIONS=offload=always EVENER_VERBOSE=1 run -0 with_cards $AMD:1:1 "$EVENER" exec -- ./caller large
     counts 1 'offloaded$'
+}
+
+@test "a short program does not wait for kernels to be compiled, and its first child is told of OpenCL" {
+    compile caller caller "$OPENBLAS"
+    # shellcheck disable=SC2016 # for the inner shell
+    EVENER_VERBOSE=1 run -0 with_cards $AMD:1:1 sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec ./caller large fork large' "$DROPIN"
+    says "would not repay compiling" "Evener has started OpenCL"
+    [ ! -e cache ]
+}
+
+@test "the driver takes none of the program's signals" {
+    OPENBLAS_NUM_THREADS=1 run -0 with_cards $AMD:1:1 "$GUEST" signals engine:offload=always,measure=no signals product signals
+    counts 3 stack
+    [ "$(grep stack <<<"$output" | uniq | wc -l)" = 1 ]
+}
+
+@test "an engine that a child of fork opens says why it has no GPU, and multiplies" {
+    engine=engine:offload=always,measure=no
+    run -0 with_cards $AMD:1:1 "$GUEST" $engine child $engine product notices
+    says "no GPU is used: OpenCL was started before a fork"
+    run -1 with_cards $AMD:1:1 "$GUEST" $engine child $engine,backend=opencl,gpus=0
+    says "OpenCL was started before a fork"
+}
+
+@test "nothing that follows a failed kernel reaches C, though the driver goes on" {
+    # The first kernel is the one that compiles.
+    FAILING_KERNEL=2 run -0 with_cards $AMD:1:1 "$GUEST" engine:offload=always,measure=no product notices
+    says "GPU 0 has failed and is no longer used"
 }
 
 @test "a card without doubles says so, and does the other types" {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -29,7 +30,14 @@ static void *load_apart(void)
     for (const char *path; (path = strtok_r(rest, " ", &rest));)
         if (!dlopen(basename(path), RTLD_LAZY | RTLD_NOLOAD))
             dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    return dlmopen(LM_ID_BASE, LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+
+    /* OpenBLAS starts its threads now, and they must take none of the program's signals. */
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    void *library = dlmopen(LM_ID_BASE, LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return library;
 }
 
 evener_status blas_open(const char *prefix, const char *suffix, void **device, evener_device_info *info,

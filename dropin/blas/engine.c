@@ -17,7 +17,9 @@ int at_thread_exit(void (*function)(void *), void *argument, void *owner) __asm_
 enum { CLOSED, OPENING, OPEN, FAILED, FORKED };
 
 static atomic_int state;
-static atomic_uint ready_types; /* a bit for each */
+static atomic_uint ready_types;                /* a bit for each */
+static atomic_uint postponed_types;            /* likewise: their calls have not yet repaid compiling */
+static _Atomic int64_t microseconds_passed[4]; /* predicted, of the calls that found a type not ready */
 static _Thread_local bool opener;
 
 static int blas_threads;
@@ -31,6 +33,7 @@ static bool rehearses;
 static struct {
     __typeof__(evener_engine_open_for) *evener_engine_open_for;
     __typeof__(evener_engine_lacks_model) *evener_engine_lacks_model;
+    __typeof__(evener_engine_must_compile) *evener_engine_must_compile;
     __typeof__(evener_engine_offload) *evener_engine_offload;
     __typeof__(evener_engine_notice) *evener_engine_notice;
     __typeof__(evener_engine_fork_notice) *evener_engine_fork_notice;
@@ -44,9 +47,9 @@ static evener_status load(evener_error *error)
     void *library = load_beside(ENGINE_LIBRARY);
 
 #define FIND(name) (loaded.name = (__typeof__(loaded.name))function_at(dlsym(library, #name)))
-    if (library && FIND(evener_engine_open_for) && FIND(evener_engine_lacks_model) && FIND(evener_engine_offload) &&
-        FIND(evener_engine_notice) && FIND(evener_engine_fork_notice) && FIND(evener_engine_tally) &&
-        FIND(feholdexcept) && FIND(fesetenv))
+    if (library && FIND(evener_engine_open_for) && FIND(evener_engine_lacks_model) &&
+        FIND(evener_engine_must_compile) && FIND(evener_engine_offload) && FIND(evener_engine_notice) &&
+        FIND(evener_engine_fork_notice) && FIND(evener_engine_tally) && FIND(feholdexcept) && FIND(fesetenv))
         return EVENER_OK;
     return evener_fail(error, EVENER_SYSTEM, "%s", dlerror());
 }
@@ -93,14 +96,22 @@ static evener_status open_engine(evener_error *error)
     return status;
 }
 
+/* exit would have to wait for the compiler. */
+static bool repays_compiling(evener_type type)
+{
+    return evener_repays(1e-6 * (double)microseconds_passed[type], EVENER_COMPILING);
+}
+
 static void get_ready(void)
 {
     opener = true;
     const evener_status status = engine ? EVENER_OK : open_engine(&failure);
-    if (!status && rehearses)
+    const bool postponed =
+        !status && !repays_compiling(next_type) && loaded.evener_engine_must_compile(engine, next_type);
+    if (!status && !postponed && rehearses)
         rehearse(next_type);
     opener = false;
-    ready_types |= status ? 0 : 1U << next_type;
+    *(postponed ? &postponed_types : &ready_types) |= status ? 0 : 1U << next_type;
     state = status ? FAILED : OPEN;
 }
 
@@ -140,7 +151,7 @@ static void before_exit(void *unused)
 static void in_child(void)
 {
     joinable = false;
-    ready_types = 0;
+    ready_types = postponed_types = 0;
     state = FORKED;
 }
 
@@ -183,7 +194,12 @@ static bool is_ready(evener_type type)
     return ready_types >> type & 1;
 }
 
-const char *engine_prepare(evener_type type, int threads, bool patient)
+static bool is_postponed(evener_type type)
+{
+    return postponed_types >> type & 1 && !repays_compiling(type);
+}
+
+const char *engine_prepare(evener_type type, int threads, double seconds, bool patient)
 {
     static const char *const reasons[] = {[CLOSED] = "the engine is opening",
                                           [OPENING] = "the engine is opening",
@@ -193,8 +209,9 @@ const char *engine_prepare(evener_type type, int threads, bool patient)
 
     if (is_ready(type))
         return NULL;
+    microseconds_passed[type] += (int64_t)(1e6 * seconds);
     /* A second time, since the engine may have been getting ready for another type. */
-    for (int round = 0; round <= patient && !is_ready(type); round++) {
+    for (int round = 0; round <= patient && !is_ready(type) && !is_postponed(type); round++) {
         int before = state;
         if ((before == CLOSED || before == OPEN) && atomic_compare_exchange_strong(&state, &before, OPENING)) {
             start(type, threads, patient);
@@ -206,6 +223,8 @@ const char *engine_prepare(evener_type type, int threads, bool patient)
             waited_in_vain = state == OPENING;
         }
     }
+    if (is_postponed(type))
+        return "the calls so far would not repay compiling the GPU's kernels, which evener exec does beforehand";
     return is_ready(type) ? NULL : reasons[atomic_load(&state)];
 }
 

@@ -7,8 +7,8 @@
 
 /* Returns NULL once the engine is ready for products of this type, else why it is not. The first call starts to open
  * it, for a BLAS with so many threads, and the first of a type to measure the GPUs if they have no model. Only a caller
- * that is `patient` waits for that. */
-const char *engine_prepare(evener_type type, int threads, bool patient);
+ * that is `patient` waits for that. The program's BLAS would take so many seconds over the call. */
+const char *engine_prepare(evener_type type, int threads, double seconds, bool patient);
 
 /* These need an engine that is ready. The first is evener_engine_offload, and prints the engine's notices. */
 bool engine_offload(const evener_product *product, const evener_host_blas *host, evener_error *why);

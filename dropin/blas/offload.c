@@ -99,7 +99,7 @@ static bool attempt(offer *o, evener_error *why)
     const bool patient = offload_always || evener_most_seconds(host.seconds) > 1e-6 * EVENER_OPENING;
     const char *reason = !o->call->own->gemm           ? "its library has no gemm, which a GPU's failure would need"
                          : !evener_rounds_to_nearest() ? ROUNDING_IS_DIRECTED
-                                                       : engine_prepare(s->type, o->timed.cores, patient);
+                                                       : engine_prepare(s->type, o->timed.cores, host.seconds, patient);
 
     if (!reason && !offload_always && timings_are_due(o->timed))
         reason = TIMING_IS_DUE;

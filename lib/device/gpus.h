@@ -3,6 +3,7 @@
 #define EVENER_DEVICE_GPUS_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include <evener/facts.h>
 
@@ -29,6 +30,12 @@ void evener_gpus_find(const char *backend, int enough, bool only_granted, evener
 
 /* A number that is not in the list goes to the first back end, which can say why it has no such GPU. */
 evener_gpu evener_gpu_numbered(const evener_gpu_list *list, int number);
+
+/* Whether it has the back end of GPU 0. A suboption that only the others refuse is no mistake of the user's. */
+static inline bool evener_gpu_is_of_first_kind(const evener_gpu_list *list, int number)
+{
+    return strcmp(evener_gpu_numbered(list, number).backend, evener_gpu_numbered(list, 0).backend) == 0;
+}
 
 /* Sets the suboptions that open it. */
 evener_status evener_gpu_choose(evener_gpu gpu, evener_facts *options, evener_error *error);

@@ -179,10 +179,10 @@ void evener_engine_tell(evener_engine *engine, const evener_error *notice)
 
 const char *evener_engine_fork_notice(const evener_engine *engine)
 {
-    return engine->uses_cuda
-               ? "Evener has started CUDA, which does not survive fork, so forked children cannot use a GPU; "
-                 "if they need one, start them with exec or spawn, or give the parent the suboption gpus=none"
-               : NULL;
+#define AFTER(what)                                                                                                    \
+    "Evener has started " what ", which does not survive fork, so forked children cannot use a GPU; "                  \
+    "if they need one, start them with exec or spawn, or give the parent the suboption gpus=none"
+    return engine->uses_cuda ? AFTER("CUDA") : engine->uses_opencl ? AFTER("OpenCL") : NULL;
 }
 
 const char *evener_engine_notice(evener_engine *engine)

@@ -95,6 +95,8 @@ bool evener_engine_offload(evener_engine *engine, const evener_product *product,
 
 /* Whether a model of this type would have to be measured. Reads the cache, and runs nothing. */
 bool evener_engine_lacks_model(evener_engine *engine, evener_type type);
+/* Whether that would also compile a GPU's kernels. Drivers keep those that were compiled for a cached model. */
+bool evener_engine_must_compile(evener_engine *engine, evener_type type);
 
 /* After evener_engine_measure: NULL, or why the next program will not find a measured model in the cache. */
 const char *evener_engine_unkept(const evener_engine *engine);
@@ -115,7 +117,7 @@ int evener_engine_gpus(const evener_engine *engine);
 /* The processes that use each of them, this one included. */
 int evener_engine_sharers(const evener_engine *engine);
 
-/* NULL, or why a child of fork cannot use CUDA. */
+/* NULL, or why a child of fork cannot use a GPU. */
 const char *evener_engine_fork_notice(const evener_engine *engine);
 
 #endif

@@ -68,8 +68,9 @@ static evener_status add_gpu(evener_engine *engine, const evener_gpu_grant *gran
     member->gpu = gpu;
     member->address = evener_gpu_numbered(&grant->found, gpu);
     engine->uses_cuda |= strcmp(member->address.backend, "cuda") == 0;
+    engine->uses_opencl |= strcmp(member->address.backend, "opencl") == 0;
     const evener_status status = open_gpu(engine, member, error);
-    if (!status || grant->listed || status == EVENER_BAD_INPUT)
+    if (!status || grant->listed || (status == EVENER_BAD_INPUT && evener_gpu_is_of_first_kind(&grant->found, gpu)))
         return status;
     if (status == EVENER_NO_ROOM) {
         member->pause = first_pause;

@@ -145,17 +145,28 @@ evener_status evener_engine_find_models(evener_engine *engine, evener_type type,
     return result;
 }
 
-bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
+static bool lacks_model(evener_engine *engine, evener_type type, bool only_compiling)
 {
     bool lacks = false;
 
     evener_engine_lock(engine);
     for (const evener_member *member = engine->members; member < engine->members + engine->count && !lacks; member++)
-        lacks = evener_member_is_open(member) && may_measure(engine, member) &&
+        lacks = evener_member_is_open(member) && (!only_compiling || member->worker.device.backend->compile) &&
+                may_measure(engine, member) &&
                 !evener_device_check_type(&member->worker.device.info, type, &(evener_error){0}) &&
                 evener_cache_find(key_of(engine, member, type)).product == 0;
     evener_engine_unlock(engine);
     return lacks;
+}
+
+bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
+{
+    return lacks_model(engine, type, false);
+}
+
+bool evener_engine_must_compile(evener_engine *engine, evener_type type)
+{
+    return lacks_model(engine, type, true);
 }
 
 void evener_engine_observe(evener_engine *engine, evener_type type, const evener_split *split, double seconds)

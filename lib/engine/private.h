@@ -59,7 +59,7 @@ enum { EVENER_ACCOUNTS = EVENER_TYPES * (2 * (EVENER_TRSM + 1) + 1) };
 
 struct evener_engine {
     pid_t process;
-    bool always, measures, uses_cuda;
+    bool always, measures, uses_cuda, uses_opencl;
     int threads, sharers;
     cpu_set_t cpus; /* those of all the process's threads; under OMP_PROC_BIND, the caller has only one */
     char processor[128];

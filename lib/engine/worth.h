@@ -13,10 +13,11 @@ static inline double evener_guess_seconds(const evener_shape *shape, double core
 
 /* What comes before a gain, with its cost in microseconds. */
 typedef enum {
-    EVENER_SPLITTING = 120,   /* choosing among devices whose models are at hand */
-    EVENER_PREDICTING = 500,  /* the same against a program's BLAS, which must be timed too */
-    EVENER_AGREEING = 10000,  /* the ranks of a job wait for each other */
-    EVENER_OPENING = 1000000, /* loading a GPU's libraries */
+    EVENER_SPLITTING = 120,      /* choosing among devices whose models are at hand */
+    EVENER_PREDICTING = 500,     /* the same against a program's BLAS, which must be timed too */
+    EVENER_AGREEING = 10000,     /* the ranks of a job wait for each other */
+    EVENER_OPENING = 1000000,    /* loading a GPU's libraries */
+    EVENER_COMPILING = 10000000, /* OpenCL's kernels, the first time on a machine */
 } evener_overhead;
 
 /* Whether work of so many seconds is long enough to bear that cost. */

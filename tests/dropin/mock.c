@@ -39,6 +39,12 @@ evener_status evener_engine_open_for(evener_engine_use use, const char *suboptio
     return EVENER_OK;
 }
 
+bool evener_engine_must_compile(evener_engine *engine, evener_type type)
+{
+    (void)engine, (void)type;
+    return false;
+}
+
 bool evener_engine_lacks_model(evener_engine *engine, evener_type type)
 {
     return false;

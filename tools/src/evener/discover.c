@@ -87,7 +87,7 @@ static evener_status discover_gpus(const choices *chosen, const job_context *con
         evener_error *unusable = &found->unusable;
         if (!status)
             found->gpu_count++;
-        else if (status == EVENER_BAD_INPUT || listed || !visible)
+        else if ((status == EVENER_BAD_INPUT && evener_gpu_is_of_first_kind(&list, gpu)) || listed || !visible)
             return evener_fail(error, status, "GPU %d: %s (--gpus chooses the GPUs to use)", gpu, error->message);
         else
             evener_describe(unusable, "%s%sGPU %d: %s", unusable->message, *unusable->message ? "; " : "", gpu,
@@ -113,7 +113,9 @@ evener_status discover_devices(const choices *chosen, const job_context *context
 
     if (shared == MAP_FAILED)
         return evener_no_memory(error);
-    shared->status = evener_fail(&shared->error, EVENER_NO_DEVICE, "a back end crashed while opening its device");
+    shared->status =
+        evener_fail(&shared->error, EVENER_NO_DEVICE,
+                    "a back end or a driver crashed while opening a device; --backend or --gpus none may avoid it");
 
     signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
     pid_t pid = fork();
