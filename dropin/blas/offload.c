@@ -148,7 +148,7 @@ static bool make_offer(offer *o, evener_error *why)
 
 static bool is_large(const evener_shape *shape)
 {
-    return offload_always || evener_repays(evener_guess_seconds(shape, 1), EVENER_PREDICTING);
+    return offload_always || evener_product_repays(shape, EVENER_PREDICTING);
 }
 
 static void next_group(blas_call *call)

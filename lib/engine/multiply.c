@@ -13,8 +13,7 @@ static double flops_needed(const evener_shape *s)
 
 bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape)
 {
-    return flops_needed(shape) > 0 &&
-           (engine->always || evener_repays(evener_guess_seconds(shape, 1), EVENER_SPLITTING)) &&
+    return flops_needed(shape) > 0 && (engine->always || evener_product_repays(shape, EVENER_SPLITTING)) &&
            engine->open_gpus + engine->full_gpus > 0 && engine->process == getpid();
 }
 

@@ -13,6 +13,7 @@ static inline double evener_guess_seconds(const evener_shape *shape, double core
 
 /* What comes before a gain, with its cost in microseconds. */
 typedef enum {
+    EVENER_LAUNCHING = 5,     /* a GPU's copies and kernel, for each product of a batch */
     EVENER_SPLITTING = 120,   /* choosing among devices whose models are at hand */
     EVENER_PREDICTING = 500,  /* the same against a program's BLAS, which must be timed too */
     EVENER_AGREEING = 10000,  /* the ranks of a job wait for each other */
@@ -23,6 +24,15 @@ typedef enum {
 static inline bool evener_repays(double seconds, evener_overhead overhead)
 {
     return seconds > 5 * 1e-6 * overhead;
+}
+
+/* The same for a product. No model is measured on the tiny ones of which a long batch may consist. */
+static inline bool evener_product_repays(const evener_shape *shape, evener_overhead overhead)
+{
+    const double seconds = evener_guess_seconds(shape, 1);
+
+    return evener_repays(seconds, overhead) &&
+           (!shape->count || evener_repays(seconds / (double)shape->count, EVENER_LAUNCHING));
 }
 
 /* The most that another way may be predicted to take, if it is to replace one of so many seconds. */

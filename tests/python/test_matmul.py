@@ -197,6 +197,11 @@ class Report(unittest.TestCase):
             self.assertEqual(found, {name: (count, count * offloaded, reason) for name, count in calls.items()})
             self.assertGreater(routines["dgemm"]["seconds"], 0)
 
+    def test_a_long_stack_of_tiny_products_stays_on_the_cpu(self) -> None:
+        engine, a = evener.Engine("backend=simulated"), whole((5000, 16, 16))
+        assert_array_equal(engine.matmul(a, a), a @ a)
+        self.assertEqual(engine.report()["routines"]["dgemm_batch"]["offloaded"], 0)
+
 
 class FailingGpu(unittest.TestCase):
     def test_products_are_right_and_one_warns(self) -> None:
