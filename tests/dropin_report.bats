@@ -77,8 +77,34 @@ sys.exit(program.wait() % 256)' "$@"
     report_has '. == {}'
     signals() { "$@" grep -E '^Sig(Blk|Ign)' /proc/self/status; }
     [ "$(LD_PRELOAD=$RUNTIME signals "$EVENER" exec --gpus none --report report.json --)" = "$(signals env)" ]
-    LD_PRELOAD=$RUNTIME run -1 timeout 60 "$EVENER" exec --gpus none --report report.json -- python3 -c 'import os; os.wait()'
+    # With __WALL, as strace waits.
+    run -1 reported --gpus none -- python3 -c 'import os; os.waitpid(-1, 0x40000000 | os.WNOHANG)'
     says ChildProcessError
+}
+
+@test "a program that adopts orphans, as the first of a container does, has no child to wait for either" {
+    adopting='import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execvp(sys.argv[1], sys.argv[1:])'
+    # shellcheck disable=SC2016 # for the inner shell
+    LD_PRELOAD=$RUNTIME run -1 timeout 60 python3 -c "$adopting" "$EVENER" exec --gpus none --report report.json -- \
+        sh -c '"$0" small; exec python3 -c "import os; os.waitpid(-1, os.WNOHANG)"' "$CALLER"
+    says ChildProcessError
+    report_has '.dgemm.calls == 2'
+}
+
+@test "the reporter ends with the program: not with its first thread, and even as another user's or unreaped" {
+    cat >late.py <<'END'
+import ctypes, os, subprocess, sys, threading, time
+def rest() -> None:
+    time.sleep(0.5)
+    subprocess.run([sys.argv[1], "small"], check=True)
+    os.setuid(os.getuid() or 65534)
+    os.kill(os.getpid(), 9)
+threading.Thread(target=rest).start()
+ctypes.CDLL(None).pthread_exit(None)
+END
+    # This reads to the end before it reaps.
+    run -247 on_terminal "$EVENER" exec --gpus none -- python3 late.py "$CALLER"
+    counts 4 "gemm: 2 calls"
 }
 
 @test "a program that is killed is accounted for, and leaves nothing behind" {
@@ -94,15 +120,21 @@ sys.exit(program.wait() % 256)' "$@"
 @test "a report goes to a pipe once, and to no place that it would harm" {
     LD_PRELOAD=$RUNTIME "$EVENER" exec --gpus none --report /dev/stdout -- "$CALLER" large large | cat >report.json
     [ "$(jq .routines.dgemm.calls report.json)" = 2 ]
-    echo 'print(1)' >script.py
-    run "$EVENER" exec --report script.py touch ran
-    refused "script.py exists"
+    echo before >log
+    LD_PRELOAD=$RUNTIME "$EVENER" exec --gpus none --report /dev/stdout -- sh -c 'echo during' >>log
+    [ "$(xargs <log)" = "before during { routines: {} }" ]
+    echo '{"input": 1}' >input.json
+    run "$EVENER" exec --report input.json touch ran
+    refused "input.json exists"
+    run "$EVENER" exec --report . touch ran
+    refused "is a folder"
     run "$EVENER" exec --report nowhere/report.json touch ran
     refused "nowhere/report.json"
     [ ! -e ran ]
 }
 
 @test "each rank has its own report, and its number on verbose lines" {
+    ln -s elsewhere.json report.json
     run -0 mpi -np 2 env LD_PRELOAD="$RUNTIME" "$EVENER" exec -v --gpus none --report report.json -- "$CALLER" large
     for rank in 0 1; do
         counts 1 "^evener: rank $rank: dgemm_ m=410"

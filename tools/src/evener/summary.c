@@ -1,6 +1,7 @@
 #include "evener/summary.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 
@@ -78,17 +79,37 @@ static json_t *as_json(const counters *account)
     return NULL;
 }
 
-evener_status summary_write(const counters *account, const char *path, evener_error *error)
+/* NULL when out of memory. */
+static char *as_text(const counters *account)
 {
     json_t *report = as_json(account);
+    char *text = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+
+    json_decref(report);
+    return text;
+}
+
+evener_status summary_write(const counters *account, const char *path, evener_error *error)
+{
+    char *text = as_text(account);
     evener_output output;
-    evener_status status = report ? evener_output_open(&output, path, error) : evener_no_memory(error);
+    evener_status status = text ? evener_output_open(&output, path, error) : evener_no_memory(error);
 
     if (!status) {
-        json_dumpf(report, output.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-        fputc('\n', output.stream);
+        fprintf(output.stream, "%s\n", text);
         status = evener_output_commit(&output, error);
     }
-    json_decref(report);
+    free(text);
+    return status;
+}
+
+evener_status summary_send(const counters *account, int descriptor, evener_error *error)
+{
+    char *text = as_text(account);
+    evener_status status = text ? EVENER_OK : evener_no_memory(error);
+
+    if (text && dprintf(descriptor, "%s\n", text) < 0)
+        status = evener_fail(error, EVENER_SYSTEM, "%s", strerror(errno));
+    free(text);
     return status;
 }

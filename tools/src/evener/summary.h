@@ -7,5 +7,9 @@
 /* On standard error. */
 void summary_print(const counters *account);
 evener_status summary_write(const counters *account, const char *path, evener_error *error);
+evener_status summary_send(const counters *account, int descriptor, evener_error *error);
+
+/* Tells a report from other JSON. */
+#define SUMMARY_BEGINNING "{\n  \"routines\": "
 
 #endif
