@@ -159,11 +159,11 @@ static void inherit_access(int draft, const char *path)
         fchmod(draft, old.st_mode); /* a change of owner clears the set-ID bits */
 }
 
-evener_status evener_output_commit(evener_output *output, evener_error *error)
+evener_status evener_output_commit(evener_output *output, evener_status status, evener_error *error)
 {
     bool in_place = !output->draft[0];
-    bool written =
-        fflush(output->stream) == 0 && !ferror(output->stream) && (in_place || fsync(fileno(output->stream)) == 0);
+    bool written = !status && fflush(output->stream) == 0 && !ferror(output->stream) &&
+                   (in_place || fsync(fileno(output->stream)) == 0);
 
     if (written && !in_place)
         inherit_access(fileno(output->stream), output->path);
@@ -171,7 +171,7 @@ evener_status evener_output_commit(evener_output *output, evener_error *error)
         close_stream(output);
         return EVENER_OK;
     }
-    evener_status status = evener_file_error(error, output->path);
+    status = status ? status : evener_file_error(error, output->path);
     evener_output_discard(output);
     return status;
 }

@@ -37,7 +37,8 @@ typedef struct {
 /* Write to output->stream without checking, then commit: that reports any failure and leaves the old file alone.
  * A link is followed, and a device or pipe is written in place. The thread that opens also commits or discards. */
 evener_status evener_output_open(evener_output *output, const char *path, evener_error *error);
-evener_status evener_output_commit(evener_output *output, evener_error *error);
+/* Discards the output instead if `status`, that of the writing, is a failure. */
+evener_status evener_output_commit(evener_output *output, evener_status status, evener_error *error);
 void evener_output_discard(evener_output *output);
 
 /* Before the work: refuses a path that cannot be written, or that holds a file of another `kind`, which is one with

@@ -99,14 +99,23 @@ evener_status evener_parse_bytes(const char *what, const char *text, int64_t *va
     return EVENER_OK;
 }
 
+evener_label evener_format(const char *format, ...)
+{
+    evener_label label;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
 evener_label evener_bytes_label(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    evener_label label;
     size_t unit = 0;
 
     for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
         bytes /= 1024;
-    snprintf(label.text, sizeof label.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
-    return label;
+    return evener_format("%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }

@@ -24,8 +24,11 @@ evener_status evener_parse_real(const char *what, const char *text, double *valu
 evener_status evener_parse_bytes(const char *what, const char *text, int64_t *value, evener_error *error);
 
 typedef struct {
-    char text[32];
+    char text[256];
 } evener_label;
+
+/* As printf, for a short text that needs no freeing. A longer one is cut. */
+__attribute__((format(printf, 1, 2))) evener_label evener_format(const char *format, ...);
 
 /* Such as "1.5 GiB". */
 evener_label evener_bytes_label(double bytes);

@@ -99,11 +99,10 @@ static header header_of(const char *line, const evener_table_format *format)
 
 static evener_status check_format(const evener_table_format *format, const char *value, evener_error *error)
 {
-    char ours[64];
+    const evener_label ours = evener_format("%s %d", format->name, format->version);
 
-    snprintf(ours, sizeof ours, "%s %d", format->name, format->version);
-    if (strncasecmp(value, "evener", 6) == 0 && strcasecmp(value, ours) != 0)
-        return evener_fail(error, EVENER_BAD_INPUT, "the format is '%s', and this Evener reads '%s'", value, ours);
+    if (strncasecmp(value, "evener", 6) == 0 && strcasecmp(value, ours.text) != 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "the format is '%s', and this Evener reads '%s'", value, ours.text);
     return EVENER_OK;
 }
 

@@ -134,14 +134,14 @@ evener_status evener_npy_read_head(FILE *stream, int64_t bytes, evener_matrix_fi
 
 void evener_npy_write_head(FILE *stream, const evener_matrix_file *matrix)
 {
-    char shape[48] = "", dict[WRITTEN_HEAD];
+    evener_label shape = {""};
 
     if (matrix->dimensions == 2)
-        snprintf(shape, sizeof shape, "%" PRId64 ", %" PRId64, matrix->rows, matrix->columns);
+        shape = evener_format("%" PRId64 ", %" PRId64, matrix->rows, matrix->columns);
     if (matrix->dimensions == 1)
-        snprintf(shape, sizeof shape, "%" PRId64 ",", matrix->rows * matrix->columns);
-    snprintf(dict, sizeof dict, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", NATIVE,
-             matrix->element.kind, matrix->element.bytes, shape);
+        shape = evener_format("%" PRId64 ",", matrix->rows * matrix->columns);
+    const evener_label dict = evener_format("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", NATIVE,
+                                            matrix->element.kind, matrix->element.bytes, shape.text);
     fprintf(stream, "%s%c%c%c%c%-*s\n", EVENER_NPY_MAGIC, 1, 0, WRITTEN_HEAD - BEFORE_DICT, 0,
-            WRITTEN_HEAD - BEFORE_DICT - 1, dict);
+            WRITTEN_HEAD - BEFORE_DICT - 1, dict.text);
 }

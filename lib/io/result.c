@@ -69,17 +69,13 @@ evener_status evener_result_open(evener_result *result, const char *path, bool s
     return status;
 }
 
-evener_status evener_result_commit(evener_result *result, evener_error *error)
+evener_status evener_result_commit(evener_result *result, evener_status status, evener_error *error)
 {
     const int descriptor = fileno(result->output.stream);
-    char self[32];
+    const evener_label self = evener_format("/proc/self/fd/%d", descriptor);
 
-    snprintf(self, sizeof self, "/proc/self/fd/%d", descriptor);
-    if (result->nameless &&
-        (fsync(descriptor) != 0 || linkat(AT_FDCWD, self, AT_FDCWD, result->output.draft, AT_SYMLINK_FOLLOW) != 0)) {
-        const evener_status status = evener_file_error(error, result->output.path);
-        evener_output_discard(&result->output);
-        return status;
-    }
-    return evener_output_commit(&result->output, error);
+    if (!status && result->nameless &&
+        (fsync(descriptor) != 0 || linkat(AT_FDCWD, self.text, AT_FDCWD, result->output.draft, AT_SYMLINK_FOLLOW) != 0))
+        status = evener_file_error(error, result->output.path);
+    return evener_output_commit(&result->output, status, error);
 }

@@ -15,6 +15,6 @@ typedef struct {
  * or discard its output, and do not close `c`. */
 evener_status evener_result_open(evener_result *result, const char *path, bool shared, evener_matrix_file *c,
                                  evener_error *error);
-evener_status evener_result_commit(evener_result *result, evener_error *error);
+evener_status evener_result_commit(evener_result *result, evener_status status, evener_error *error);
 
 #endif

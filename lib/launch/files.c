@@ -130,10 +130,9 @@ static evener_status print_to(const char *path, printer *print, const evener_lau
 
     if (status)
         return status;
-    if (!(status = print(output.stream, ranks, count, error)))
-        return evener_output_commit(&output, error);
-    evener_output_discard(&output);
-    return evener_fail(error, status, "%s: %s", path, error->message);
+    if ((status = print(output.stream, ranks, count, error)))
+        evener_describe(error, "%s: %s", path, error->message);
+    return evener_output_commit(&output, status, error);
 }
 
 evener_status evener_launch_write(evener_launch_file kind, const char *path, const evener_launch_rank ranks[],

@@ -57,11 +57,7 @@ static evener_status check_site(const evener_site *site, const evener_needs *nee
 
 static evener_label clock_time(int64_t seconds)
 {
-    evener_label label;
-
-    snprintf(label.text, sizeof label.text, "%" PRId64 ":%02d:%02d", seconds / 3600, (int)(seconds / 60 % 60),
-             (int)(seconds % 60));
-    return label;
+    return evener_format("%" PRId64 ":%02d:%02d", seconds / 3600, (int)(seconds / 60 % 60), (int)(seconds % 60));
 }
 
 static void print_slurm(FILE *stream, const evener_site *site, const evener_needs *needs)

@@ -169,7 +169,7 @@ evener_status evener_model_write(const char *path, const evener_model *model, ev
     for (const evener_point *point = model->points; point < model->points + model->count; point++)
         evener_table_write_row(output.stream, "%" PRId64 "\t%.9g\t%.3g\t%" PRId64 "\n", point->d, point->time,
                                point->interval, point->repetitions);
-    return evener_output_commit(&output, error);
+    return evener_output_commit(&output, EVENER_OK, error);
 }
 
 void evener_model_free(evener_model *model)

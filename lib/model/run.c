@@ -256,7 +256,7 @@ static evener_status write_ranks(const evener_run *run, evener_error *error)
     if (!status && !(status = evener_output_open(&output, path, error))) {
         json_dumpf(root, output.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
         fputc('\n', output.stream);
-        status = evener_output_commit(&output, error);
+        status = evener_output_commit(&output, EVENER_OK, error);
     }
     json_decref(root);
     return status;
@@ -287,7 +287,7 @@ static evener_status copy_model(const char *from, const char *name, const char *
         return status;
     if (!(status = evener_text_read(source, &text, error)) && !(status = evener_output_open(&output, target, error))) {
         fputs(text, output.stream);
-        status = evener_output_commit(&output, error);
+        status = evener_output_commit(&output, EVENER_OK, error);
     }
     free(text);
     return status;

@@ -1,6 +1,7 @@
 #include "mpi/distributed.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "engine/engine.h"
@@ -13,6 +14,7 @@ typedef struct {
     evener_distributed *handle;
     evener_matrix_distribution distribution;
     evener_workload work;
+    evener_pool pool;
     double began;
     int blas_threads; /* to restore */
     bool begun;       /* C may have changed, on some rank */
@@ -30,6 +32,7 @@ static evener_status begin(call *c, MPI_Comm comm, evener_status status, evener_
     c->blas_threads = evener_engine_limit_blas(c->handle->engine);
     c->handle->report = (evener_distributed_report){0};
     c->work.seconds = INFINITY;
+    c->distribution.pool = &c->pool;
     MPI_Comm_dup(comm, &c->distribution.comm);
     MPI_Comm_rank(comm, &c->distribution.rank);
     MPI_Comm_size(comm, &c->distribution.ranks);
@@ -128,8 +131,8 @@ static evener_status run(call *c, evener_error *error)
 static void end(call *c)
 {
     evener_engine_restore_blas(c->handle->engine, c->blas_threads);
-    evener_workload_free(&c->work);
-    evener_matrix_distribution_free(&c->distribution);
+    free(c->work.tiles);
+    evener_pool_free(&c->pool);
     MPI_Comm_free(&c->distribution.comm);
 }
 

@@ -104,7 +104,7 @@ static evener_status make_room(evener_matrix_distribution *distribution, const s
 
     for (int pass = 0; pass < 2; pass++) {
         if (pass == 1 &&
-            (total > INT_MAX / 2 || !(distribution->ranges = calloc(total + 1, sizeof *distribution->ranges))))
+            (total > INT_MAX / 2 || !(distribution->ranges = evener_take(distribution->pool, total, evener_range))))
             return evener_fail(error, EVENER_NO_ROOM, "no room for the ranks' %zu ranges", total);
         total = 0;
         for (int rank = 0; rank < distribution->ranks; rank++) {
@@ -175,20 +175,18 @@ evener_status evener_matrix_distribution_gather(evener_matrix_distribution *dist
 {
     const size_t ranks = (size_t)distribution->ranks;
     const bool unread = distribution->shape.alpha[0] == 0 && distribution->shape.alpha[1] == 0;
-    summary *summaries = calloc(ranks, sizeof *summaries);
-    int *counts = calloc(2 * ranks, sizeof *counts);
+    summary *summaries = evener_take(distribution->pool, ranks, summary);
+    int *counts = evener_take(distribution->pool, 2 * ranks, int);
 
-    distribution->local = calloc(ranks, sizeof *distribution->local);
-    if (!summaries || !counts || !distribution->local)
-        status = evener_no_memory(error);
-    else if (!status)
+    distribution->local = evener_take(distribution->pool, ranks, evener_local_parts);
+    if (!status && !(status = evener_pool_check(distribution->pool, error)))
         status = check_shape(&distribution->shape, error);
     if (unread)
         distribution->parts[EVENER_A] = distribution->parts[EVENER_B] = (evener_part){0};
     for (evener_matrix matrix = EVENER_A; !status && matrix <= EVENER_RESULT; matrix++)
         status = check_part(&distribution->shape, matrix, &distribution->parts[matrix], error);
     if (!evener_all_fine(distribution->comm, &status, error))
-        goto end;
+        return status;
 
     const summary mine = summarise(distribution);
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, summaries, sizeof mine, MPI_BYTE, distribution->comm);
@@ -196,21 +194,11 @@ evener_status evener_matrix_distribution_gather(evener_matrix_distribution *dist
     if (!status)
         status = make_room(distribution, summaries, counts, counts + ranks, error);
     if (!evener_all_fine(distribution->comm, &status, error))
-        goto end;
+        return status;
 
     exchange_ranges(distribution, counts, counts + ranks);
     distribution->shape.k = unread ? 0 : distribution->shape.k;
     for (evener_matrix matrix = EVENER_A; !status && matrix <= EVENER_B; matrix++)
         status = check_cover(distribution, matrix, error);
-    status = evener_agree(distribution->comm, status, error);
-end:
-    free(summaries);
-    free(counts);
-    return status;
-}
-
-void evener_matrix_distribution_free(evener_matrix_distribution *distribution)
-{
-    free(distribution->local);
-    free(distribution->ranges);
+    return evener_agree(distribution->comm, status, error);
 }

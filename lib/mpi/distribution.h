@@ -4,6 +4,7 @@
 
 #include <evener/distributed.h>
 
+#include "base/array.h"
 #include "mpi/piece.h"
 
 enum { EVENER_ROWS, EVENER_COLUMNS };
@@ -17,6 +18,7 @@ typedef struct {
     int rank, ranks;
     evener_shape shape;   /* without leading dimensions; k is 0 if alpha is */
     evener_part parts[3]; /* this rank's */
+    evener_pool *pool;    /* for all that lasts as long as the call */
 
     evener_local_parts *local; /* by rank */
     evener_range *ranges;      /* all of theirs */
@@ -24,10 +26,9 @@ typedef struct {
 } evener_matrix_distribution;
 
 /* Collective, with an agreed status. Checks the fields up to `parts` and fills in the rest. `status` is that of the
- * caller's own checks. Free the distribution in any case. */
+ * caller's own checks. */
 evener_status evener_matrix_distribution_gather(evener_matrix_distribution *distribution, evener_status status,
                                                 evener_error *error);
-void evener_matrix_distribution_free(evener_matrix_distribution *distribution);
 
 /* The axis of A or B, as stored, that k runs along. */
 static inline int evener_k_axis(const evener_shape *shape, evener_matrix matrix)

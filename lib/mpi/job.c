@@ -61,6 +61,22 @@ evener_status evener_agree(MPI_Comm comm, evener_status mine, evener_error *erro
     return (evener_status)status;
 }
 
+void *evener_gather(MPI_Comm comm, const void *mine, size_t bytes, evener_status *status, evener_error *error)
+{
+    int ranks;
+
+    MPI_Comm_size(comm, &ranks);
+    void *all = calloc((size_t)ranks, bytes);
+    if (!all)
+        *status = evener_no_memory(error);
+    if (!evener_all_fine(comm, status, error)) {
+        free(all);
+        return NULL;
+    }
+    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm);
+    return all;
+}
+
 evener_status evener_job_find_file(const evener_job *job, const char *path, evener_error *error)
 {
     struct {

@@ -39,6 +39,10 @@ static inline bool evener_all_fine(MPI_Comm comm, evener_status *status, evener_
     return !mine && !*status;
 }
 
+/* Collective. Agrees on *status and, if all is fine, gives every rank an array of all the ranks' `bytes`, to be freed.
+ * Otherwise it gives NULL. */
+void *evener_gather(MPI_Comm comm, const void *mine, size_t bytes, evener_status *status, evener_error *error);
+
 /* Collective, with an agreed status. Binds the process by the suboptions threads and g, then sets threads in
  * `options` and OMP_NUM_THREADS in the environment. Call it before a BLAS is loaded. */
 evener_status evener_job_bind(evener_job *job, evener_facts *options, evener_error *error);

@@ -138,7 +138,8 @@ evener_status evener_panels_make(const evener_matrix_distribution *distribution,
     const size_t room = s.count + (size_t)(distribution->shape.k / deepest) + 1;
     group *groups = calloc(s.count + 1, sizeof *groups);
 
-    *panels = (evener_panels){.k = calloc(room, sizeof *panels->k), calloc(room, sizeof *panels->ranges)};
+    *panels = (evener_panels){.k = evener_take(distribution->pool, room, evener_index_set),
+                              evener_take(distribution->pool, room, evener_range)};
     const bool fine = cut && groups && panels->k && panels->ranges;
     if (fine) {
         for (int i = 0; i < 2 * distribution->ranks; i++)
@@ -155,10 +156,4 @@ evener_status evener_panels_make(const evener_matrix_distribution *distribution,
     free(groups);
     free(s.segments);
     return fine ? EVENER_OK : evener_no_memory(error);
-}
-
-void evener_panels_free(evener_panels *panels)
-{
-    free(panels->k);
-    free(panels->ranges);
 }

@@ -13,10 +13,8 @@ typedef struct {
 } evener_panels;
 
 /* For the block of C with these rows and columns. First come the panels that need nothing from others. The rest
- * start at a different place for each rank (Cannon 1969), so that not all ask one owner at once. Free it in any case.
- */
+ * start at a different place for each rank (Cannon 1969), so that not all ask one owner at once. */
 evener_status evener_panels_make(const evener_matrix_distribution *distribution, const evener_index_set block[2],
                                  int64_t deepest, evener_panels *panels, evener_error *error);
-void evener_panels_free(evener_panels *panels);
 
 #endif

@@ -133,21 +133,19 @@ static evener_status deal(const evener_distributed *h, const evener_matrix_distr
 static evener_status propose(const evener_distributed *h, const evener_matrix_distribution *distribution,
                              double own_seconds, evener_workload *work, evener_error *error)
 {
-    evener_point mine[POINTS], *points = calloc((size_t)distribution->ranks, sizeof mine);
-    int64_t *shares = calloc((size_t)distribution->ranks, sizeof *shares);
-    evener_status status = points && shares ? EVENER_OK : evener_no_memory(error);
+    evener_point mine[POINTS],
+        *points = evener_take(distribution->pool, (size_t)distribution->ranks * POINTS, evener_point);
+    int64_t *shares = evener_take(distribution->pool, (size_t)distribution->ranks, int64_t);
+    evener_status status = evener_pool_check(distribution->pool, error);
 
-    if (evener_all_fine(distribution->comm, &status, error)) {
-        model_rank(h, distribution, own_seconds, mine);
-        MPI_Gather(mine, sizeof mine, MPI_BYTE, points, sizeof mine, MPI_BYTE, 0, distribution->comm);
-        if (distribution->rank == 0)
-            partition(distribution, points, shares);
-        MPI_Bcast(shares, distribution->ranks, MPI_INT64_T, 0, distribution->comm);
-        status = evener_agree(distribution->comm, deal(h, distribution, shares, work, error), error);
-    }
-    free(points);
-    free(shares);
-    return status;
+    if (!evener_all_fine(distribution->comm, &status, error))
+        return status;
+    model_rank(h, distribution, own_seconds, mine);
+    MPI_Gather(mine, sizeof mine, MPI_BYTE, points, sizeof mine, MPI_BYTE, 0, distribution->comm);
+    if (distribution->rank == 0)
+        partition(distribution, points, shares);
+    MPI_Bcast(shares, distribution->ranks, MPI_INT64_T, 0, distribution->comm);
+    return evener_agree(distribution->comm, deal(h, distribution, shares, work, error), error);
 }
 
 evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_distribution *distribution,
@@ -172,17 +170,10 @@ evener_status evener_rebalance(const evener_distributed *h, const evener_matrix_
     status = propose(h, distribution, own, &other, error);
     if (!status &&
         (other.seconds = longest(distribution, predict_work(h, distribution, &other))) < worthwhile * work->seconds) {
-        evener_workload_free(work);
+        free(work->tiles);
         *work = other;
     } else {
-        evener_workload_free(&other);
+        free(other.tiles);
     }
     return status;
-}
-
-void evener_workload_free(evener_workload *work)
-{
-    for (size_t i = 0; i < work->count; i++)
-        evener_tile_free(&work->tiles[i]);
-    free(work->tiles);
 }

@@ -12,9 +12,8 @@ typedef struct {
     double seconds;     /* the slowest rank's predicted time; infinite if there is none */
 } evener_workload;
 
-/* Collective, with an agreed status. k is positive. */
+/* Collective, with an agreed status. k is positive. Free the tiles in any case. */
 evener_status evener_rebalance(const evener_distributed *handle, const evener_matrix_distribution *distribution,
                                evener_workload *work, evener_error *error);
-void evener_workload_free(evener_workload *work);
 
 #endif

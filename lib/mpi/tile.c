@@ -1,7 +1,5 @@
 #include "mpi/tile.h"
 
-#include <stdlib.h>
-
 #include "engine/engine.h"
 #include "model/network.h"
 #include "summa/panel.h"
@@ -92,7 +90,8 @@ evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distri
     const int64_t rows = owner[EVENER_ROWS].size, columns = tile->columns.count;
 
     tile->block[EVENER_ROWS] = owner[EVENER_ROWS];
-    if (!(tile->block[EVENER_COLUMNS].ranges = calloc(owner[EVENER_COLUMNS].count, sizeof(evener_range))))
+    if (!(tile->block[EVENER_COLUMNS].ranges =
+              evener_take(distribution->pool, owner[EVENER_COLUMNS].count, evener_range)))
         return evener_no_memory(error);
     select_columns(&owner[EVENER_COLUMNS], tile->columns, &tile->block[EVENER_COLUMNS]);
     const evener_status status = evener_panels_make(
@@ -100,7 +99,8 @@ evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distri
     if (status)
         return status;
     for (int axis = 0; axis < 2; axis++)
-        if (!(tile->scratch[axis] = calloc(2 * distribution->longest + tile->panels.longest, sizeof(evener_index_run))))
+        if (!(tile->scratch[axis] =
+                  evener_take(distribution->pool, 2 * distribution->longest + tile->panels.longest, evener_index_run)))
             return evener_no_memory(error);
 
     for (size_t panel = 0; panel < tile->panels.count; panel++)
@@ -111,14 +111,6 @@ evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distri
         evener_ring_reserve(&h->rings[EVENER_RESULT], 0,
                             rows * columns * evener_element_bytes(distribution->shape.type));
     return EVENER_OK;
-}
-
-void evener_tile_free(evener_tile *tile)
-{
-    free(tile->block[EVENER_COLUMNS].ranges);
-    evener_panels_free(&tile->panels);
-    free(tile->scratch[0]);
-    free(tile->scratch[1]);
 }
 
 /* Where the engine finds the tile's C. */

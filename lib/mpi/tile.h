@@ -31,6 +31,5 @@ void evener_tile_list(const evener_distributed *handle, const evener_matrix_dist
                       const evener_tile *tile, size_t first);
 evener_product evener_tile_product(const evener_distributed *handle, const evener_matrix_distribution *distribution,
                                    const evener_tile *tile, size_t panel);
-void evener_tile_free(evener_tile *tile);
 
 #endif

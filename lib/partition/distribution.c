@@ -205,10 +205,7 @@ evener_status evener_distribution_write(const char *path, const evener_distribut
         evener_table_write_head(output.stream, &format, &facts);
         for (size_t rank = 0; rank < distribution->count && !status; rank++)
             status = write_part(output.stream, rank, &distribution->parts[rank], error);
-        if (status)
-            evener_output_discard(&output);
-        else
-            status = evener_output_commit(&output, error);
+        status = evener_output_commit(&output, status, error);
     }
     evener_facts_free(&facts);
     return status;

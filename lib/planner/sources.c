@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "platform/hosts.h"
 
 static const evener_run *latest_run(const evener_cluster *cluster)
@@ -177,12 +178,9 @@ static bool is_directory(const char *path)
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
 }
 
-static evener_host_name invent_name(const evener_cluster *cluster)
+static evener_label invent_name(const evener_cluster *cluster)
 {
-    evener_host_name name;
-
-    snprintf(name.text, sizeof name.text, "node%zu", cluster->host_count);
-    return name;
+    return evener_format("node%zu", cluster->host_count);
 }
 
 evener_status evener_cluster_add_copies(evener_cluster *cluster, const char *path, const char *host, size_t copies,

@@ -5,29 +5,30 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/words.h"
 #include "platform/cgroup.h"
 
-static bool is_launcher(const char *process)
+static bool is_launcher(pid_t process)
 {
+    char program[PATH_MAX];
 
-    char link[PATH_MAX], program[PATH_MAX];
-    evener_error ignored;
-
-    return !evener_path(link, &ignored, "%s/exe", process) && realpath(link, program) &&
+    return realpath(evener_format("/proc/%d/exe", process).text, program) &&
            evener_is_one_of(basename(program), "orterun", "orted", "prterun", "prte", "prted");
+}
+
+pid_t evener_parent_of(pid_t process)
+{
+    return (pid_t)evener_kernel_number(evener_format("/proc/%d", process).text, "status", "PPid:", 0);
 }
 
 pid_t evener_open_mpi_process(void)
 {
-    for (pid_t pid = getppid(); pid > 0;) {
-        char process[32];
-        snprintf(process, sizeof process, "/proc/%d", pid);
-        if (is_launcher(process))
-            return pid;
-        pid = (pid_t)evener_kernel_number(process, "status", "PPid:", 0);
-    }
-    return 0;
+    pid_t process = getppid();
+
+    while (process > 0 && !is_launcher(process))
+        process = evener_parent_of(process);
+    return process;
 }
 
 static evener_status list_cpus(hwloc_const_bitmap_t cpus, char list[EVENER_LIST_LENGTH], evener_error *error)

@@ -24,6 +24,8 @@ typedef struct {
     bool crowded;                       /* it has fewer cores to itself than threads */
 } evener_binding;
 
+/* 0 if that cannot be told. */
+pid_t evener_parent_of(pid_t process);
 /* The mpirun or daemon of Open MPI that started this process, perhaps through scripts; 0 if there is none. */
 pid_t evener_open_mpi_process(void);
 

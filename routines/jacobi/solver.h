@@ -36,7 +36,7 @@ typedef struct {
 
     int64_t iterations, moves, measured_sizes;
     double seconds, move_seconds, measure_seconds, error, bound;
-    jacobi_identity *ranks; /* on rank 0 */
+    jacobi_identity *ranks;
     jacobi_record *records; /* on rank 0: for each iteration, one for each rank */
 } jacobi_solver;
 

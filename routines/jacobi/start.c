@@ -102,14 +102,10 @@ static evener_status introduce(jacobi_solver *solver, const jacobi_request *requ
     if (device->throttle > 0)
         snprintf(strchr(me.device, '\0'), sizeof me.device - strlen(me.device), ", throttled on purpose");
 
-    if (job->rank == 0) {
-        solver->ranks = calloc((size_t)job->size, sizeof *solver->ranks);
-        solver->records = calloc((size_t)(job->size * request->all.iterations), sizeof *solver->records);
-        if (!solver->ranks || !solver->records)
-            status = evener_no_memory(error);
-    }
-    if (!(status = evener_agree(job->all, status, error)))
-        MPI_Gather(&me, sizeof me, MPI_BYTE, solver->ranks, sizeof me, MPI_BYTE, 0, job->all);
+    if (job->rank == 0 &&
+        !(solver->records = calloc((size_t)(job->size * request->all.iterations), sizeof *solver->records)))
+        status = evener_no_memory(error);
+    solver->ranks = evener_gather(job->all, &me, sizeof me, &status, error);
     return status;
 }
 

@@ -125,20 +125,18 @@ static void save_report(const multiplication *m, const outcome all[])
 
 evener_status report_print(multiplication *m, evener_error *error)
 {
-    outcome *all = calloc((size_t)m->job.size, sizeof *all);
-    evener_status status = evener_agree(m->job.all, all ? EVENER_OK : evener_no_memory(error), error);
+    evener_status status = EVENER_OK;
+    outcome *all = evener_gather(m->job.all, &m->outcome, sizeof *all, &status, error);
 
-    if (all && !status) {
-        MPI_Allgather(&m->outcome, sizeof *all, MPI_BYTE, all, sizeof *all, MPI_BYTE, m->job.all);
-        if (m->job.rank == 0 && m->arguments.report)
-            save_report(m, all);
-        if (m->job.rank == 0 && m->arguments.settings.json)
-            status = program_print_json(as_json(m, all), error);
-        else if (m->job.rank == 0)
-            print_table(m, all);
-        status = evener_agree(m->job.all, status, error);
-    }
-    if (all && !status && m->arguments.settings.tracing)
+    if (!all)
+        return status;
+    if (m->job.rank == 0 && m->arguments.report)
+        save_report(m, all);
+    if (m->job.rank == 0 && m->arguments.settings.json)
+        status = program_print_json(as_json(m, all), error);
+    else if (m->job.rank == 0)
+        print_table(m, all);
+    if (!(status = evener_agree(m->job.all, status, error)) && m->arguments.settings.tracing)
         status = trace_write(m, all, error);
     free(all);
     return status;

@@ -37,7 +37,7 @@ static evener_status save(const char *path, json_t *list, evener_error *error)
 
     if (!status) {
         json_dumpf(trace, output.stream, JSON_COMPACT | JSON_REAL_PRECISION(10));
-        status = evener_output_commit(&output, error);
+        status = evener_output_commit(&output, EVENER_OK, error);
     }
     json_decref(trace);
     return status;

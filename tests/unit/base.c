@@ -84,7 +84,7 @@ static evener_status write_spaces(const char *path, int count)
     if (status)
         return status;
     fprintf(output.stream, "%*s", count, "");
-    return evener_output_commit(&output, &error);
+    return evener_output_commit(&output, EVENER_OK, &error);
 }
 
 static struct stat status_of(const char *path)
@@ -147,7 +147,7 @@ static void a_failed_write_is_reported(void **state)
     evener_output output;
     assert_ok(evener_output_open(&output, "/dev/full", &error));
     fputs("text", output.stream);
-    assert_refused(evener_output_commit(&output, &error), "/dev/full: No space");
+    assert_refused(evener_output_commit(&output, EVENER_OK, &error), "/dev/full: No space");
 }
 
 /* Root may write anything, so it turns into nobody. */
@@ -159,7 +159,7 @@ static void a_read_only_file_is_not_replaced(void **state)
 
     assert_int_equal(chmod(".", 0777) || seteuid(user ? user : 65534), 0);
     assert_ok(evener_output_open(&output, "kept", &error));
-    assert_ok(evener_output_commit(&output, &error));
+    assert_ok(evener_output_commit(&output, EVENER_OK, &error));
     assert_int_equal(chmod("kept", 0444), 0);
     assert_refused(evener_output_open(&output, "kept", &error), "kept: Permission denied");
     assert_int_equal(seteuid(user), 0);

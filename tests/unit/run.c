@@ -98,7 +98,7 @@ static void damaged_files_are_refused_by_name(void **state)
         evener_output output;
         assert_ok(evener_output_open(&output, "ranks.json", &error));
         fputs(cases[i][0], output.stream);
-        assert_ok(evener_output_commit(&output, &error));
+        assert_ok(evener_output_commit(&output, EVENER_OK, &error));
         assert_refused(evener_run_read(".", &run, &error), cases[i][1]);
     }
 }

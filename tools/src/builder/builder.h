@@ -7,6 +7,7 @@
 #include <evener/routine.h>
 
 #include "base/array.h"
+#include "base/number.h"
 #include "measure/samples.h"
 #include "measure/series.h"
 #include "model/run.h"
@@ -34,12 +35,8 @@ void settings_parse(int argc, char **argv, void *input);
 /* Collective. Takes rank 0's method, with a warning if another rank was told to measure otherwise. */
 void settings_share(const evener_job *job, builder_settings *settings);
 
-typedef struct {
-    char text[256];
-} method_flags;
-
 /* The flags that decide what is measured and how well, apart from -L, -U and the times allowed. */
-method_flags settings_flags(const builder_method *method);
+evener_label settings_flags(const builder_method *method);
 
 /* Starts zeroed. */
 typedef struct {
@@ -113,7 +110,8 @@ typedef struct {
     const evener_job *job;
     const builder_inventory *inventory;
     bool leads;
-    bool halted; /* on leaders: rank 0 has ended this stage, which it does early after a failure anywhere */
+    MPI_Comm leaders; /* on leaders, whose ranks in it are their classes */
+    bool halted;      /* on leaders: rank 0 has ended this stage, which it does early after a failure anywhere */
 
     /* On rank 0 only. */
     builder_journal journal;

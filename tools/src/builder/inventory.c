@@ -12,9 +12,15 @@
 #include "platform/hosts.h"
 #include "platform/memory.h"
 
-enum { FACTS, PLACE, OPTIONS, COMMAND, KINDS };
+enum { FACTS, OPTIONS, COMMAND, KINDS };
 
 #define MOST_BYTES 16384
+
+typedef struct {
+    evener_host_name host;
+    evener_binding binding;
+    int64_t memory;
+} place;
 
 /* Keys and values in turn, each with its terminator; the zeros after them read as an empty key. */
 static evener_status pack(const evener_facts *facts, char packed[MOST_BYTES], evener_error *error)
@@ -85,16 +91,16 @@ static bool same_facts(const evener_facts *a, const evener_facts *b)
     return a->count == b->count;
 }
 
-static evener_status check_units(const evener_facts facts[], const evener_facts places[], int rank, evener_error *error)
+static evener_status check_units(const evener_facts facts[], const place places[], int rank, evener_error *error)
 {
     static const char *const keys[] = {"routine", "k"};
 
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         const char *own = evener_facts_get(&facts[rank], keys[i]), *first = evener_facts_get(&facts[0], keys[i]);
         if (!same_fact(&facts[rank], &facts[0], keys[i]))
-            return evener_fail(
-                error, EVENER_BAD_INPUT, "rank %d on %s: %s is %s, but %s on rank 0; all ranks need the same", rank,
-                evener_facts_get(&places[rank], "host"), keys[i], own ? own : "not set", first ? first : "not set");
+            return evener_fail(error, EVENER_BAD_INPUT,
+                               "rank %d on %s: %s is %s, but %s on rank 0; all ranks need the same", rank,
+                               places[rank].host.text, keys[i], own ? own : "not set", first ? first : "not set");
     }
     return EVENER_OK;
 }
@@ -121,10 +127,10 @@ static void move(evener_facts *to, evener_facts *from)
     *from = (evener_facts){0};
 }
 
-static evener_status enrol(evener_facts *const all[KINDS], int rank, builder_inventory *inventory, evener_error *error)
+static evener_status enrol(evener_facts *const all[KINDS], const place *where, int rank, builder_inventory *inventory,
+                           evener_error *error)
 {
     evener_run_rank *entry = &inventory->run.ranks[rank];
-    const evener_facts *place = &all[PLACE][rank];
     int class_id = 0;
 
     while (class_id < inventory->classes && !same_facts(&all[FACTS][rank], &inventory->facts[class_id]))
@@ -138,12 +144,12 @@ static evener_status enrol(evener_facts *const all[KINDS], int rank, builder_inv
 
     move(&entry->options, &all[OPTIONS][rank]);
     evener_words_add_values(&entry->command, &all[COMMAND][rank]);
-    entry->host = strdup(evener_facts_get(place, "host"));
-    entry->core_list = strdup(evener_facts_get(place, "slot"));
+    entry->host = strdup(where->host.text);
+    entry->core_list = strdup(where->binding.core_list);
+    entry->host_memory = where->memory;
     entry->model = model_name(class_id, evener_facts_get(&inventory->facts[class_id], "device"));
-    if (!entry->host || !entry->core_list || !entry->model || entry->command.incomplete)
-        return evener_no_memory(error);
-    return evener_facts_integer(place, "memory", 0, INT64_MAX, &entry->host_memory, error);
+    return entry->host && entry->core_list && entry->model && !entry->command.incomplete ? EVENER_OK
+                                                                                         : evener_no_memory(error);
 }
 
 /* The other ranks on the node of the class's leader. */
@@ -171,8 +177,8 @@ static evener_status set_neighbours(builder_inventory *inventory, int class_id, 
     return status;
 }
 
-static evener_status classify(evener_facts *const all[KINDS], int ranks, builder_inventory *inventory,
-                              evener_error *error)
+static evener_status classify(evener_facts *const all[KINDS], const place places[], int ranks,
+                              builder_inventory *inventory, evener_error *error)
 {
     evener_status status = EVENER_OK;
 
@@ -187,56 +193,48 @@ static evener_status classify(evener_facts *const all[KINDS], int ranks, builder
 
     inventory->run.count = (size_t)ranks;
     for (int rank = 1; rank < ranks && !status; rank++)
-        status = check_units(all[FACTS], all[PLACE], rank, error);
+        status = check_units(all[FACTS], places, rank, error);
     for (int rank = 0; rank < ranks && !status; rank++)
-        status = enrol(all, rank, inventory, error);
+        status = enrol(all, &places[rank], rank, inventory, error);
     for (int class_id = 0; class_id < inventory->classes && !status; class_id++)
         status = set_neighbours(inventory, class_id, error);
     return status;
 }
 
-static evener_status locate(const evener_job *job, evener_facts *place, evener_error *error)
-{
-    evener_status status = evener_facts_set(place, error, "host", "%s", job->host);
-
-    if (status || (status = evener_facts_set(place, error, "slot", "%s", job->binding.core_list)))
-        return status;
-    return evener_facts_set(place, error, "memory", "%" PRId64, evener_host_memory().total);
-}
-
 evener_status inventory_take(const evener_job *job, const builder_settings *settings, const builder_member *member,
                              builder_inventory *inventory, evener_error *error)
 {
-    evener_facts place = {0}, *all[KINDS] = {0};
-    const evener_facts *mine[KINDS] = {&member->facts, &place, &settings->options, &member->command};
-    evener_status status = evener_agree(job->all, locate(job, &place, error), error);
+    const place here = {evener_this_host(), job->binding, evener_host_memory().total};
+    const evener_facts *mine[KINDS] = {&member->facts, &settings->options, &member->command};
+    evener_facts *all[KINDS] = {0};
+    evener_status status = EVENER_OK;
+    place *places = evener_gather(job->all, &here, sizeof here, &status, error);
 
     for (int kind = 0; kind < KINDS && !status; kind++)
         status = gather_facts(job, mine[kind], &all[kind], error);
     if (!status)
-        status = evener_agree(job->all, job->rank ? EVENER_OK : classify(all, job->size, inventory, error), error);
+        status =
+            evener_agree(job->all, job->rank ? EVENER_OK : classify(all, places, job->size, inventory, error), error);
     if (!status) {
         MPI_Bcast(&inventory->classes, 1, MPI_INT, 0, job->all);
         MPI_Scatter(inventory->class_of, 1, MPI_INT, &inventory->mine, 1, MPI_INT, 0, job->all);
     }
     for (int kind = 0; kind < KINDS; kind++)
         gather_free(job, all[kind]);
-    evener_facts_free(&place);
+    free(places);
     return status;
 }
 
 evener_status inventory_add_links(const evener_job *job, const builder_settings *settings, builder_inventory *inventory,
                                   evener_error *error)
 {
-    evener_link mine, *links = job->rank ? NULL : calloc((size_t)job->size, sizeof *links);
+    evener_link mine, *links = NULL;
     int64_t group = 0;
-    evener_status status = job->rank || links
-                               ? evener_facts_integer(&settings->options, "node", 0, INT_MAX, &group, error)
-                               : evener_no_memory(error);
+    evener_status status = evener_facts_integer(&settings->options, "node", 0, INT_MAX, &group, error);
 
     if (!(status = evener_agree(job->all, status, error)) &&
         !(status = evener_network_measure(job, (int)group, &mine, error)))
-        MPI_Gather(&mine, sizeof mine, MPI_BYTE, links, sizeof mine, MPI_BYTE, 0, job->all);
+        links = evener_gather(job->all, &mine, sizeof mine, &status, error);
     for (size_t rank = 0; links && rank < inventory->run.count; rank++) {
         inventory->run.ranks[rank].bandwidth = links[rank].bandwidth;
         inventory->run.ranks[rank].latency = links[rank].latency;

@@ -15,17 +15,15 @@
 static json_t *signature(const builder_inventory *inventory)
 {
     json_t *object = json_object();
-    char key[256];
 
     json_object_set_new(object, "the number of ranks", json_sprintf("%zu", inventory->run.count));
     for (int class_id = 0; class_id < inventory->classes; class_id++) {
         const evener_facts *facts = &inventory->facts[class_id];
-        for (size_t i = 0; i < facts->count; i++) {
-            snprintf(key, sizeof key, "'%s' of class %d", facts->items[i].key, class_id);
-            json_object_set_new(object, key, json_string(facts->items[i].value));
-        }
-        snprintf(key, sizeof key, "the number of ranks in class %d", class_id);
-        json_object_set_new(object, key, json_sprintf("%d", inventory->members[class_id]));
+        for (size_t i = 0; i < facts->count; i++)
+            json_object_set_new(object, evener_format("'%s' of class %d", facts->items[i].key, class_id).text,
+                                json_string(facts->items[i].value));
+        json_object_set_new(object, evener_format("the number of ranks in class %d", class_id).text,
+                            json_sprintf("%d", inventory->members[class_id]));
     }
     return object;
 }

@@ -140,6 +140,8 @@ static evener_status build(builder *self, evener_error *error)
             status = report_finish(&self->inventory, self->progress.all_series, self->settings.method.json, error);
         journal_close(&self->progress.journal, &self->inventory.run, !status);
     }
+    if (self->progress.leads)
+        MPI_Comm_free(&self->progress.leaders);
     free(self->progress.all_series);
     inventory_free(&self->inventory);
     member_close(&self->member);

@@ -5,34 +5,13 @@
 
 #include "base/clock.h"
 
-enum { SERIES, TRIAL, END, FAILURE, HALT };
-
-static void collect(builder_progress *progress, const evener_series *series)
-{
-    if (!series)
-        return;
-    if (!progress->all_series) {
-        MPI_Send(series, sizeof *series, MPI_BYTE, 0, SERIES, progress->job->all);
-        return;
-    }
-    progress->all_series[0] = *series;
-    for (int class_id = 1; class_id < progress->inventory->classes; class_id++)
-        MPI_Recv(&progress->all_series[class_id], sizeof *series, MPI_BYTE, progress->inventory->leaders[class_id],
-                 SERIES, progress->job->all, MPI_STATUS_IGNORE);
-}
+enum { TRIAL, END, FAILURE, HALT };
 
 static void hand_back(const builder_progress *progress, evener_series *series)
 {
-    if (!series)
-        return;
-    if (!progress->all_series) {
-        MPI_Recv(series, sizeof *series, MPI_BYTE, 0, SERIES, progress->job->all, MPI_STATUS_IGNORE);
-        return;
-    }
-    *series = progress->all_series[0];
-    for (int class_id = 1; class_id < progress->inventory->classes; class_id++)
-        MPI_Send(&progress->all_series[class_id], sizeof *series, MPI_BYTE, progress->inventory->leaders[class_id],
-                 SERIES, progress->job->all);
+    if (series)
+        MPI_Scatter(progress->all_series, sizeof *series, MPI_BYTE, series, sizeof *series, MPI_BYTE, 0,
+                    progress->leaders);
 }
 
 evener_status progress_open(builder_progress *progress, evener_series *series, evener_error *error)
@@ -40,6 +19,7 @@ evener_status progress_open(builder_progress *progress, evener_series *series, e
     const evener_job *job = progress->job;
 
     progress->leads = series != NULL;
+    MPI_Comm_split(job->all, series ? 0 : MPI_UNDEFINED, job->rank, &progress->leaders);
     progress->all_series =
         job->rank ? NULL : calloc((size_t)progress->inventory->classes, sizeof *progress->all_series);
     evener_status status =
@@ -47,7 +27,9 @@ evener_status progress_open(builder_progress *progress, evener_series *series, e
     if (status)
         return status;
 
-    collect(progress, series);
+    if (series)
+        MPI_Gather(series, sizeof *series, MPI_BYTE, progress->all_series, sizeof *series, MPI_BYTE, 0,
+                   progress->leaders);
     if (progress->all_series)
         journal_replay(&progress->journal, progress->all_series, progress->inventory->classes);
     hand_back(progress, series);
@@ -70,7 +52,7 @@ evener_status progress_plan_shares(builder_progress *progress, evener_series *se
 static void halt(builder_progress *progress)
 {
     for (int class_id = 1; class_id < progress->inventory->classes && !progress->halted; class_id++)
-        MPI_Send(NULL, 0, MPI_BYTE, progress->inventory->leaders[class_id], HALT, progress->job->all);
+        MPI_Send(NULL, 0, MPI_BYTE, class_id, HALT, progress->leaders);
     progress->halted = true;
 }
 
@@ -93,7 +75,7 @@ static void post(builder_progress *progress, int kind, const evener_trial *trial
     if (progress->all_series)
         enter(progress, 0, kind, trial);
     else
-        MPI_Send(trial, sizeof *trial, MPI_BYTE, 0, kind, progress->job->all);
+        MPI_Send(trial, sizeof *trial, MPI_BYTE, 0, kind, progress->leaders);
 }
 
 void progress_send(builder_progress *progress, const evener_trial *trial)
@@ -112,12 +94,12 @@ void progress_poll(builder_progress *progress)
         evener_trial trial;
         MPI_Status from;
         int waiting;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, progress->job->all, &waiting, &from);
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, progress->leaders, &waiting, &from);
         if (!waiting)
             return;
-        MPI_Recv(&trial, sizeof trial, MPI_BYTE, from.MPI_SOURCE, from.MPI_TAG, progress->job->all, MPI_STATUS_IGNORE);
+        MPI_Recv(&trial, sizeof trial, MPI_BYTE, from.MPI_SOURCE, from.MPI_TAG, progress->leaders, MPI_STATUS_IGNORE);
         if (progress->all_series)
-            enter(progress, progress->inventory->class_of[from.MPI_SOURCE], from.MPI_TAG, &trial);
+            enter(progress, from.MPI_SOURCE, from.MPI_TAG, &trial);
         else
             progress->halted = true;
     }

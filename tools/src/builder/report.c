@@ -73,13 +73,11 @@ static evener_status note_missing(const evener_series *series, int64_t low, int6
         return EVENER_OK;
 
     const char *earlier = evener_facts_get(facts, "left-out");
-    char which[80];
-    if (missing == 1)
-        snprintf(which, sizeof which, "d = %" PRId64, sizes[0]);
-    else
-        snprintf(which, sizeof which, "%zu sizes from %" PRId64 " to %" PRId64, missing, sizes[0], sizes[missing - 1]);
-    return evener_facts_set(facts, error, "left-out", "%s%s%s: %s", earlier ? earlier : "", earlier ? "; " : "", which,
-                            why);
+    const evener_label which =
+        missing == 1 ? evener_format("d = %" PRId64, sizes[0])
+                     : evener_format("%zu sizes from %" PRId64 " to %" PRId64, missing, sizes[0], sizes[missing - 1]);
+    return evener_facts_set(facts, error, "left-out", "%s%s%s: %s", earlier ? earlier : "", earlier ? "; " : "",
+                            which.text, why);
 }
 
 static evener_status note_limits(const evener_series *series, evener_facts *facts, evener_error *error)

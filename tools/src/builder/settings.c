@@ -122,21 +122,17 @@ void settings_parse(int argc, char **argv, void *input)
     complete(settings);
 }
 
-method_flags settings_flags(const builder_method *method)
+evener_label settings_flags(const builder_method *method)
 {
     const evener_size_request *request = &method->request;
     const evener_precision *precision = &method->precision;
-    method_flags result;
-    char sizes[64];
+    const evener_label sizes = request->growing
+                                   ? evener_format("-m1 -c%" PRId64 " -g%g", request->step, request->threshold)
+                                   : evener_format("-s%" PRId64, request->count);
 
-    if (request->growing)
-        snprintf(sizes, sizeof sizes, "-m1 -c%" PRId64 " -g%g", request->step, request->threshold);
-    else
-        snprintf(sizes, sizeof sizes, "-s%" PRId64, request->count);
-    snprintf(result.text, sizeof result.text, "%s%s -r%" PRId64 " -R%" PRId64 " -i%g -e%g -z%g -Z%g", sizes,
-             request->exact ? " --exact-sizes" : "", precision->fewest, precision->most, precision->confidence,
-             precision->error, method->slowest, method->longest);
-    return result;
+    return evener_format("%s%s -r%" PRId64 " -R%" PRId64 " -i%g -e%g -z%g -Z%g", sizes.text,
+                         request->exact ? " --exact-sizes" : "", precision->fewest, precision->most,
+                         precision->confidence, precision->error, method->slowest, method->longest);
 }
 
 void settings_share(const evener_job *job, builder_settings *settings)

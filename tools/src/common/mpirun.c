@@ -24,15 +24,14 @@ static char script[] = "exec </dev/null >/dev/null 2>&1; cd /proc/$0 || exit\n"
 
 void launcher_end(long launcher)
 {
-    char number[24];
+    evener_label number = evener_format("%ld", launcher);
     posix_spawnattr_t attributes;
 
     if (!launcher || posix_spawnattr_init(&attributes) != 0)
         return;
-    snprintf(number, sizeof number, "%ld", launcher);
     /* The launcher ends a rank's whole process group. */
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    posix_spawn(NULL, "/bin/sh", NULL, &attributes, (char *[]){"sh", "-c", script, number, NULL}, environ);
+    posix_spawn(NULL, "/bin/sh", NULL, &attributes, (char *[]){"sh", "-c", script, number.text, NULL}, environ);
     posix_spawnattr_destroy(&attributes);
 }
 

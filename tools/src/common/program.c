@@ -43,12 +43,11 @@ static int key_of(const program_option *option)
 
 static void store(const program_option *option, const char *text)
 {
-    char name[32] = {'-', (char)option->key};
-    const char *what = option->what ? option->what : name;
+    const evener_label name = !option->key || option->key > UCHAR_MAX ? evener_format("--%s", option->name)
+                                                                      : evener_format("-%c", option->key);
+    const char *what = option->what ? option->what : name.text;
     evener_error error;
 
-    if (!option->key || option->key > UCHAR_MAX)
-        snprintf(name, sizeof name, "--%s", option->name);
     if (option->is_given)
         *option->is_given = true;
     if (option->text)

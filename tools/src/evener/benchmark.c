@@ -39,11 +39,8 @@ static json_t *make_row(int64_t n, const char *algorithm, json_t *report)
 static evener_label number_of(const json_t *row, const char *key, bool csv)
 {
     const json_t *value = json_object_get(row, key);
-    evener_label label = {""};
 
-    if (json_is_number(value))
-        snprintf(label.text, sizeof label.text, "%.*g", csv ? 9 : 5, json_number_value(value));
-    return label;
+    return json_is_number(value) ? evener_format("%.*g", csv ? 9 : 5, json_number_value(value)) : (evener_label){""};
 }
 
 /* NULL prints the heading. */

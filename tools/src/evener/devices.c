@@ -16,9 +16,8 @@ static void print_table(const node *here, size_t first)
     for (size_t i = 0; i < here->count; i++) {
         const node_rank *rank = &here->ranks[i];
         const discovered_device *device = &rank->device;
-        evener_label kind = {"CPU"};
-        if (device->gpu >= 0)
-            snprintf(kind.text, sizeof kind.text, "GPU %d", device->gpu);
+        const evener_label kind = device->gpu < 0 ? (evener_label){"CPU"} : evener_format("GPU %d", device->gpu);
+
         printf("%-4zu  %-6s  %-8s  %-4d  %-11s  %-9s  %s; %s%s%s\n", first + i, kind.text, rank->core_list, rank->numa,
                device->gpu < 0 ? "-" : evener_bytes_label((double)device->info.memory).text, device->backend,
                node_device_name(here, rank), device->info.library, *device->info.kernel ? "; " : "",

@@ -19,12 +19,9 @@ static evener_status multiply_here(multiply_task *task, evener_error *error)
     if (status)
         return status;
     multiply_guard(task->result.output.draft);
-    if ((status = multiply_open_engine(task, (evener_range){0, 1}, error)) ||
-        (status = multiply_block(task, evener_matrix_whole(&task->c), error))) {
-        evener_output_discard(&task->result.output);
-        return status;
-    }
-    status = evener_result_commit(&task->result, error);
+    if (!(status = multiply_open_engine(task, (evener_range){0, 1}, error)))
+        status = multiply_block(task, evener_matrix_whole(&task->c), error);
+    status = evener_result_commit(&task->result, status, error);
     return status ? status : multiply_report(task, &task->part, 1, error);
 }
 

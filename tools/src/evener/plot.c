@@ -36,11 +36,7 @@ static evener_status draw_to_file(const struct picture *picture, const plot_requ
 
     if (status || (status = evener_output_open(&output, path, error)))
         return status;
-    if ((status = picture->draw(request, output.stream, error))) {
-        evener_output_discard(&output);
-        return status;
-    }
-    return evener_output_commit(&output, error);
+    return evener_output_commit(&output, picture->draw(request, output.stream, error), error);
 }
 
 int plot_main(int argc, char **argv)

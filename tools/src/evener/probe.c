@@ -75,7 +75,7 @@ static evener_status reply(const choices *chosen, const job_context *context, co
     if (!mine.status)
         fwrite(mine.found.ranks, sizeof *mine.found.ranks, mine.found.count, output.stream);
     free(mine.found.ranks);
-    return evener_output_commit(&output, error);
+    return evener_output_commit(&output, EVENER_OK, error);
 }
 
 int probe_main(int argc, char **argv)

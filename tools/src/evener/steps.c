@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/plugin.h"
 #include "evener/review.h"
 
@@ -27,13 +28,14 @@ evener_status step_build(const workplace *place, const launch_job *job, const ch
 /* Its table is dropped: mxm_col prints the shares, beside those executed. */
 evener_status step_partition(const workplace *place, int64_t n, const char *algorithm, evener_error *error)
 {
-    char program[PATH_MAX], size[32];
+    char program[PATH_MAX];
+    evener_label size = evener_format("n=%" PRId64, n);
     child_process child = {.name = "partitioner", .folder = place->folder, .output = CHILD_CAPTURED};
     evener_status status = evener_program_path("tools", "partitioner", program, error);
 
-    snprintf(size, sizeof size, "n=%" PRId64, n);
     if (!status)
-        status = child_run((char *[]){program, "-l", "mxm", "-o", size, "-a", (char *)algorithm, NULL}, &child, error);
+        status =
+            child_run((char *[]){program, "-l", "mxm", "-o", size.text, "-a", (char *)algorithm, NULL}, &child, error);
     if (status && !child_signalled())
         review_multiply(&place->origins, NULL);
     free(child.text);

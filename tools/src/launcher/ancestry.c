@@ -6,18 +6,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/words.h"
-#include "platform/cgroup.h"
+#include "platform/binding.h"
 
 /* The items of a file in a process's folder; none if it cannot be read. */
-static evener_words read_items(const char *process, const char *file, char separator)
+static evener_words read_items(pid_t process, const char *file, char separator)
 {
-    char path[64], *item = NULL;
+    char *item = NULL;
     size_t size = 0;
     evener_words items = {0};
 
-    snprintf(path, sizeof path, "%s/%s", process, file);
-    FILE *stream = fopen(path, "re");
+    FILE *stream = fopen(evener_format("/proc/%d/%s", process, file).text, "re");
     while (stream && getdelim(&item, &size, separator, stream) > 0)
         evener_words_add(&items, "%s", item);
     if (stream)
@@ -26,7 +26,7 @@ static evener_words read_items(const char *process, const char *file, char separ
     return items;
 }
 
-static bool has_item(const char *process, const char *file, char separator, const char *pattern)
+static bool has_item(pid_t process, const char *file, char separator, const char *pattern)
 {
     evener_words items = read_items(process, file, separator);
     bool found = false;
@@ -37,7 +37,7 @@ static bool has_item(const char *process, const char *file, char separator, cons
     return found;
 }
 
-static bool ends_in_arguments(const char *process, const evener_words *own)
+static bool ends_in_arguments(pid_t process, const evener_words *own)
 {
     evener_words command = read_items(process, "cmdline", '\0');
     bool ends = command.count >= own->count;
@@ -51,19 +51,13 @@ static bool ends_in_arguments(const char *process, const evener_words *own)
 /* The launcher is the nearest ancestor without the variable. */
 bool ancestry_is_rank(const char *variable)
 {
-    evener_words own = read_items("/proc/self", "cmdline", '\0');
+    evener_words own = read_items(getpid(), "cmdline", '\0');
     bool wrapped = true;
-    char setting[64];
+    const evener_label setting = evener_format("%s=*", variable);
 
-    snprintf(setting, sizeof setting, "%s=*", variable);
-    for (pid_t pid = getppid(); pid > 0 && wrapped;) {
-        char process[32];
-        snprintf(process, sizeof process, "/proc/%d", pid);
-        if (!has_item(process, "environ", '\0', setting))
-            break;
-        wrapped = ends_in_arguments(process, &own) && !has_item(process, "maps", '\n', "*/libmpi*");
-        pid = (pid_t)evener_kernel_number(process, "status", "PPid:", 0);
-    }
+    for (pid_t pid = getppid(); pid > 0 && wrapped && has_item(pid, "environ", '\0', setting.text);
+         pid = evener_parent_of(pid))
+        wrapped = ends_in_arguments(pid, &own) && !has_item(pid, "maps", '\n', "*/libmpi*");
     evener_words_free(&own);
     return wrapped;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "common/program.h"
 
 static const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
@@ -34,13 +35,12 @@ static void catch_signal(int number, void (*handler)(int), int flags)
 /* Signals the child and its ranks. A daemon between them runs on, to end the ranks if the child is killed meanwhile. */
 static void signal_tree(long process, int number)
 {
-    char path[64], child[24];
+    char child[24];
     bool is_leaf = true;
 
     if (process == running)
         kill(running, number);
-    snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", process, process);
-    FILE *children = fopen(path, "re");
+    FILE *children = fopen(evener_format("/proc/%ld/task/%ld/children", process, process).text, "re");
     if (!children)
         return;
     for (; fscanf(children, "%23s", child) == 1; is_leaf = false)

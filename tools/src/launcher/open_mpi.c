@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "common/mpirun.h"
 #include "launch/files.h"
 #include "launcher/dialects.h"
@@ -67,12 +68,9 @@ static long keep_alive(bool five)
         long value;
     } settings[] = {{"time", timeout / 2 + 1}, {"intvl", timeout / 4 + 1}, {"probes", 3}};
 
-    for (size_t i = 0; i < sizeof settings / sizeof *settings && timeout > 0 && timeout < 30000; i++) {
-        char name[64], value[24];
-        snprintf(name, sizeof name, "%s_MCA_oob_tcp_keepalive_%s", five ? "PRTE" : "OMPI", settings[i].name);
-        snprintf(value, sizeof value, "%ld", settings[i].value);
-        setenv(name, value, 0);
-    }
+    for (size_t i = 0; i < sizeof settings / sizeof *settings && timeout > 0 && timeout < 30000; i++)
+        setenv(evener_format("%s_MCA_oob_tcp_keepalive_%s", five ? "PRTE" : "OMPI", settings[i].name).text,
+               evener_format("%ld", settings[i].value).text, 0);
     return timeout;
 }
 

@@ -12,22 +12,22 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "common/mpirun.h"
 #include "common/program.h"
 
 static bool owns_socket(pid_t process, const char *inode)
 {
-    char path[32], wanted[48];
+    const evener_label wanted = evener_format("socket:[%s]", inode);
+    DIR *descriptors = opendir(evener_format("/proc/%d/fd", process).text);
     bool owns = false;
 
-    snprintf(path, sizeof path, "/proc/%d/fd", process);
-    snprintf(wanted, sizeof wanted, "socket:[%s]", inode);
-    DIR *descriptors = opendir(path);
     if (!descriptors)
         return false;
     for (const struct dirent *file; !owns && (file = readdir(descriptors));) {
         char target[sizeof wanted] = "";
-        owns = readlinkat(dirfd(descriptors), file->d_name, target, sizeof target - 1) > 0 && !strcmp(target, wanted);
+        owns =
+            readlinkat(dirfd(descriptors), file->d_name, target, sizeof target - 1) > 0 && !strcmp(target, wanted.text);
     }
     closedir(descriptors);
     return owns;

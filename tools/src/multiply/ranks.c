@@ -15,8 +15,8 @@ typedef struct {
     multiply_task task;
     evener_job job;
     char draft[PATH_MAX];
-    evener_node_times *times;
-    evener_block *blocks;
+    evener_node_times times;
+    evener_block block;
     multiply_part *parts;
 } rank;
 
@@ -99,34 +99,34 @@ static evener_status bind_rank(rank *me, evener_error *error)
 
 static evener_status open_engine(rank *me, evener_error *error)
 {
-    const size_t size = (size_t)me->job.size;
     const evener_shape whole = multiply_shape(&me->task, evener_matrix_whole(&me->task.c));
     const evener_status status =
         multiply_open_engine(&me->task, (evener_range){me->job.node_rank, me->job.node_size}, error);
 
-    if (status)
-        return status;
-    if (!(me->times = calloc(size, sizeof *me->times)) || !(me->blocks = calloc(size, sizeof *me->blocks)) ||
-        !(me->parts = calloc(size, sizeof *me->parts)))
-        return evener_no_memory(error);
-    return evener_node_times_predict(me->task.engine, &whole, &me->times[me->job.rank], error);
+    return status ? status : evener_node_times_predict(me->task.engine, &whole, &me->times, error);
 }
 
+/* One rank partitions, as hosts may round differently. */
 static evener_status share_out(rank *me, evener_error *error)
 {
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, me->times, sizeof *me->times, MPI_BYTE, me->job.all);
-    if (me->job.rank > 0)
-        return EVENER_OK;
-    return evener_share_blocks(evener_matrix_whole(&me->task.c), me->times, (size_t)me->job.size, me->blocks, error);
+    const size_t size = (size_t)me->job.size;
+    evener_block *blocks = calloc(size, sizeof *blocks);
+    evener_status status = blocks ? EVENER_OK : evener_no_memory(error);
+    evener_node_times *times = evener_gather(me->job.all, &me->times, sizeof *times, &status, error);
+
+    if (times && me->job.rank == 0)
+        status = evener_share_blocks(evener_matrix_whole(&me->task.c), times, size, blocks, error);
+    if (times)
+        MPI_Scatter(blocks, sizeof *blocks, MPI_BYTE, &me->block, sizeof *blocks, MPI_BYTE, 0, me->job.all);
+    free(times);
+    free(blocks);
+    return status;
 }
 
 static evener_status multiply(rank *me, evener_error *error)
 {
-    evener_block mine;
+    const evener_status status = multiply_block(&me->task, me->block, error);
 
-    MPI_Scatter(me->blocks, sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0, me->job.all);
-
-    const evener_status status = multiply_block(&me->task, mine, error);
     return status || fsync(me->task.c.descriptor) == 0 ? status : evener_file_error(error, me->task.c.path);
 }
 
@@ -139,8 +139,7 @@ static evener_status fill_draft(rank *me, evener_error *error)
     for (size_t i = 0; i < sizeof stages / sizeof *stages && !status; i++)
         status = evener_agree(me->job.all, stages[i](me, error), error);
     evener_matrix_close(&me->task.c);
-    if (!status)
-        MPI_Gather(&me->task.part, sizeof *me->parts, MPI_BYTE, me->parts, sizeof *me->parts, MPI_BYTE, 0, me->job.all);
+    me->parts = evener_gather(me->job.all, &me->task.part, sizeof *me->parts, &status, error);
     return status;
 }
 
@@ -154,9 +153,8 @@ static evener_status run(rank *me, evener_error *error)
         status = evener_result_open(&task->result, task->given.output, true, &task->c, error);
     if ((status = evener_agree(me->job.all, status, error)))
         return status;
-    if ((status = fill_draft(me, error)) && first)
-        evener_output_discard(&task->result.output);
-    if (!status && first && !(status = evener_result_commit(&task->result, error)))
+    status = fill_draft(me, error);
+    if (first && !(status = evener_result_commit(&task->result, status, error)))
         status = multiply_report(task, me->parts, me->job.size, error);
     return evener_agree(me->job.all, status, error);
 }
@@ -171,8 +169,6 @@ int main(int argc, char **argv)
 
     const evener_status status = run(&me, &error);
 
-    free(me.times);
-    free(me.blocks);
     free(me.parts);
     multiply_close(&me.task);
     return mpi_program_finish(&me.job, status, &error);

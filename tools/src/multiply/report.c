@@ -15,11 +15,7 @@ typedef struct {
 
 static evener_label predicted_label(double seconds)
 {
-    evener_label label = {"-"};
-
-    if (seconds > 0)
-        snprintf(label.text, sizeof label.text, "%.4f s", seconds);
-    return label;
+    return seconds > 0 ? evener_format("%.4f s", seconds) : (evener_label){"-"};
 }
 
 static json_t *predicted_json(double seconds)

@@ -81,11 +81,9 @@ static void set_blas_threads(int threads)
 {
     static const char *const names[] = {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
                                         "BLIS_NUM_THREADS"};
-    char text[16];
 
-    snprintf(text, sizeof text, "%d", threads);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        setenv(names[i], text, 1);
+        setenv(names[i], evener_format("%d", threads).text, 1);
 }
 
 static evener_status choose_gpus(const chosen_set *gpus, evener_facts *options, evener_error *error)

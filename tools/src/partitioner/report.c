@@ -28,45 +28,33 @@ bool has_nodes(const result *found)
     return found->solution.distribution.side && found->cluster->node_count > 1;
 }
 
-typedef struct {
-    char text[256];
-} label;
-
 /* Ranks on one processor differ in their suboptions. */
-static label label_of(const result *found, size_t device)
+static evener_label label_of(const result *found, size_t device)
 {
     const evener_rank_part *part = &found->solution.distribution.parts[device];
     const char *gpu = evener_facts_get(&part->device, "g"), *threads = evener_facts_get(&part->device, "threads");
     const char *backend = evener_facts_get(&part->device, "backend");
-    label name;
 
     if (!found->cluster->devices[device].rank)
-        snprintf(name.text, sizeof name.text, "%s", evener_kind_of(found->cluster, device)->path);
-    else
-        snprintf(name.text, sizeof name.text, "%s: %s (%s%s%s=%s)", part->host,
-                 evener_kind_name(evener_kind_of(found->cluster, device)), backend ? backend : "", backend ? ", " : "",
-                 gpu ? "g" : "threads",
-                 gpu       ? gpu
-                 : threads ? threads
-                           : "1");
-    return name;
+        return evener_format("%s", evener_kind_of(found->cluster, device)->path);
+    return evener_format("%s: %s (%s%s%s=%s)", part->host, evener_kind_name(evener_kind_of(found->cluster, device)),
+                         backend ? backend : "", backend ? ", " : "", gpu ? "g" : "threads",
+                         gpu       ? gpu
+                         : threads ? threads
+                                   : "1");
 }
 
-static label node_label(const result *found, size_t node)
+static evener_label node_label(const result *found, size_t node)
 {
     const evener_cluster_node *own = &found->cluster->nodes[node];
     const evener_cluster_host *host = &found->cluster->hosts[own->host];
-    char number[32] = "";
-    label name;
+    const evener_label number = own->number ? evener_format(" node=%" PRId64, own->number) : (evener_label){""};
 
-    if (own->number)
-        snprintf(number, sizeof number, " node=%" PRId64, own->number);
-    snprintf(name.text, sizeof name.text, "%s%s%s%s", host->name, number, host->like ? ", like " : "",
-             host->like ? host->like : "");
-    return name;
+    return evener_format("%s%s%s%s", host->name, number.text, host->like ? ", like " : "",
+                         host->like ? host->like : "");
 }
 
-static int widest(const result *found, label (*label_for)(const result *, size_t), size_t count)
+static int widest(const result *found, evener_label (*label_for)(const result *, size_t), size_t count)
 {
     int width = (int)strlen("device");
 

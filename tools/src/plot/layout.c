@@ -60,11 +60,10 @@ static void draw_rectangle(FILE *out, box at, const char *colour, size_t rank, c
                            evener_block cut)
 {
     double x = at.x + at.w / 2, y = at.y + at.h / 2;
-    char tip[256];
+    const evener_label tip =
+        evener_format("rank %zu on %s: %" PRId64 " x %" PRId64, rank, part->host, cut.columns.count, cut.rows.count);
 
-    snprintf(tip, sizeof tip, "rank %zu on %s: %" PRId64 " x %" PRId64, rank, part->host, cut.columns.count,
-             cut.rows.count);
-    svg_box(out, at.x, at.y, at.w, at.h, colour, fmin(at.w, at.h) > 3 ? "edged" : rank % 2 ? "pale" : "", tip);
+    svg_box(out, at.x, at.y, at.w, at.h, colour, fmin(at.w, at.h) > 3 ? "edged" : rank % 2 ? "pale" : "", tip.text);
     if (at.w >= 120 && at.h >= 50) {
         svg_text(out, x, y - 11, "inverse middle title", 20, "rank %zu", rank);
         svg_text(out, x, y + 12, "inverse middle", 30, "%" PRId64 " \u00d7 %" PRId64, cut.columns.count,
@@ -111,23 +110,21 @@ static evener_status draw(FILE *out, const evener_distribution *distribution, co
     evener_block narrow = narrow_bounds(distribution, &whole);
     double right = SVG_MARGIN + SIDE;
     plot_legend legend = {0};
-    char subtitle[160], cluster[64] = "";
     size_t nodes;
     evener_status status = plot_nodes(NULL, distribution, NULL, NULL, &nodes, error);
 
     if (status)
         return status;
-    if (nodes > 1)
-        snprintf(cluster, sizeof cluster, " in %zu nodes", nodes);
     for (size_t i = 0; i < distribution->count; i++)
         plot_legend_add(&legend, group_of(&distribution->parts[i], nodes), area(&distribution->parts[i]));
     for (const evener_rank_part *part = distribution->parts; part < distribution->parts + distribution->count; part++)
         plot_legend_count(&legend, plot_legend_find(&legend, group_of(part, nodes)), area(part), part->time);
 
-    snprintf(subtitle, sizeof subtitle,
-             "%" PRId64 " \u00d7 %" PRId64 " elements on %zu rank%s%s, with the predicted times", side, side,
-             distribution->count, distribution->count == 1 ? "" : "s", cluster);
-    svg_begin(out, SVG_TOP + fmax(SIDE, plot_legend_height(&legend)) + SVG_MARGIN, title, subtitle);
+    const evener_label subtitle =
+        evener_format("%" PRId64 " \u00d7 %" PRId64 " elements on %zu rank%s%s, with the predicted times", side, side,
+                      distribution->count, distribution->count == 1 ? "" : "s",
+                      nodes > 1 ? evener_format(" in %zu nodes", nodes).text : "");
+    svg_begin(out, SVG_TOP + fmax(SIDE, plot_legend_height(&legend)) + SVG_MARGIN, title, subtitle.text);
     draw_view(out, distribution, nodes, &legend, &whole);
     if (nodes > 1)
         status = plot_nodes(out, distribution, &whole.x, &whole.y, &nodes, error);

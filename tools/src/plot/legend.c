@@ -79,10 +79,8 @@ void plot_legend_draw(FILE *out, const plot_legend *legend, double x, double uni
         if (group->devices == group->idle)
             continue;
 
-        char ranks[32] = "";
-        if (group->devices > 1)
-            snprintf(ranks, sizeof ranks, "%zu ranks: ", group->devices - group->idle);
-        svg_text(out, x + 19, y += LINE, "faint", 34, "%s%.3g%% in %s", ranks, 100 * group->units / units,
-                 svg_seconds(group->time).text);
+        const evener_label ranks = evener_format("%zu ranks: ", group->devices - group->idle);
+        svg_text(out, x + 19, y += LINE, "faint", 34, "%s%.3g%% in %s", group->devices > 1 ? ranks.text : "",
+                 100 * group->units / units, svg_seconds(group->time).text);
     }
 }

@@ -7,18 +7,16 @@
 
 enum { LETTER = 6, NAME_HEIGHT = 30 };
 
-plot_name plot_node_name(const evener_rank_part *part)
+evener_label plot_node_name(const evener_rank_part *part)
 {
     const char *number = evener_facts_get(&part->device, "node");
     bool numbered = number && strcmp(number, "0") != 0;
-    plot_name name;
 
-    snprintf(name.text, sizeof name.text, "%s%s%s", part->host, numbered ? " node=" : "", numbered ? number : "");
-    return name;
+    return evener_format("%s%s%s", part->host, numbered ? " node=" : "", numbered ? number : "");
 }
 
 typedef struct {
-    plot_name node;
+    evener_label node;
     const evener_rank_part *part;
 } member;
 

@@ -18,12 +18,8 @@ evener_status plot_speed(const plot_request *request, FILE *out, evener_error *e
 evener_status plot_layout(const plot_request *request, FILE *out, evener_error *error);
 evener_status plot_timeline(const plot_request *request, FILE *out, evener_error *error);
 
-typedef struct {
-    char text[160];
-} plot_name;
-
 /* The host, with the suboption node unless that is 0. */
-plot_name plot_node_name(const evener_rank_part *part);
+evener_label plot_node_name(const evener_rank_part *part);
 /* Outlines each node's region, and names it where there is room. Without `out` it only counts the nodes. */
 evener_status plot_nodes(FILE *out, const evener_distribution *distribution, const svg_axis *x, const svg_axis *y,
                          size_t *count, evener_error *error);

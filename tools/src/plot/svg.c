@@ -98,22 +98,17 @@ void svg_key(FILE *out, double x, double y, size_t colour, const char *name)
 
 evener_label svg_seconds(double seconds)
 {
-    evener_label label;
     int thousands = seconds >= 1 || seconds <= 0 ? 0 : seconds >= 1e-3 ? 1 : 2;
 
-    snprintf(label.text, sizeof label.text, "%.4g %s", seconds * pow(1000, thousands),
-             (const char *[]){"s", "ms", "\u00b5s"}[thousands]);
-    return label;
+    return evener_format("%.4g %s", seconds * pow(1000, thousands), (const char *[]){"s", "ms", "\u00b5s"}[thousands]);
 }
 
 evener_label svg_number(double value)
 {
-    evener_label label;
     int thousands = value < 1e4 || value >= 1e15 ? 0 : (int)(log10(value) / 3 + 1e-9);
 
-    snprintf(label.text, sizeof label.text, "%.4g%s", value / pow(1000, thousands),
-             (const char *[]){"", "k", "M", "G", "T", "P"}[thousands]);
-    return label;
+    return evener_format("%.4g%s", value / pow(1000, thousands),
+                         (const char *[]){"", "k", "M", "G", "T", "P"}[thousands]);
 }
 
 double svg_place(const svg_axis *axis, double value)

@@ -27,10 +27,7 @@ typedef struct {
 
 static evener_label key(json_int_t pid, json_int_t tid)
 {
-    evener_label label;
-
-    snprintf(label.text, sizeof label.text, "%d/%d", (int)pid, (int)tid);
-    return label;
+    return evener_format("%d/%d", (int)pid, (int)tid);
 }
 
 static bool has(const json_t *object, const char *field, const char *value)
@@ -157,17 +154,13 @@ static void draw_stream(FILE *out, const trace *run, const event *stream, row at
     const char *rank = name_of(run, stream->pid, -1), *name = name_of(run, stream->pid, stream->tid);
     bool thin = at.height < TALL;
     double middle = at.y + at.height / 2, bar = at.height - (thin ? 2 : 4);
-    char heading[256];
+    evener_label heading = rank ? evener_format("%s", rank) : evener_format("rank %lld", (long long)stream->pid);
 
-    if (rank)
-        snprintf(heading, sizeof heading, "%s", rank);
-    else
-        snprintf(heading, sizeof heading, "rank %lld", (long long)stream->pid);
-    plot_drop_marks(heading);
+    plot_drop_marks(heading.text);
     if (at.alone)
-        svg_text(out, SVG_MARGIN, middle, thin ? "small" : "bold", thin ? 36 : 28, "%s", heading);
+        svg_text(out, SVG_MARGIN, middle, thin ? "small" : "bold", thin ? 36 : 28, "%s", heading.text);
     else if (at.opens_rank)
-        svg_text(out, SVG_MARGIN, middle - TALL, "bold", 80, "%s", heading);
+        svg_text(out, SVG_MARGIN, middle - TALL, "bold", 80, "%s", heading.text);
     if (!at.alone)
         svg_text(out, SVG_MARGIN + 18, middle, "faint", 24, "%s", name ? name : "");
     double busy = draw_bars(out, run, stream, axis, middle - bar / 2, bar);
@@ -180,14 +173,13 @@ static void draw(FILE *out, const trace *run, const char *title)
     const event *end = run->events + run->count;
     svg_axis axis = {.high = fmax(run->last - run->first, 1e-6), .start = LEFT, .end = RIGHT};
     row top = {.y = SVG_TOP, .alone = true}, at = top;
-    char subtitle[128];
 
     for (const event *stream = run->events; stream < end; stream = stream_end(run, stream))
         at = row_after(run, at, stream);
     double bottom = at.y + at.height + 6;
 
-    snprintf(subtitle, sizeof subtitle, "%zu operations in %s", run->count, svg_seconds(axis.high).text);
-    svg_begin(out, bottom + 24 + SVG_MARGIN / 2.0, title, subtitle);
+    const evener_label subtitle = evener_format("%zu operations in %s", run->count, svg_seconds(axis.high).text);
+    svg_begin(out, bottom + 24 + SVG_MARGIN / 2.0, title, subtitle.text);
     for (size_t i = 0; i < KINDS; i++)
         svg_key(out, RIGHT - 100.0 * (double)(KINDS - i), 56, kinds[i].colour, kinds[i].category);
     svg_text(out, SVG_WIDTH - SVG_MARGIN, SVG_TOP - 10, "faint end", 8, "busy");
