@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "engine/engine.h"
 #include "mpi/job.h"
-#include "mpi/rebalance.h"
+#include "mpi/tile.h"
 
 static const double overrun_kept = 0.9;
 

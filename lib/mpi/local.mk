@@ -11,8 +11,8 @@ COMMAND_TESTS += tests/balancer.bats
 
 pkginclude_HEADERS += include/evener/distributed.h
 lib_libevener_mpi_la_SOURCES += lib/mpi/distribution.c lib/mpi/distribution.h lib/mpi/exchange.c \
-	lib/mpi/exchange.h lib/mpi/distributed.c lib/mpi/distributed.h lib/mpi/handle.c lib/mpi/panels.c lib/mpi/panels.h \
-	lib/mpi/piece.c lib/mpi/piece.h lib/mpi/rebalance.c lib/mpi/rebalance.h lib/mpi/tile.c lib/mpi/tile.h \
+	lib/mpi/exchange.h lib/mpi/distributed.c lib/mpi/distributed.h lib/mpi/handle.c lib/mpi/panels.c \
+	lib/mpi/piece.c lib/mpi/piece.h lib/mpi/rebalance.c lib/mpi/tile.c lib/mpi/tile.h \
 	lib/mpi/channel.h lib/mpi/exchange_plan.c
 if HAVE_TEST_TOOLS
 check_PROGRAMS += tests/distributed

@@ -1,4 +1,4 @@
-#include "mpi/panels.h"
+#include "mpi/tile.h"
 
 #include <stdlib.h>
 

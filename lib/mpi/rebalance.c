@@ -1,4 +1,4 @@
-#include "mpi/rebalance.h"
+#include "mpi/tile.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
 void evener_index_set_append(evener_index_set *list, evener_range range)
 {
     if (list->count > 0 && evener_range_end(list->ranges[list->count - 1]) == range.first)
@@ -24,12 +26,9 @@ bool evener_index_sets_meet(const evener_index_set *a, const evener_index_set *b
 
 evener_status evener_region_add(evener_region *region, evener_block block, evener_error *error)
 {
-    evener_block *blocks = reallocarray(region->blocks, region->count + 1, sizeof *blocks);
-
-    if (!blocks)
+    if (!evener_grow(region->blocks, region->count))
         return evener_no_memory(error);
-    region->blocks = blocks;
-    blocks[region->count++] = block;
+    region->blocks[region->count++] = block;
     return EVENER_OK;
 }
 

@@ -8,16 +8,12 @@
 
 enum { SPOIL = 256 };
 
-static void add_option(evener_facts *options, const char *prefix, const char *text)
+static void add_options(evener_facts *options, const char *text)
 {
-    evener_facts joined = {0};
     evener_error error;
-    evener_status status = evener_facts_set(&joined, &error, "text", "%s%s", prefix, text);
 
-    if (!status)
-        status = evener_options_parse(joined.items[0].value, options, &error);
-    evener_facts_free(&joined);
-    program_require(status ? status : evener_options_check(options, mxm_suboptions, &error), &error);
+    program_require(evener_options_parse(text, options, &error), &error);
+    program_require(evener_options_check(options, mxm_suboptions, &error), &error);
 }
 
 static void take(int key, char *text, struct argp_state *state)
@@ -26,7 +22,7 @@ static void take(int key, char *text, struct argp_state *state)
     arguments *a = state->input;
 
     if (key == 'k' || key == 'g' || key == 'o')
-        add_option(&a->options, key == 'k' ? "k=" : key == 'g' ? "g=" : "", text);
+        add_options(&a->options, key == 'o' ? text : evener_format("%c=%s", key, text).text);
     else if (key == SPOIL && !(a->settings.spoil = SPOIL_NAN + evener_position(text, spoils, strcmp)))
         program_usage("--spoil is '%s'; it must be nan, entry or tile", text);
 }
