@@ -97,7 +97,7 @@ evener_status summary_write(const counters *account, const char *path, evener_er
 
     if (!status) {
         fprintf(output.stream, "%s\n", text);
-        status = evener_output_commit(&output, error);
+        status = evener_output_commit(&output, EVENER_OK, error);
     }
     free(text);
     return status;
