@@ -35,9 +35,9 @@ netlib() {
 
 # Sets `python`, and `wheel` to the BLAS that its NumPy brings.
 needs_wheels() {
-    python=${PIP_PYTHON:-python3}
+    python=${WHEELS_PYTHON:-python3}
     wheel=$("$python" -Ic 'import glob, numpy, scipy; print(*glob.glob(numpy.__path__[0] + ".libs/libscipy_openblas64_*"))') || true
-    [[ $wheel ]] || skip "needs PIP_PYTHON, with NumPy and SciPy from pip"
+    [[ $wheel ]] || skip "needs WHEELS_PYTHON, with NumPy and SciPy from pip"
 }
 
 @test "pip's NumPy and SciPy run unchanged" {
