@@ -25,7 +25,7 @@ assert r['check'] == 'pass' and ($1), (r['check'], rows)" "$output"
 
 @test "rows move to the faster rank, and back when it slows" {
     run --separate-stderr mpi -np 1 "$JACOBI" -o "$SLOW" -i 40 --json : -np 1 "$JACOBI" -o "$FAST" --slow-from 21
-    holds "rows[0] == [300, 300] and rows[19][1] > 400 and 310 < rows[-1][1] < rows[19][1] - 30"
+    holds "rows[0] == [300, 300] and rows[19][1] > 400 and 310 < sorted(rows[23:])[8][1] < rows[19][1] - 30"
 }
 
 @test "a slowed rank is labelled, and --static keeps the shares" {

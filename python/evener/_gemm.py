@@ -51,6 +51,8 @@ class Engine:
         self._handle = ctypes.c_void_p()
         call("engine_open", text(options), ctypes.byref(self._handle))
         release_with(self._handle, "engine_close")
+        # Only gemm has int8 arithmetic, which may gain far more than the half that syrk saves.
+        self._uses_syrk = "int8" not in options.lower()
         _open_engines.add(self)
 
     def matmul(self, a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Any:
@@ -83,7 +85,7 @@ class Engine:
             return out
 
         result = np.empty(stack + sides, dtype) if out is None else out
-        multiply(self._handle, a, b, np.asarray(result), dtype)
+        multiply(self._handle, a, b, np.asarray(result), dtype, self._uses_syrk)
         return result
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike = float, order: Order = "C") -> Array:

@@ -55,11 +55,11 @@ def _addresses(x: Array, stack: tuple[int, ...]) -> Array:
     return addresses
 
 
-def _multiply(engine: object, a: Array, b: Array, c: Array) -> Array:
+def _multiply(engine: object, a: Array, b: Array, c: Array, syrk: bool) -> Array:
     letter, stack, ldc = LETTERS[c.dtype], c.shape[:-2], _row_pitch(c)
     one, zero = np.ones(1, c.dtype), np.zeros(1, c.dtype)
     alpha, beta = (one.ctypes, zero.ctypes) if c.dtype.kind == "c" else (1, 0)
-    symmetric = not stack and _is_transpose(a, b)
+    symmetric = syrk and not stack and _is_transpose(a, b)
     a, trans_a, lda = _operand(a, c.dtype)
     if symmetric:
         call(f"{letter}syrk", engine, _ROW_MAJOR, _UPPER, trans_a, *a.shape, alpha, a.ctypes, lda, beta, c.ctypes, ldc)
@@ -87,11 +87,11 @@ def _repeats_itself(c: Array) -> bool:
     return False
 
 
-def multiply(engine: object, a: Array, b: Array, c: Array, dtype: np.dtype[Any]) -> None:
-    """c = a @ b in that type, for matrices or stacks of them, whose shapes match."""
+def multiply(engine: object, a: Array, b: Array, c: Array, dtype: np.dtype[Any], syrk: bool) -> None:
+    """c = a @ b in that type, for matrices or stacks of them, whose shapes match. `syrk` allows that routine."""
     if not _row_pitch(c) and _row_pitch(_transposed(c)):
         a, b, c = _transposed(b), _transposed(a), _transposed(c)
     if c.dtype == dtype and _row_pitch(c) and not (_overlap(c, a) or _overlap(c, b) or _repeats_itself(c)):
-        _multiply(engine, a, b, c)
+        _multiply(engine, a, b, c, syrk)
     else:
-        c[...] = _multiply(engine, a, b, np.empty(c.shape, dtype))
+        c[...] = _multiply(engine, a, b, np.empty(c.shape, dtype), syrk)
