@@ -85,7 +85,7 @@ static void check_column(meeting *m, bool before)
         race_require(fabs(found[i] - m->column[i]) < 1e-14 * (double)first.shape.k, "the check");
     if (!before)
         return;
-    race_require(m->column || (m->column = malloc(rows * sizeof *found)), "allocation");
+    race_require(m->column || (m->column = malloc((rows + 1) * sizeof *found)), "allocation");
     first.c = memcpy(m->column, found, rows * sizeof *found);
     if (first.shape.routine >= EVENER_TRMM)
         first.b = first.c;

@@ -62,7 +62,7 @@ static evener_status append(simulated *gpu, evener_stream stream, stream_entry e
 
     pthread_mutex_lock(&gpu->lock);
     gpu->unanswered = 0;
-    if (entry.kind == RECORD && gpu->events)
+    if (entry.kind == RECORD)
         gpu->events[entry.event].stream = stream;
     if (queue->count == queue->room) {
         stream_entry *entries = reallocarray(queue->entries, 2 * queue->room + 64, sizeof *entries);
