@@ -12,7 +12,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 noinst_LTLIBRARIES =
-EXTRA_DIST = quickstart tools/bootstrap.bash
+EXTRA_DIST = conda quickstart tools/bootstrap.bash
 CLEANFILES =
 DISTCLEANFILES = config.summary
 UNIT_TESTS =
@@ -30,6 +30,8 @@ include routines/jacobi/local.mk
 include dropin/common/local.mk
 include dropin/blas/local.mk
 include dropin/scalapack/local.mk
+include cmake/local.mk
+include fortran/local.mk
 include python/local.mk
 include man/local.mk
 include doc/local.mk
@@ -39,4 +41,5 @@ include tests/local.mk
 
 # In EXTRA_DIST, make would take this script for the target of the same name and run the tests.
 dist-hook:
+	@test $(with_mpi) = yes || { echo "A tarball needs a build with MPI, for its man pages." >&2; exit 1; }
 	cp -p '$(srcdir)/check' '$(distdir)'

@@ -25,13 +25,12 @@ EVENER_REQUIRE([GSL], [gsl], [libgsl-dev])
 EVENER_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])
 EVENER_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 EVENER_MPI
-EVENER_SCALAPACK
 EVENER_BACKENDS
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AC_PATH_PROG([BATS], [bats], [no])
-AM_CONDITIONAL([HAVE_TEST_TOOLS], [test "$have_cmocka" = yes && test "$BATS" != no])
-AM_COND_IF([HAVE_TEST_TOOLS], [tests=yes], [tests="no: they need cmocka and bats (libcmocka-dev, bats)"])
+AM_CONDITIONAL([HAVE_TEST_TOOLS], [test "$have_cmocka" = yes && test "$BATS" != no && test $with_mpi = yes])
+AM_COND_IF([HAVE_TEST_TOOLS], [tests=yes], [tests="no: they need MPI, cmocka and bats (libcmocka-dev, bats)"])
 
 AC_ARG_VAR([HELP2MAN], [writes the man pages; with "no", those of a tarball are used])
 AC_CHECK_PROG([HELP2MAN], [help2man], [help2man], [no])

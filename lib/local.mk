@@ -1,10 +1,15 @@
 pkginclude_HEADERS = include/evener/backend.h include/evener/evener.h include/evener/facts.h include/evener/model.h \
 	include/evener/blas3.h include/evener/gemm.h include/evener/operation.h include/evener/partition.h include/evener/product.h \
 	include/evener/range.h include/evener/routine.h include/evener/status.h
-pkgconfig_DATA = lib/evener.pc lib/evener-mpi.pc
+pkgconfig_DATA = lib/evener.pc
 EXTRA_DIST += lib/evener.map lib/evener-mpi.map
 
-lib_LTLIBRARIES = lib/libevener.la lib/libevener_mpi.la
+lib_LTLIBRARIES = lib/libevener.la
+if HAVE_MPI
+lib_LTLIBRARIES += lib/libevener_mpi.la
+pkgconfig_DATA += lib/evener-mpi.pc
+pkginclude_HEADERS += include/evener/distributed.h include/evener/mpi.h
+endif
 
 lib_libevener_la_SOURCES =
 lib_libevener_la_CPPFLAGS = $(AM_CPPFLAGS) -DCPU_BACKEND='"$(CPU_BACKEND)"' -DBACKEND_OF_G='"$(BACKEND_OF_G)"' \

@@ -143,6 +143,9 @@ static void some_ranks_may_take_no_error(void **state)
         EVENER_BAD_INPUT);
     assert_true(!mine || strstr(error.message, "rank 2 on"));
 
+    assert_int_equal(evener_balancer_open_fortran(MPI_Comm_c2f(MPI_COMM_WORLD), &(evener_balance_settings){.count = -1},
+                                                  &balancer, mine),
+                     EVENER_BAD_INPUT);
     balancer = open_with((evener_balance_settings){.count = 200});
     assert_int_equal(evener_balancer_step(balancer, rank() == 1 ? NAN : 1, mine), EVENER_BAD_INPUT);
     assert_int_equal(evener_balancer_measure(balancer, invented, &(int){-1}, NULL, NULL), EVENER_NO_DEVICE);

@@ -32,5 +32,5 @@ installcheck-local:
 		GPU_BACKEND="$${GPU_BACKEND:-$(GPU_FOR_TESTS)}" $(LOG_COMPILER) $(addprefix $(srcdir)/,$(INSTALLED_TESTS))
 else
 check-local installcheck-local:
-	@echo "The tests need cmocka and bats: install them and run configure again." >&2; exit 1
+	@echo "The tests need MPI, cmocka and bats: install them and run configure again." >&2; exit 1
 endif

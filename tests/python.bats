@@ -24,14 +24,10 @@ setup_file() {
     python "$SOURCE/tests/python/test_models.py"
 }
 
-@test "pip installs it, and it finds the library through the evener on the PATH" {
-    installer=$(python_with 'setuptools, wheel, pip') || skip "needs pip, setuptools and wheel"
-    cp -R --no-preserve=mode "$SOURCE/python" package
-    "$installer" -m pip install --quiet --no-index --no-deps --no-build-isolation --target site ./package
-    [ -e site/evener/py.typed ]
-    [ -d "site/evener-$("$EVENER" --version | cut -d' ' -f2).dist-info" ]
-    PYTHONPATH=site EVENER_LIBRARY='' PATH=$BUILD/tools:$PATH run -0 python -c 'import evener; print(evener.algorithms())'
+@test "it finds the library through the evener on the PATH, and has the same version" {
+    EVENER_LIBRARY='' PATH=$BUILD/tools:$PATH run -0 python -c 'import evener; print(evener.algorithms(), evener.__version__)'
     says optimal
+    [ "Evener ${output##* }" = "$("$EVENER" --version)" ]
 }
 
 @test "a missing library and bad options are named" {

@@ -29,7 +29,7 @@ want_build_tools() {
 }
 
 want_test_tools() {
-    want_programs bats jq python3
+    want_programs bats gfortran jq python3
     want libcmocka-dev pkg-config --exists cmocka
     want python3-numpy /usr/bin/python3 -c 'import numpy'
     want procps command -v pgrep

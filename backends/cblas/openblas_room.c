@@ -11,6 +11,8 @@
 static const size_t buffer_bytes = (size_t)129 << 20;
 /* For libgfortran and the others that it needs. */
 static const size_t companion_bytes = (size_t)16 << 20;
+/* For a library that is named without its folder, as in a wheel. Builds for all x86-64 processors take 25 to 40 MB. */
+static const size_t unknown_file_bytes = (size_t)64 << 20;
 
 static bool has_limit(int resource)
 {
@@ -63,7 +65,7 @@ evener_status openblas_room_to_load(const char *file, int threads, evener_error 
         pthread_attr_getstacksize(&usual, &stack_bytes);
         pthread_attr_destroy(&usual);
     }
-    const size_t code_bytes = companion_bytes + (stat(file, &about) == 0 ? (size_t)about.st_size : 0);
+    const size_t code_bytes = companion_bytes + (stat(file, &about) == 0 ? (size_t)about.st_size : unknown_file_bytes);
     return find_room(code_bytes + (size_t)count * (buffer_bytes + stack_bytes), count, error);
 }
 

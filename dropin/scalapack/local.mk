@@ -1,5 +1,7 @@
 # Like the drop-in BLAS it needs only libc: of MPI it takes the types.
+if HAVE_MPI
 lib_LTLIBRARIES += lib/libevener_scalapack.la
+endif
 lib_libevener_scalapack_la_SOURCES = dropin/scalapack/descriptor.c dropin/scalapack/descriptor.h \
 	dropin/scalapack/entry.c dropin/scalapack/grid.c dropin/scalapack/grid.h $(DROPIN_COMMON)
 lib_libevener_scalapack_la_CPPFLAGS = $(MPI_CPPFLAGS) -DDISTRIBUTED_LIBRARY='"libevener_mpi.so.0"' -DSPARE_BLAS='""'

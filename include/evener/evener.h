@@ -3,6 +3,7 @@
 #define EVENER_H
 
 #include <evener/blas3.h>
+#include <evener/distribution.h>
 #include <evener/facts.h>
 #include <evener/gemm.h>
 #include <evener/model.h>

@@ -39,6 +39,9 @@ typedef struct evener_balancer evener_balancer;
 /* Collective. */
 evener_status evener_balancer_open(MPI_Comm comm, const evener_balance_settings *settings, evener_balancer **balancer,
                                    evener_error *error);
+/* The same with Fortran's handle of a communicator, for evener_mpi.f90. */
+evener_status evener_balancer_open_fortran(MPI_Fint comm, const evener_balance_settings *settings,
+                                           evener_balancer **balancer, evener_error *error);
 /* Collective. Takes NULL. */
 void evener_balancer_close(evener_balancer *balancer);
 

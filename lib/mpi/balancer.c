@@ -82,6 +82,12 @@ evener_status evener_balancer_open(MPI_Comm comm, const evener_balance_settings 
     return status;
 }
 
+evener_status evener_balancer_open_fortran(MPI_Fint comm, const evener_balance_settings *settings,
+                                           evener_balancer **balancer, evener_error *error)
+{
+    return evener_balancer_open(MPI_Comm_f2c(comm), settings, balancer, error);
+}
+
 void evener_balancer_close(evener_balancer *balancer)
 {
     if (!balancer)

@@ -1,6 +1,5 @@
 lib_libevener_mpi_la_SOURCES += lib/mpi/job.c lib/mpi/job.h lib/mpi/network.c lib/mpi/watch.c lib/mpi/watch.h
 lib_libevener_mpi_la_SOURCES += lib/mpi/balancer.c lib/mpi/balancer.h lib/mpi/partial.c
-pkginclude_HEADERS += include/evener/mpi.h
 
 if HAVE_TEST_TOOLS
 check_PROGRAMS += tests/balancer
@@ -9,7 +8,6 @@ tests_balancer_CPPFLAGS = $(MPI_CPPFLAGS)
 tests_balancer_LDADD = lib/libevener_mpi.la $(UNIT_LIBS) $(MPI_LIBS)
 COMMAND_TESTS += tests/balancer.bats
 
-pkginclude_HEADERS += include/evener/distributed.h
 lib_libevener_mpi_la_SOURCES += lib/mpi/distribution.c lib/mpi/distribution.h lib/mpi/exchange.c \
 	lib/mpi/exchange.h lib/mpi/distributed.c lib/mpi/distributed.h lib/mpi/handle.c lib/mpi/panels.c lib/mpi/panels.h \
 	lib/mpi/piece.c lib/mpi/piece.h lib/mpi/rebalance.c lib/mpi/rebalance.h lib/mpi/tile.c lib/mpi/tile.h \

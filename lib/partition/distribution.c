@@ -160,6 +160,7 @@ static evener_status read_table(const evener_table *table, evener_distribution *
 
 evener_status evener_distribution_read(const char *path, evener_distribution *distribution, evener_error *error)
 {
+    error = error ? error : &(evener_error){0};
     evener_table table;
     evener_status status = evener_table_read(path, &format, &table, error);
 

@@ -6,6 +6,7 @@ lib_libevener_la_SOURCES += lib/partition/algorithm.c lib/partition/algorithm.h 
 	lib/partition/partition.c lib/partition/points.c lib/partition/points.h \
 	lib/partition/stretch.h lib/partition/sums.c lib/partition/sums.h \
 	lib/partition/history.c lib/partition/history.h lib/partition/zones.c lib/partition/zones.h
+pkginclude_HEADERS += include/evener/distribution.h
 
 UNIT_TESTS += tests/unit/balance tests/unit/layout tests/unit/partition
 tests_unit_balance_LDADD = $(UNIT_LIBS)

@@ -3,6 +3,8 @@
 from ._gemm import Engine, Tally, empty, matmul, report, tally
 from ._models import Curve, Model, Partition, Point, algorithms, partition
 
+__version__ = "1.0.0"
+
 __all__ = [
     "Curve",
     "Engine",

@@ -72,6 +72,8 @@ _OTHERS: dict[str, tuple[type | None, list[type]]] = {
 def _locate() -> str:
     if named := os.environ.get("EVENER_LIBRARY"):
         return named
+    if (own := Path(__file__).parent / "_prefix/lib" / _FILE).exists():
+        return str(own)
     if program := shutil.which("evener"):
         prefix = Path(program).resolve().parent.parent
         for folder in "lib", "lib64", "lib/*-linux-*", "lib/.libs":

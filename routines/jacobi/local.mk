@@ -8,7 +8,9 @@ routines_jacobi_libjacobi_la_SOURCES =
 routines_jacobi_libjacobi_la_LDFLAGS = $(MODULE)
 routines_jacobi_libjacobi_la_LIBADD = routines/jacobi/librows.la lib/libevener.la -lm
 
+if HAVE_MPI
 bin_PROGRAMS += routines/jacobi/jacobi
+endif
 routines_jacobi_jacobi_SOURCES = routines/jacobi/main.c routines/jacobi/report.c routines/jacobi/solve.c \
 	routines/jacobi/solver.h routines/jacobi/start.c
 routines_jacobi_jacobi_CPPFLAGS = $(MPI_CPPFLAGS)

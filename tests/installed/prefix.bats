@@ -40,6 +40,50 @@ ALWAYS=backend=$GPU_BACKEND,offload=always
     says "C(2, 3) = 1200"
 }
 
+@test "programs in C and Fortran built with CMake" {
+    { command -v cmake && command -v gfortran; } || skip "needs CMake and gfortran"
+    "$EXAMPLES" only='c product.c' "$MANUAL/doc/api.md" >product.c
+    "$EXAMPLES" only='text CMakeLists.txt' "$MANUAL/doc/api.md" >CMakeLists.txt
+    cat >>CMakeLists.txt <<END
+enable_language(Fortran)
+find_package(MPI REQUIRED)
+find_package(Evener REQUIRED COMPONENTS mpi)
+add_executable(loop $MANUAL/examples/fortran/loop.f90 \${Evener_FORTRAN_MODULE} \${Evener_FORTRAN_MPI_MODULE})
+target_link_libraries(loop Evener::mpi MPI::MPI_Fortran)
+END
+    cmake -B build -DCMAKE_PREFIX_PATH="$PREFIX"
+    cmake --build build
+    run -0 build/product "$ALWAYS"
+    says "C(2, 3) = 1200"
+    run -0 mpi -np 1 build/loop
+    says "1200 columns"
+}
+
+@test "CMake refuses a version that this one cannot serve" {
+    command -v cmake || skip "needs CMake"
+    for version in 0.9 1.99 2; do
+        printf 'cmake_minimum_required(VERSION 3.19)\nproject(user C)\nfind_package(Evener %s REQUIRED)\n' "$version" >CMakeLists.txt
+        run cmake -B build -DCMAKE_PREFIX_PATH="$PREFIX"
+        refused "considered but not accepted"
+    done
+}
+
+@test "the Fortran examples" {
+    command -v gfortran || skip "needs gfortran"
+    cp "$MANUAL"/examples/fortran/* .
+    make
+    run -0 ./product "$ALWAYS"
+    says "C(2, 3) = 1200"
+    run ./product colour=red
+    refused colour
+    run -0 mpi -np 1 ./loop
+    checksum=${output##*; }
+    [[ $checksum == "checksum "[1-9]* ]]
+    run -0 mpi -np 3 ./loop
+    [ "$(grep -c "$checksum$" <<<"$output")" -eq 3 ]
+    [[ $output != *"rank 0 ends with 400 columns"* ]]
+}
+
 @test "each header stands alone" {
     for header in "$PREFIX"/include/evener/*.h; do
         mpicc -std=c11 -Wall -Werror -fsyntax-only -I"$PREFIX/include" "$header"

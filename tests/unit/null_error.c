@@ -23,6 +23,7 @@ static void models_and_partitioning(void **state)
 {
     evener_model model = {0};
     evener_curve *curve;
+    evener_distribution distribution;
     evener_outcome outcome;
     int64_t share;
 
@@ -30,6 +31,7 @@ static void models_and_partitioning(void **state)
     assert_int_equal(evener_model_add(&model, (evener_point){.d = -1}, NULL), EVENER_BAD_INPUT);
     assert_int_not_equal(evener_model_write("/dev/null/model", &model, NULL), EVENER_OK);
     assert_int_not_equal(evener_model_read("/dev/null/model", &model, NULL), EVENER_OK);
+    assert_int_equal(evener_distribution_read("/dev/null", &distribution, NULL), EVENER_BAD_INPUT);
     assert_int_equal(evener_curve_fit(&model, EVENER_FIT_LINEAR, &curve, NULL), EVENER_BAD_INPUT);
     assert_int_equal(evener_algorithm_check("nonsense", NULL), EVENER_BAD_INPUT);
     assert_int_equal(evener_partition(&(evener_problem){.units = -1}, NULL, &share, &outcome, NULL), EVENER_BAD_INPUT);

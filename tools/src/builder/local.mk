@@ -1,4 +1,6 @@
+if HAVE_MPI
 bin_PROGRAMS += tools/builder
+endif
 tools_builder_SOURCES = tools/src/builder/inventory.c tools/src/builder/journal.c tools/src/builder/progress.c \
 	tools/src/builder/main.c tools/src/builder/member.c tools/src/builder/report.c tools/src/builder/memory.c \
 	tools/src/builder/settings.c tools/src/builder/builder.h tools/src/builder/team.c

@@ -190,8 +190,9 @@ int exec_main(int argc, char **argv)
     evener_status status = export_options(&suboptions, &error);
     evener_facts_free(&suboptions);
     if (status || (status = start_reporter(quiet, report, &error)) || (status = cache_models(&error)) ||
-        (status = preload("libevener_scalapack.so.0", &error)) || (status = preload("libevener_blas.so.0", &error)) ||
-        (status = admit_sanitizer(&error)) || (verbose && (status = set_variable("EVENER_VERBOSE", "1", &error)))) {
+        (HAVE_MPI && (status = preload("libevener_scalapack.so.0", &error))) ||
+        (status = preload("libevener_blas.so.0", &error)) || (status = admit_sanitizer(&error)) ||
+        (verbose && (status = set_variable("EVENER_VERBOSE", "1", &error)))) {
         reporter_dismiss();
         return program_finish(status, &error);
     }

@@ -40,6 +40,21 @@ static evener_status list_hosts(const char *machinefile, evener_hosts *hosts, ev
     return status;
 }
 
+static bool is_this_host(const evener_hosts *listed)
+{
+    return listed->count == 1 && evener_same_host(listed->names[0], "localhost");
+}
+
+bool job_is_on_this_host(void)
+{
+    evener_hosts granted = {0};
+    evener_error ignored;
+    const bool here = !evener_allocation_read(&granted, &ignored) && is_this_host(&granted);
+
+    evener_hosts_free(&granted);
+    return here;
+}
+
 static job_context context_of(const evener_hosts *listed, size_t host)
 {
     return (job_context){evener_scheduler_here(), listed->count > 1, listed->grants[host]};
@@ -75,13 +90,15 @@ static evener_status find_nodes(const choices *chosen, const char *shared, const
     const job_context context = context_of(listed, 0);
     char folder[PATH_MAX];
 
-    hosts->remote = listed->count > 1 || !evener_same_host(listed->names[0], "localhost");
-    if (!hosts->remote && (context.scheduler != EVENER_SLURM || !evener_allocation_is_described()))
+    hosts->remote = !is_this_host(listed);
+    if (!hosts->remote && (!HAVE_MPI || context.scheduler != EVENER_SLURM || !evener_allocation_is_described()))
         return node_find(chosen, &context, hosts->nodes, error);
-    child_catch_signals();
 
-    evener_status status = evener_make_scratch(hosts->remote ? shared : NULL, folder, error);
-    if (!status) {
+    evener_status status = launcher_require_mpi("using other hosts", error);
+    if (status)
+        return status;
+    child_catch_signals();
+    if (!(status = evener_make_scratch(hosts->remote ? shared : NULL, folder, error))) {
         status = ask_in(folder, chosen, listed, hosts, error);
         evener_remove_folder(folder);
     }

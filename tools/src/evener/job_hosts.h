@@ -82,5 +82,7 @@ typedef struct {
  * they must all see. Close it even after a failure. */
 evener_status job_hosts_open(const choices *chosen, const char *shared, job_hosts *hosts, evener_error *error);
 void job_hosts_close(job_hosts *hosts);
+/* Whether the scheduler has granted this host and no other. */
+bool job_is_on_this_host(void);
 
 #endif

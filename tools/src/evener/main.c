@@ -3,21 +3,23 @@
 
 #include "common/program.h"
 #include "evener/commands.h"
+#include "launcher/launcher.h"
 
 static const struct command {
     const char *name, *summary; /* those without a summary are started by the others */
     int (*main)(int argc, char **argv);
+    bool needs_mpi;
 } commands[] = {
-    {"devices", "Show the cores and GPUs, and the library that each would use", devices_main},
-    {"init", "Write rankfile, machinefile and appfile_fpm for this host or job", init_main},
-    {"launch", "Start an appfile with the installed launcher", launch_main},
-    {"run", "Measure, partition and multiply in one", run_main},
-    {"multiply", "Multiply two matrices in .npy or Matrix Market files", multiply_main},
-    {"plot", "Draw speed curves, a layout or a timeline as SVG", plot_main},
-    {"exec", "Run a program with the drop-in BLAS", exec_main},
-    {"script", "Write a job script for Slurm or Grid Engine", script_main},
-    {"probe", NULL, probe_main},
-    {"rank", NULL, rank_main},
+    {"devices", "Show the cores and GPUs, and the library that each would use", devices_main, .needs_mpi = false},
+    {"init", "Write rankfile, machinefile and appfile_fpm for this host or job", init_main, .needs_mpi = true},
+    {"launch", "Start an appfile with the installed launcher", launch_main, .needs_mpi = true},
+    {"run", "Measure, partition and multiply in one", run_main, .needs_mpi = true},
+    {"multiply", "Multiply two matrices in .npy or Matrix Market files", multiply_main, .needs_mpi = false},
+    {"plot", "Draw speed curves, a layout or a timeline as SVG", plot_main, .needs_mpi = false},
+    {"exec", "Run a program with the drop-in BLAS", exec_main, .needs_mpi = false},
+    {"script", "Write a job script for Slurm or Grid Engine", script_main, .needs_mpi = true},
+    {"probe", NULL, probe_main, .needs_mpi = false},
+    {"rank", NULL, rank_main, .needs_mpi = false},
 };
 
 enum { COMMANDS = sizeof commands / sizeof *commands };
@@ -27,6 +29,14 @@ static void take(int key, char *text, struct argp_state *state)
     (void)text;
     if (key == ARGP_KEY_NO_ARGS)
         argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
+}
+
+static int start(const struct command *command, int argc, char **argv)
+{
+    evener_error error;
+    const evener_status status = command->needs_mpi ? launcher_require_mpi(command->name, &error) : EVENER_OK;
+
+    return status ? program_finish(status, &error) : command->main(argc, argv);
 }
 
 int main(int argc, char **argv)
@@ -49,6 +59,6 @@ int main(int argc, char **argv)
     char **words = program_parse(&command, argc, argv);
     for (size_t i = 0; i < COMMANDS; i++)
         if (strcmp(*words, commands[i].name) == 0)
-            return commands[i].main((int)(argv + argc - words), words);
+            return start(&commands[i], (int)(argv + argc - words), words);
     program_usage("there is no command '%s'", *words);
 }

@@ -52,9 +52,9 @@ static bool is_one_of_several_ranks(void)
 static evener_status become_rank(char **argv, evener_error *error)
 {
     char program[PATH_MAX];
-    const evener_status status = evener_program_path("tools", "evener-multiply", program, error);
+    evener_status status = launcher_require_mpi("multiplying on several ranks", error);
 
-    if (status)
+    if (status || (status = evener_program_path("tools", "evener-multiply", program, error)))
         return status;
     argv[0] = program;
     execv(program, argv);
@@ -118,9 +118,9 @@ static evener_status launch(const multiply_arguments *given, job_hosts *hosts, e
 static evener_status multiply_there(multiply_task *task, evener_error *error)
 {
     job_hosts hosts;
-    evener_status status = evener_result_open(&task->result, task->given.output, false, &task->c, error);
+    evener_status status = launcher_require_mpi("multiplying on the hosts of a job or a machinefile", error);
 
-    if (status)
+    if (status || (status = evener_result_open(&task->result, task->given.output, false, &task->c, error)))
         return status;
     evener_output_discard(&task->result.output);
     if (!(status = job_hosts_open(&task->given.chosen, dirname(task->result.output.path), &hosts, error)))
@@ -131,7 +131,8 @@ static evener_status multiply_there(multiply_task *task, evener_error *error)
 
 static evener_status multiply(multiply_task *task, evener_error *error)
 {
-    const bool elsewhere = !size_variable() && (task->given.chosen.machinefile || evener_allocation_is_described());
+    const bool launches_in_job = evener_allocation_is_described() && (HAVE_MPI || !job_is_on_this_host());
+    const bool elsewhere = !size_variable() && (task->given.chosen.machinefile || launches_in_job);
     evener_status status = multiply_open(task, error);
 
     if (!status)

@@ -1,6 +1,8 @@
 #include "launcher/launcher.h"
 
+#if HAVE_MPI
 #include <mpi.h>
+#endif
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,6 +15,14 @@
 #else
 #define SRUN_PROTOCOL "pmi2"
 #endif
+
+evener_status launcher_require_mpi(const char *what, evener_error *error)
+{
+    if (HAVE_MPI)
+        return EVENER_OK;
+    return evener_fail(error, EVENER_BAD_INPUT,
+                       "%s needs MPI, and this Evener was built without it; install one from source, with MPI", what);
+}
 
 evener_status launch_job_read(const char *appfile, const char *rankfile, launch_job *job, evener_error *error)
 {

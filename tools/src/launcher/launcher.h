@@ -29,6 +29,9 @@ evener_status launch_job_add(launch_job *job, const char *host, const char *core
                              evener_error *error);
 void launch_job_free(launch_job *job);
 
+/* In a build without MPI, fails and says that `what` needs it. */
+evener_status launcher_require_mpi(const char *what, evener_error *error);
+
 /* Runs the job as child_run does. With no child this process becomes the launcher, and returns only on failure. */
 evener_status launcher_run(launcher *how, const launch_job *job, child_process *child, evener_error *error);
 
