@@ -104,4 +104,10 @@ check_PROGRAMS += tests/cuda_guest
 tests_cuda_guest_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 tests_cuda_guest_LDFLAGS = $(CUDA_RPATH)
 tests_cuda_guest_LDADD = $(UNIT_LIBS) $(CUDA_LIBS) -ldl
+
+UNIT_TESTS += tests/unit/cuda_blas
+tests_unit_cuda_blas_SOURCES = tests/unit/cuda_blas.c backends/cuda/blas.c
+tests_unit_cuda_blas_CPPFLAGS = $(tests_cuda_guest_CPPFLAGS)
+tests_unit_cuda_blas_LDFLAGS = $(CUDA_RPATH)
+tests_unit_cuda_blas_LDADD = $(UNIT_LIBS) $(CUDA_LIBS)
 endif

@@ -6,7 +6,7 @@ load common
 ALWAYS=backend=simulated,offload=always
 # MPICC=false shows that no MPI is looked for. The int8 kernels would take minutes to compile.
 export CFLAGS=-O0 MPICC=false NVCC=no PYTHONDONTWRITEBYTECODE=1
-unset MAKEFLAGS PIP_PYTHON PYTHONPATH EVENER_LIBRARY LD_LIBRARY_PATH
+unset MAKEFLAGS PYTHONPATH EVENER_LIBRARY LD_LIBRARY_PATH
 
 clone() {
     git clone -q "file://$SOURCE" source
