@@ -44,7 +44,7 @@ typedef enum {
 
 /* A product without its matrices. C is m x n. Scalars are real part, imaginary part. All that gemm lacks starts as 0.
  */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of BLAS's arguments
     evener_type type;
     evener_form trans_a, trans_b;
     int64_t m, n, k;

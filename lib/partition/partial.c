@@ -50,8 +50,9 @@ evener_status evener_partial_step(evener_balance *balance, const double times[],
     if (status)
         return status;
     /* A bisection of a cliff promises only half of what may be left to gain. */
-    bool close = prospect.change <= fmax(balance->tolerance, 2 * noise) &&
-                 prospect.gain <= fmax(balance->tolerance / 2, 2 * noise) * longest;
+    const double doubt = balance->rounds > 1 ? 2 * noise : 0; /* or one disturbed sample would keep the first guess */
+    bool close = prospect.change <= fmax(balance->tolerance, doubt) &&
+                 prospect.gain <= fmax(balance->tolerance / 2, doubt) * longest;
     *done = balance->rounds == MOST_ROUNDS || (isfinite(longest) && close);
     if (*done && isinf(balance->best_time))
         return evener_fail(error, EVENER_NO_ROOM, "none of the %d splits that were tried fits in memory", MOST_ROUNDS);

@@ -411,6 +411,18 @@ static void partial_models_find_what_fits(void **state)
     end(&w);
 }
 
+static void a_disturbed_first_round_does_not_end_the_measuring(void **state)
+{
+    world w = worked_example();
+    evener_error error;
+    bool done;
+
+    (void)state;
+    assert_ok(evener_partial_step(&w.balance, (double[]){3, 1}, 0.6, &done, &error));
+    assert_true(!done && w.balance.shares[1] > w.balance.shares[0]);
+    end(&w);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -428,6 +440,7 @@ int main(void)
         cmocka_unit_test(partial_models_come_close_for_a_tenth_of_the_measuring),
         cmocka_unit_test(partial_models_do_not_chase_noise),
         cmocka_unit_test(partial_models_find_what_fits),
+        cmocka_unit_test(a_disturbed_first_round_does_not_end_the_measuring),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,11 +60,11 @@ static void a_graph_gives_what_its_operations_give_in_order(void **state)
     evener_worker worker;
     open_worker(&worker, gpu_backend(), "");
     worker.staging.threads = 2;
-    assert_ok(evener_staging_prepare(&worker.staging, &worker.device, 2 * SIDE * (int64_t)sizeof(double), &error));
+    assert_ok(evener_staging_prepare(&worker.staging, &worker.device, (int64_t)sizeof(double) * 2 * SIDE, &error));
     assert_ok(evener_device_reserve(&worker.device, ON_DEVICE * (int64_t)sizeof host[0], &error));
 
     for (unsigned trial = 1, seed = 1; trial <= 200; trial++) {
-        evener_staging_ring ring = {worker.staging.ring.memory, .chunk = 2 * SIDE * (int64_t)sizeof(double)};
+        evener_staging_ring ring = {worker.staging.ring.memory, .chunk = (int64_t)sizeof(double) * 2 * SIDE};
         evener_fill_random(EVENER_D, host, (evener_range){0, (int64_t)ON_HOST * AREA}, trial);
         memcpy(expected, host, sizeof host);
         evener_graph_clear(&worker.graph);
