@@ -47,25 +47,30 @@ static evener_status print_rankfile(FILE *stream, const evener_launch_rank ranks
     return status;
 }
 
-/* How many of the first `count` ranks are on a host. */
-static size_t ranks_on(const char *host, const evener_launch_rank ranks[], size_t count)
+/* Gives each host a slot for each of its ranks. */
+static evener_status list_hosts(const evener_launch_rank ranks[], size_t count, evener_hosts *hosts,
+                                evener_error *error)
 {
-    size_t found = 0;
+    evener_status status = EVENER_OK;
 
-    for (size_t rank = 0; rank < count; rank++)
-        found += evener_same_host(ranks[rank].host, host);
-    return found;
+    for (size_t first = 0, end = 0; first < count && !status; first = end) {
+        while (end < count && strcmp(ranks[first].host, ranks[end].host) == 0)
+            end++;
+        status = evener_hosts_add(hosts, ranks[first].host, (int)(end - first), NULL, error);
+    }
+    return status;
 }
 
 /* Bare names are the one form that Open MPI and Hydra share. */
 static evener_status print_machinefile(FILE *stream, const evener_launch_rank ranks[], size_t count,
                                        evener_error *error)
 {
-    evener_status status = EVENER_OK;
+    evener_hosts hosts = {0};
+    const evener_status status = list_hosts(ranks, count, &hosts, error);
 
-    for (size_t rank = 0; rank < count && !status; rank++)
-        if (!ranks_on(ranks[rank].host, ranks, rank) && !(status = evener_host_check(ranks[rank].host, error)))
-            fprintf(stream, "%s\n", ranks[rank].host);
+    for (size_t i = 0; i < hosts.count && !status; i++)
+        fprintf(stream, "%s\n", hosts.names[i]);
+    evener_hosts_free(&hosts);
     return status;
 }
 
@@ -75,11 +80,11 @@ static bool same_line(const evener_launch_rank *a, const evener_launch_rank *b)
 }
 
 /* With the host's slots on each line, mpirun needs no rankfile, even for more ranks than cores. */
-static evener_status print_app(FILE *stream, const evener_launch_rank *rank, size_t copies, size_t slots,
+static evener_status print_app(FILE *stream, const evener_launch_rank *rank, size_t copies, int slots,
                                evener_error *error)
 {
-    evener_status status = evener_host_check(rank->host, error);
-    int length = fprintf(stream, "-host %s:%zu -np %zu", rank->host, slots, copies);
+    evener_status status = EVENER_OK;
+    int length = fprintf(stream, "-host %s:%d -np %zu", rank->host, slots, copies);
 
     if (rank->command.incomplete)
         return evener_no_memory(error);
@@ -97,15 +102,16 @@ static evener_status print_app(FILE *stream, const evener_launch_rank *rank, siz
 
 static evener_status print_appfile(FILE *stream, const evener_launch_rank ranks[], size_t count, evener_error *error)
 {
-    evener_status status = EVENER_OK;
+    evener_hosts hosts = {0};
+    evener_status status = list_hosts(ranks, count, &hosts, error);
 
-    for (size_t first = 0, end = 0, slots = 0; first < count && !status; first = end) {
+    for (size_t first = 0, end = 0; first < count && !status; first = end) {
         while (end < count && same_line(&ranks[first], &ranks[end]))
             end++;
-        if (!first || !evener_same_host(ranks[first].host, ranks[first - 1].host))
-            slots = ranks_on(ranks[first].host, ranks, count);
-        status = print_app(stream, &ranks[first], end - first, slots, error);
+        status = print_app(stream, &ranks[first], end - first,
+                           hosts.grants[evener_hosts_find(&hosts, ranks[first].host)].slots, error);
     }
+    evener_hosts_free(&hosts);
     return status;
 }
 

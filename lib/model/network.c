@@ -1,5 +1,8 @@
 #include "model/network.h"
 
+#include <math.h>
+#include <stdbool.h>
+
 /* Acknowledgements travel behind the data that their node is sending, so traffic in one direction holds up the
  * other for this part of its time. Fitted to bench/slow_link. */
 #define CROSSTALK 0.7
@@ -41,4 +44,38 @@ void evener_timeline_step(evener_timeline *timeline, double received, double sen
 
     timeline->in_free = later(timeline->in_free, start) + transfer;
     evener_timeline_compute(timeline, timeline->in_free, seconds);
+}
+
+/* Whether all its times have moved equally far, but for rounding. */
+static bool is_shifted(const evener_timeline *before, const evener_timeline *after)
+{
+    const double shift = after->time - before->time, tolerance = 1e-14 * after->time;
+    bool shifted = fabs(after->in_free - before->in_free - shift) <= tolerance;
+
+    for (size_t i = 0; i < after->buffers; i++)
+        shifted = shifted && fabs(after->ended[i] - before->ended[i] - shift) <= tolerance;
+    return shifted;
+}
+
+/* A step only adds times and takes their maxima. So once a round of the buffers has shifted them all, every round will.
+ */
+void evener_timeline_steps(evener_timeline *timeline, size_t count, double received, double sent, double seconds)
+{
+    const size_t end = timeline->step + count;
+
+    while (timeline->step < end) {
+        const evener_timeline before = *timeline;
+        for (size_t i = 0; i < timeline->buffers && timeline->step < end; i++)
+            evener_timeline_step(timeline, received, sent, seconds);
+        if (timeline->step == end || !is_shifted(&before, timeline))
+            continue;
+
+        const size_t rounds = (end - timeline->step) / timeline->buffers;
+        const double shift = (double)rounds * (timeline->time - before.time);
+        timeline->step += rounds * timeline->buffers;
+        timeline->time += shift;
+        timeline->in_free += shift;
+        for (size_t i = 0; i < timeline->buffers; i++)
+            timeline->ended[i] += shift;
+    }
 }

@@ -36,5 +36,7 @@ double evener_timeline_transfer(evener_timeline *sender, evener_timeline *receiv
 void evener_timeline_compute(evener_timeline *timeline, double arrived, double seconds);
 /* Takes a step whose senders are always ready. The node receives and sends so many bytes for it. */
 void evener_timeline_step(evener_timeline *timeline, double received, double sent, double seconds);
+/* Takes so many such steps, and skips ahead once their times repeat. */
+void evener_timeline_steps(evener_timeline *timeline, size_t count, double received, double sent, double seconds);
 
 #endif

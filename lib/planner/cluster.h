@@ -15,17 +15,19 @@ typedef struct {
     evener_model model;
     evener_curve *curve;
     bool is_gpu;
+    double threads; /* 0 if unknown */
 } evener_kind;
 
 typedef struct {
     size_t kind, node;
+    size_t original;             /* the first device that was made from the same rank; else itself */
     const evener_run_rank *rank; /* NULL for a model file */
 } evener_cluster_device;
 
 /* Devices that share memory. */
 typedef struct {
-    size_t host;
-    int64_t number; /* its ranks' suboption `node` */
+    size_t host, previous; /* the second is the host's node before this one, or SIZE_MAX */
+    int64_t number;        /* its ranks' suboption `node` */
     evener_link link;
     size_t count; /* one or more */
     size_t *devices;
@@ -35,7 +37,7 @@ typedef struct {
     char *name;
     const char *like; /* the measured host that stands for it; NULL if it was measured itself */
     double memory;    /* bytes; 0 if unknown */
-    size_t first_node;
+    size_t last_node; /* SIZE_MAX if it has none */
 } evener_cluster_host;
 
 /* Starts zeroed but for the first two. Free it after a failure too. */
@@ -49,6 +51,7 @@ typedef struct {
     evener_cluster_node *nodes;
     evener_cluster_host *hosts;
     evener_run *runs;
+    void *kind_index; /* a search tree of the kinds' paths */
 } evener_cluster;
 
 /* The ranks of the builder run that evener_run_read finds; with a machinefile, only those on its hosts. `like` is NULL
@@ -80,6 +83,9 @@ static inline const evener_cluster_host *evener_host_of(const evener_cluster *cl
 {
     return &cluster->hosts[cluster->nodes[cluster->devices[device].node].host];
 }
+
+/* Of the kinds of its devices, in order. */
+uint64_t evener_node_hash(const evener_cluster *cluster, const evener_cluster_node *node);
 
 /* The value that the models agree on, or NULL if none has the fact. */
 evener_status evener_cluster_fact(const evener_cluster *cluster, const char *key, const char **value,

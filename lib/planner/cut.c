@@ -2,8 +2,11 @@
 #include "planner/private.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/number.h"
 #include "partition/algorithm.h"
 #include "partition/layout.h"
@@ -143,7 +146,7 @@ static evener_status fill_zone(cutter *c, const evener_zone *zone)
     return status ? status : fill_piece(c, zone->pieces[0], c->wanted, c->cut->by_cost);
 }
 
-evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps)
+static evener_status cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps)
 {
     const evener_cluster_node *own = &cut->predictor->request->cluster->nodes[node];
     evener_pool pool = {0};
@@ -166,5 +169,88 @@ evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *z
     for (size_t i = 0; i < own->count && !status; i++)
         cut->parts[own->devices[i]] = c.zones[i];
     evener_pool_free(&pool);
+    return status;
+}
+
+/* Where a node's zone lies makes no difference to its cut. */
+typedef struct {
+    int64_t steps, sides[2][2];
+} shape;
+
+static shape shape_of(const evener_zone *zone, const evener_node_cost *cost)
+{
+    const evener_block *r = zone->pieces;
+
+    return (shape){(int64_t)cost->steps,
+                   {{r[0].rows.count, r[0].columns.count}, {r[1].rows.count, r[1].columns.count}}};
+}
+
+static bool have_same_devices(const evener_cut *cut, const evener_cluster_node *a, const evener_cluster_node *b)
+{
+    const evener_cluster_device *devices = cut->predictor->request->cluster->devices;
+    bool same = a->count == b->count;
+
+    for (size_t i = 0; i < a->count && same; i++) {
+        const size_t x = a->devices[i], y = b->devices[i];
+        same =
+            devices[x].kind == devices[y].kind && cut->shares[x] == cut->shares[y] && cut->limits[x] == cut->limits[y];
+    }
+    return same;
+}
+
+static uint64_t hash_task(const evener_cut *cut, const evener_cluster_node *node, shape form)
+{
+    uint64_t hash = evener_hash(evener_node_hash(cut->predictor->request->cluster, node), &form, sizeof form);
+
+    for (size_t i = 0; i < node->count; i++)
+        hash = evener_hash(hash, &cut->shares[node->devices[i]], sizeof *cut->shares);
+    return hash;
+}
+
+static void copy_cut(evener_cut *cut, const evener_zone zones[], size_t from, size_t to)
+{
+    const evener_cluster_node *nodes = cut->predictor->request->cluster->nodes;
+
+    for (size_t i = 0; i < nodes[to].count; i++) {
+        evener_zone *part = &cut->parts[nodes[to].devices[i]];
+        *part = cut->parts[nodes[from].devices[i]];
+        for (evener_block *r = part->pieces; r < part->pieces + part->count; r++) {
+            const size_t piece = evener_block_area(evener_block_common(*r, zones[from].pieces[0])) == 0;
+            r->rows.first += zones[to].pieces[piece].rows.first - zones[from].pieces[piece].rows.first;
+            r->columns.first += zones[to].pieces[piece].columns.first - zones[from].pieces[piece].columns.first;
+        }
+    }
+}
+
+/* Sorting by a hash brings together the nodes that have the same cut, so that it is searched for once. */
+evener_status evener_cut_zones(evener_cut *cut, const evener_zone zones[], const evener_node_cost costs[])
+{
+    const evener_cluster *cluster = cut->predictor->request->cluster;
+    evener_ranked *order = calloc(cluster->node_count, sizeof *order);
+    evener_status status = EVENER_OK;
+    size_t count = 0;
+
+    if (!order)
+        return evener_no_memory(cut->predictor->error);
+    for (size_t node = 0; node < cluster->node_count; node++)
+        if (zones[node].count)
+            order[count++] = (evener_ranked){
+                (double)hash_task(cut, &cluster->nodes[node], shape_of(&zones[node], &costs[node])), node};
+    evener_rank(order, count);
+    for (size_t first = 0, end = 0; first < count && !status; first = end) {
+        const size_t node = order[first].index, idled_before = cut->idled;
+        const shape form = shape_of(&zones[node], &costs[node]);
+        status = cut_zone(cut, node, &zones[node], costs[node].steps);
+        for (end = first + 1; end < count && !status; end++) {
+            const size_t other = order[end].index;
+            const shape others = shape_of(&zones[other], &costs[other]);
+            if (memcmp(&form, &others, sizeof form) != 0 ||
+                !have_same_devices(cut, &cluster->nodes[node], &cluster->nodes[other]))
+                break;
+            copy_cut(cut, zones, node, other);
+        }
+        cut->idled += (cut->idled - idled_before) * (end - first - 1);
+    }
+    free(order);
     return status;
 }

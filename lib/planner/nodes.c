@@ -53,6 +53,29 @@ static bool are_alike(const evener_cluster *cluster, const evener_cluster_node *
            fmax(a->link.bandwidth, b->link.bandwidth) <= 1.5 * fmin(a->link.bandwidth, b->link.bandwidth);
 }
 
+/* Sorts the nodes by the hash of their devices. In each range of one hash, those that are the first of their like
+ * gather at the start, so a node is compared with few others. */
+static void find_alike(search *s)
+{
+    const evener_cluster_node *nodes = s->cluster->nodes;
+    const size_t count = s->cluster->node_count;
+
+    for (size_t node = 0; node < count; node++)
+        s->order[node] = (evener_ranked){(double)evener_node_hash(s->cluster, &nodes[node]), node};
+    evener_rank(s->order, count);
+    for (size_t i = 0, start = 0, end = 0; i < count; i++) {
+        const size_t node = s->order[i].index;
+        if (s->order[i].key != s->order[start].key)
+            start = end = i;
+        size_t first = start;
+        while (first < end && !are_alike(s->cluster, &nodes[node], &nodes[s->order[first].index]))
+            first++;
+        if (first == end)
+            s->order[end++].index = node;
+        s->members[node].first_alike = s->order[first].index;
+    }
+}
+
 static void describe_nodes(search *s, const int64_t limits[], const double speeds[])
 {
     const evener_request *request = s->predictor->request;
@@ -60,16 +83,13 @@ static void describe_nodes(search *s, const int64_t limits[], const double speed
 
     for (size_t node = 0; node < s->cluster->node_count; node++) {
         const evener_cluster_node *own = &s->cluster->nodes[node];
-        size_t lead = own->devices[0], first = 0;
+        size_t lead = own->devices[0];
         for (const size_t *device = own->devices; device < own->devices + own->count; device++) {
             lead = speeds[*device] > speeds[lead] ? *device : lead;
             s->areas[node] += speeds[*device];
             s->limits[node] = evener_min(s->limits[node] + limits[*device], request->side * request->side);
         }
-        while (first < node &&
-               (s->members[first].first_alike != first || !are_alike(s->cluster, own, &s->cluster->nodes[first])))
-            first++;
-        s->members[node] = (member){first, s->cluster->devices[lead].kind, .part = speeds[lead] / s->areas[node]};
+        s->members[node] = (member){.lead = s->cluster->devices[lead].kind, .part = speeds[lead] / s->areas[node]};
         s->host_of[node] = own->host;
         total += s->areas[node];
         fastest = fmax(fastest, s->areas[node]);
@@ -329,6 +349,7 @@ evener_status evener_share_nodes(evener_predictor *predictor, const int64_t limi
 
     if (!status) {
         describe_nodes(&s, limits, speeds);
+        find_alike(&s);
         status = prune(&s, areas, time, predictor->error);
     }
     evener_pool_free(&pool);

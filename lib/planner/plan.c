@@ -83,10 +83,7 @@ static evener_status make_trial(planner *p, const evener_scheme *scheme, evener_
 
     p->cut.parts = plan->parts;
     p->cut.idled = 0;
-    for (size_t node = 0; node < nodes && !status; node++)
-        if (plan->zones[node].count)
-            status = evener_cut_zone(&p->cut, node, &plan->zones[node], plan->costs[node].steps);
-    if (status ||
+    if ((status = evener_cut_zones(&p->cut, plan->zones, plan->costs)) ||
         (status = evener_traffic_cost(request, plan->zones, (evener_step_timer){time_step, p, 1}, plan->costs, error)))
         return status;
     for (size_t node = 0; node < nodes; node++)

@@ -52,7 +52,8 @@ typedef struct {
     size_t idled;          /* counts the devices that were left idle because they save too little */
 } evener_cut;
 
-evener_status evener_cut_zone(evener_cut *cut, size_t node, const evener_zone *zone, size_t steps);
+/* Has a zone, and a cost with its steps, for each node. */
+evener_status evener_cut_zones(evener_cut *cut, const evener_zone zones[], const evener_node_cost costs[]);
 
 /* Simulating the steps of SUMMA, with the transfers of their panels. */
 
@@ -61,12 +62,12 @@ typedef struct {
     size_t node;
     const evener_region *region;
     evener_node_cost *cost; /* with its bytes; gets its times */
-    evener_steps steps;
+    evener_stretches stretches;
     double copy_rate; /* bytes/s of messages that would take all its computing power */
     evener_timeline timeline;
 
-    double step_seconds;
-    size_t timed_until; /* the first step that this does not hold for */
+    size_t stretch, taken; /* the next step's stretch, and how many of its steps are done */
+    double step_seconds;   /* of each of those */
 } evener_simulated_node;
 
 void evener_simulate_steps(evener_simulated_node nodes[], size_t count, double element_bytes, evener_step_timer timer);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_TOGETHER = 16, STRETCHES = 48 };
+enum { MOST_TOGETHER = 16, PARTS_OF_K = 48 };
 
 _Static_assert((int)EVENER_NODE_RING <= (int)EVENER_MOST_PANEL_BUFFERS, "a timeline must hold a node's ring");
 
@@ -20,39 +20,31 @@ static double bytes_from(const simulation *sim, const evener_simulated_node *sen
     return (double)evener_steps_elements(receiver->region, k, sender->region) * sim->element_bytes;
 }
 
-/* How many steps from the next on, up to `most`, are equally deep and follow each other. The first stands alone. */
-static size_t stretch_of(const evener_simulated_node *p, size_t most)
+static evener_range next_step(const evener_simulated_node *p)
 {
-    const size_t step = p->timeline.step;
-    const evener_range *k = &p->steps.k[step];
-    size_t count = 1;
-
-    while (step > 0 && count < most && step + count < p->steps.count && k[count].count == k->count &&
-           k[count].first == evener_range_end(k[count - 1]))
-        count++;
-    return count;
+    return evener_stretch_step(&p->stretches, p->stretch, p->taken);
 }
 
-/* The seconds that the next step computes for, which are added to the node's cost. */
-static double time_next_step(const simulation *sim, evener_simulated_node *p)
+/* Moves on by so many steps of one stretch. Returns the seconds that each computes for, and adds them to the cost. */
+static double take_steps(const simulation *sim, evener_simulated_node *p, size_t count)
 {
-    const size_t step = p->timeline.step;
+    const size_t repeats = p->stretches.repeats[p->stretch];
 
-    if (step == p->timed_until) {
-        const size_t count = stretch_of(p, SIZE_MAX);
-        const double copying = (p->cost->sent + p->cost->received) / p->copy_rate / (double)p->steps.count;
-        const evener_step next = {p->steps.k[step].count, step > 0};
-        p->step_seconds = sim->timer.seconds(sim->timer.context, p->node, next, count) + copying;
-        p->timed_until += count;
+    if (p->taken == 0) {
+        const double copying = (p->cost->sent + p->cost->received) / p->copy_rate / (double)p->stretches.step_count;
+        const evener_step next = {next_step(p).count, p->stretch > 0};
+        p->step_seconds = sim->timer.seconds(sim->timer.context, p->node, next, repeats) + copying;
     }
-    p->cost->compute += p->step_seconds;
+    p->taken = (p->taken + count) % repeats;
+    p->stretch += p->taken == 0;
+    p->cost->compute += (double)count * p->step_seconds;
     return p->step_seconds;
 }
 
 /* Returns when all that the next step needs has arrived. */
 static double fetch(const simulation *sim, evener_simulated_node *receiver)
 {
-    const evener_range k = receiver->steps.k[receiver->timeline.step];
+    const evener_range k = next_step(receiver);
     double arrived = 0;
 
     for (evener_simulated_node *sender = sim->nodes; sender < sim->nodes + sim->count; sender++) {
@@ -75,30 +67,31 @@ static void simulate_together(const simulation *sim)
     for (;;) {
         evener_simulated_node *next = NULL;
         for (evener_simulated_node *p = sim->nodes; p < sim->nodes + sim->count; p++)
-            if (p->timeline.step < p->steps.count && (!next || asks_earlier(&p->timeline, &next->timeline)))
+            if (p->timeline.step < p->stretches.step_count && (!next || asks_earlier(&p->timeline, &next->timeline)))
                 next = p;
         if (!next)
             return;
         const double arrived = fetch(sim, next);
-        evener_timeline_compute(&next->timeline, arrived, time_next_step(sim, next));
+        evener_timeline_compute(&next->timeline, arrived, take_steps(sim, next, 1));
     }
 }
 
 static void simulate_alone(const simulation *sim, evener_simulated_node *p)
 {
     evener_timeline *timeline = &p->timeline;
+    /* A rectangle receives as much in each step of a stretch. An L does not, and gets the mean of a few steps. */
+    const size_t steps = p->stretches.step_count, most = p->region->count == 1 ? steps : 1 + steps / PARTS_OF_K;
 
-    while (timeline->step < p->steps.count) {
-        const size_t count = stretch_of(p, 1 + p->steps.count / STRETCHES);
-        const evener_range k = {p->steps.k[timeline->step].first, p->steps.k[timeline->step].count * (int64_t)count};
+    while (timeline->step < steps) {
+        const size_t left = p->stretches.repeats[p->stretch] - p->taken, count = left < most ? left : most;
+        const evener_range k = {next_step(p).first, next_step(p).count * (int64_t)count};
         const double needed = (double)(k.count * (p->region->rows.size + p->region->columns.size)) * sim->element_bytes;
         const double received = (needed - bytes_from(sim, p, p, k)) / (double)count;
         const double sent = received > 0 ? received / p->cost->received * p->cost->sent : 0;
-        for (size_t i = 0; i < count; i++)
-            evener_timeline_step(timeline, received, sent, time_next_step(sim, p));
+        evener_timeline_steps(timeline, count, received, sent, take_steps(sim, p, count));
     }
     /* Whoever gets its last panel has about such a step still to do. */
-    timeline->out_free = evener_link_seconds(timeline->link, p->cost->sent) + p->cost->compute / (double)p->steps.count;
+    timeline->out_free = evener_link_seconds(timeline->link, p->cost->sent) + p->cost->compute / (double)steps;
 }
 
 void evener_simulate_steps(evener_simulated_node nodes[], size_t count, double element_bytes, evener_step_timer timer)

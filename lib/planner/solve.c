@@ -112,34 +112,41 @@ static evener_status lay_out(solver *p, evener_error *error)
     return by_cost ? evener_level_fill(&p->whole.problem, rounding, p->shares, error) : EVENER_OK;
 }
 
-static evener_status describe_device(const evener_cluster *cluster, size_t device, evener_rank_part *part,
+static evener_status describe_device(const evener_cluster *cluster, size_t device, evener_solution *solution,
                                      evener_error *error)
 {
     const evener_run_rank *rank = cluster->devices[device].rank;
     const evener_facts *facts = &evener_kind_of(cluster, device)->model.facts;
-    evener_status status = rank ? evener_facts_merge(&part->device, &rank->options, error) : EVENER_OK;
 
+    if (!evener_grow(solution->descriptions, solution->description_count))
+        return evener_no_memory(error);
+
+    evener_facts *description = &solution->descriptions[solution->description_count++];
+    *description = (evener_facts){0};
+    evener_status status = rank ? evener_facts_merge(description, &rank->options, error) : EVENER_OK;
     for (const evener_fact *fact = facts->items; fact < facts->items + facts->count && !status; fact++)
         if (strcmp(fact->key, "backend") == 0 || strncmp(fact->key, "rate.", 5) == 0)
-            status = evener_facts_set(&part->device, error, fact->key, "%s", fact->value);
-    part->host = strdup(evener_host_of(cluster, device)->name);
-    return status || part->host ? status : evener_no_memory(error);
+            status = evener_facts_set(description, error, fact->key, "%s", fact->value);
+    solution->distribution.parts[device].device = *description;
+    return status;
 }
 
 static evener_status fill_part(solver *p, size_t device, evener_rank_part *part, evener_error *error)
 {
+    const evener_cluster *cluster = p->request->cluster;
     const evener_layout_plan *plan = &p->solution->plan;
+    const size_t original = cluster->devices[device].original;
 
+    part->host = evener_host_of(cluster, device)->name;
     part->d = p->shares[device];
     part->time =
         plan->scheme ? plan->times[device] : evener_curve_time(p->whole.problem.curves[device], (double)part->d);
-    if (plan->scheme && plan->parts[device].count) {
-        if (!(part->rectangles = malloc(sizeof plan->parts->pieces)))
-            return evener_no_memory(error);
-        memcpy(part->rectangles, plan->parts[device].pieces, sizeof plan->parts->pieces);
+    if (plan->scheme) {
+        part->rectangles = plan->parts[device].pieces;
         part->count = plan->parts[device].count;
     }
-    return describe_device(p->request->cluster, device, part, error);
+    part->device = p->solution->distribution.parts[original].device;
+    return original == device ? describe_device(cluster, device, p->solution, error) : EVENER_OK;
 }
 
 static evener_status fill_distribution(solver *p, evener_error *error)
@@ -182,8 +189,13 @@ evener_status evener_solve(const evener_request *request, const char *algorithm,
 
 void evener_solution_free(evener_solution *solution)
 {
-    evener_distribution_free(&solution->distribution);
+    for (size_t i = 0; i < solution->description_count; i++)
+        evener_facts_free(&solution->descriptions[i]);
+    free(solution->descriptions);
+    free(solution->distribution.parts);
+    evener_facts_free(&solution->distribution.facts);
     evener_layout_plan_free(&solution->plan);
+    *solution = (evener_solution){0};
 }
 
 evener_status evener_solve_alone(const evener_request *request, double times[], evener_error *error)

@@ -7,9 +7,11 @@
 #include "planner/plan.h"
 
 typedef struct {
-    evener_distribution distribution;
+    evener_distribution distribution; /* borrows its hosts from the cluster, and its rectangles from the plan */
     evener_outcome outcome;
     evener_layout_plan plan; /* zeroed without a layout */
+    size_t description_count;
+    evener_facts *descriptions; /* of the devices; copies of a device share one */
 } evener_solution;
 
 /* `manual` is NULL or a share for each device. With a layout, times are those of the rectangles, and "optimal" moves

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -10,88 +11,137 @@
 #include "base/number.h"
 #include "platform/hosts.h"
 
-static const evener_run *latest_run(const evener_cluster *cluster)
+typedef struct indexed_rank {
+    const evener_run_rank *rank;
+    struct indexed_rank *first, *next, *last; /* on its host; only the first knows the last */
+    size_t host, device; /* in the cluster: its measured host, and the first device made from it; or SIZE_MAX */
+} indexed_rank;
+
+/* A run's ranks by host. Starts zeroed. */
+typedef struct {
+    const evener_run *run;
+    indexed_rank *ranks;
+    void *tree; /* of each host's first rank */
+} run_index;
+
+static int by_host(const void *a, const void *b)
 {
-    return &cluster->runs[cluster->run_count - 1];
+    return evener_host_compare(((const indexed_rank *)a)->rank->host, ((const indexed_rank *)b)->rank->host);
 }
 
-static evener_status add_rank(evener_cluster *cluster, size_t host, const evener_run_rank *rank, evener_error *error)
+static evener_status read_run(evener_cluster *cluster, const char *folder, run_index *index, evener_error *error)
 {
-    char path[PATH_MAX];
-    evener_status status = evener_path(path, error, "%s/%s", latest_run(cluster)->folder, rank->model);
+    const evener_status status = evener_cluster_read_run(cluster, folder, error);
 
-    return status ? status : evener_cluster_add_device(cluster, host, path, rank, error);
-}
-
-/* The first rank from `from` on that is on this host; the run's count if there is none. */
-static size_t next_on(const evener_run *run, const char *host, size_t from)
-{
-    while (from < run->count && !evener_same_host(run->ranks[from].host, host))
-        from++;
-    return from;
-}
-
-/* The run's own spelling of a host; NULL if it was not measured. */
-static const char *measured_name(const evener_run *run, const char *host)
-{
-    const size_t first = next_on(run, host, 0);
-
-    return first < run->count ? run->ranks[first].host : NULL;
-}
-
-static bool same_models(const evener_run *run, const char *a, const char *b)
-{
-    size_t i = next_on(run, a, 0), j = next_on(run, b, 0);
-
-    for (; i < run->count && j < run->count; i = next_on(run, a, i + 1), j = next_on(run, b, j + 1))
-        if (strcmp(run->ranks[i].model, run->ranks[j].model) != 0)
-            return false;
-    return i == j;
-}
-
-/* Without a name, any host will do if all are alike. */
-static evener_status find_original(const evener_run *run, const char *name, const char **original, evener_error *error)
-{
-    *original = name ? measured_name(run, name) : run->ranks[0].host;
-    if (!*original)
-        return evener_fail(error, EVENER_BAD_INPUT, "%s has no model from %s; it measured hosts such as %s",
-                           run->folder, name, run->ranks[0].host);
-    for (size_t i = 1; i < run->count && !name; i++)
-        if (!evener_same_host(run->ranks[i].host, run->ranks[i - 1].host) &&
-            !same_models(run, *original, run->ranks[i].host))
-            return evener_fail(error, EVENER_BAD_INPUT, "the hosts %s and %s of %s differ; name the one to copy",
-                               *original, run->ranks[i].host, run->folder);
+    if (status)
+        return status;
+    index->run = &cluster->runs[cluster->run_count - 1];
+    if (!(index->ranks = calloc(index->run->count, sizeof *index->ranks)))
+        return evener_no_memory(error);
+    for (size_t i = 0; i < index->run->count; i++) {
+        indexed_rank *own = &index->ranks[i];
+        *own = (indexed_rank){&index->run->ranks[i], .host = SIZE_MAX, .device = SIZE_MAX};
+        indexed_rank *const *first = tsearch(own, &index->tree, by_host);
+        if (!first)
+            return evener_no_memory(error);
+        own->first = *first;
+        if (own->first->last)
+            own->first->last->next = own;
+        own->first->last = own;
+    }
     return EVENER_OK;
 }
 
-static evener_status add_copy(evener_cluster *cluster, const char *name, const char *original, evener_error *error)
+static void keep_entry(void *entry)
 {
-    const evener_run *run = latest_run(cluster);
-    evener_status status = evener_cluster_add_host(cluster, name, original, error);
+    (void)entry;
+}
 
-    for (size_t i = next_on(run, original, 0); i < run->count && !status; i = next_on(run, original, i + 1))
-        status = add_rank(cluster, cluster->host_count - 1, &run->ranks[i], error);
+static void free_index(run_index *index)
+{
+    tdestroy(index->tree, keep_entry);
+    free(index->ranks);
+}
+
+/* NULL if the host was not measured. */
+static indexed_rank *first_on(const run_index *index, const char *host)
+{
+    const indexed_rank wanted = {.rank = &(evener_run_rank){.host = (char *)host}};
+    indexed_rank *const *first = tfind(&wanted, &index->tree, by_host);
+
+    return first ? *first : NULL;
+}
+
+static evener_status add_rank(evener_cluster *cluster, const run_index *index, size_t host, indexed_rank *own,
+                              evener_error *error)
+{
+    const size_t device = cluster->count;
+    char path[PATH_MAX];
+    evener_status status = evener_path(path, error, "%s/%s", index->run->folder, own->rank->model);
+
+    if (status || (status = evener_cluster_add_device(cluster, host, path, own->rank, error)) ||
+        cluster->count == device)
+        return status;
+    if (own->device == SIZE_MAX)
+        own->device = device;
+    cluster->devices[device].original = own->device;
+    return EVENER_OK;
+}
+
+static bool same_models(const indexed_rank *a, const indexed_rank *b)
+{
+    for (; a && b; a = a->next, b = b->next)
+        if (strcmp(a->rank->model, b->rank->model) != 0)
+            return false;
+    return a == b;
+}
+
+/* Without a name, any host will do if all are alike. */
+static evener_status find_original(const run_index *index, const char *name, indexed_rank **original,
+                                   evener_error *error)
+{
+    const evener_run *run = index->run;
+
+    *original = name ? first_on(index, name) : index->ranks;
+    if (!*original)
+        return evener_fail(error, EVENER_BAD_INPUT, "%s has no model from %s; it measured hosts such as %s",
+                           run->folder, name, run->ranks[0].host);
+    for (const indexed_rank *other = index->ranks; other < index->ranks + run->count && !name; other++)
+        if (other->first == other && !same_models(*original, other))
+            return evener_fail(error, EVENER_BAD_INPUT, "the hosts %s and %s of %s differ; name the one to copy",
+                               run->ranks[0].host, other->rank->host, run->folder);
+    return EVENER_OK;
+}
+
+static evener_status add_copy(evener_cluster *cluster, const run_index *index, const char *name, indexed_rank *original,
+                              evener_error *error)
+{
+    evener_status status = evener_cluster_add_host(cluster, name, original->rank->host, error);
+
+    for (indexed_rank *own = original; own && !status; own = own->next)
+        status = add_rank(cluster, index, cluster->host_count - 1, own, error);
     return status;
 }
 
 /* Sets the originals of the listed hosts that an entry of `like` is for. */
-static evener_status take_likeness(const evener_run *run, const evener_hosts *listed, char *entry,
-                                   const char *originals[], evener_error *error)
+static evener_status take_likeness(const run_index *index, const evener_hosts *listed, char *entry,
+                                   indexed_rank *originals[], evener_error *error)
 {
-    const char *copy = strchr(entry, '=') ? strsep(&entry, "=") : NULL, *original;
-    evener_status status = find_original(run, strcasecmp(entry, "any") == 0 ? NULL : entry, &original, error);
+    const char *copy = strchr(entry, '=') ? strsep(&entry, "=") : NULL;
+    indexed_rank *original;
+    evener_status status = find_original(index, strcasecmp(entry, "any") == 0 ? NULL : entry, &original, error);
 
     if (!status && copy && !evener_hosts_include(listed, copy))
         return evener_fail(error, EVENER_BAD_INPUT, "%s is to be like %s, but the machinefile does not list it", copy,
                            entry);
     for (size_t i = 0; i < listed->count && !status; i++)
-        if (copy ? evener_same_host(listed->names[i], copy) : !originals[i] && !measured_name(run, listed->names[i]))
+        if (copy ? evener_same_host(listed->names[i], copy) : !originals[i] && !first_on(index, listed->names[i]))
             originals[i] = original;
     return status;
 }
 
-static evener_status find_originals(const evener_run *run, const evener_hosts *listed, const char *like,
-                                    const char *originals[], evener_error *error)
+static evener_status find_originals(const run_index *index, const evener_hosts *listed, const char *like,
+                                    indexed_rank *originals[], evener_error *error)
 {
     char *list = strdup(like ? like : ""), *rest;
     evener_status status = list ? EVENER_OK : evener_no_memory(error);
@@ -101,54 +151,48 @@ static evener_status find_originals(const evener_run *run, const evener_hosts *l
         status = !strchr(entry, '=') && general++
                      ? evener_fail(error, EVENER_BAD_INPUT, "'%s' does not say which host is like which; write NEW=%s",
                                    like, entry)
-                     : take_likeness(run, listed, entry, originals, error);
+                     : take_likeness(index, listed, entry, originals, error);
     free(list);
     return status;
 }
 
-static bool takes_part(const evener_hosts *listed, const char *const originals[], const char *host)
+static bool takes_part(const evener_hosts *listed, indexed_rank *const originals[], const char *host)
 {
-    for (size_t i = 0; i < listed->count; i++)
-        if (!originals[i] && evener_same_host(listed->names[i], host))
-            return true;
-    return listed->count == 0;
+    const size_t at = evener_hosts_find(listed, host);
+
+    return at < listed->count ? !originals[at] : listed->count == 0;
 }
 
 /* In the run's order, in which hosts may take turns. */
-static evener_status add_measured(evener_cluster *cluster, const evener_hosts *listed, const char *const originals[],
-                                  evener_error *error)
+static evener_status add_measured(evener_cluster *cluster, const run_index *index, const evener_hosts *listed,
+                                  indexed_rank *const originals[], evener_error *error)
 {
-    const evener_run *run = latest_run(cluster);
-    const char *absent = "";
     evener_status status = EVENER_OK;
 
-    for (const evener_run_rank *rank = run->ranks; rank < run->ranks + run->count && !status; rank++) {
-        size_t end = cluster->host_count;
-        while (end > 0 && !evener_same_host(cluster->hosts[end - 1].name, rank->host))
-            end--;
-        if (end > 0)
-            status = add_rank(cluster, end - 1, rank, error);
-        else if (evener_same_host(absent, rank->host) || !takes_part(listed, originals, rank->host))
-            absent = rank->host;
-        else if (!(status = evener_cluster_add_host(cluster, rank->host, NULL, error)))
-            status = add_rank(cluster, cluster->host_count - 1, rank, error);
+    for (indexed_rank *own = index->ranks; own < index->ranks + index->run->count && !status; own++) {
+        if (own->first == own && takes_part(listed, originals, own->rank->host)) {
+            own->host = cluster->host_count;
+            status = evener_cluster_add_host(cluster, own->rank->host, NULL, error);
+        }
+        if (!status && own->first->host != SIZE_MAX)
+            status = add_rank(cluster, index, own->first->host, own, error);
     }
     return status;
 }
 
-static evener_status add_listed(evener_cluster *cluster, const char *machinefile, const evener_hosts *listed,
-                                const char *like, evener_error *error)
+static evener_status add_listed(evener_cluster *cluster, const run_index *index, const char *machinefile,
+                                const evener_hosts *listed, const char *like, evener_error *error)
 {
-    const evener_run *run = latest_run(cluster);
-    const char **originals = calloc(listed->count + 1, sizeof *originals);
-    evener_status status = originals ? find_originals(run, listed, like, originals, error) : evener_no_memory(error);
+    const evener_run *run = index->run;
+    indexed_rank **originals = calloc(listed->count + 1, sizeof(indexed_rank *));
+    evener_status status = originals ? find_originals(index, listed, like, originals, error) : evener_no_memory(error);
 
     if (!status)
-        status = add_measured(cluster, listed, originals, error);
+        status = add_measured(cluster, index, listed, originals, error);
     for (size_t i = 0; i < listed->count && !status; i++)
         if (originals[i])
-            status = add_copy(cluster, listed->names[i], originals[i], error);
-        else if (!measured_name(run, listed->names[i]))
+            status = add_copy(cluster, index, listed->names[i], originals[i], error);
+        else if (!first_on(index, listed->names[i]))
             status = evener_fail(error, EVENER_BAD_INPUT,
                                  "%s lists %s, but %s has no model from that host; run builder there, take it out, or "
                                  "name a measured host with the same hardware, as in --like %s",
@@ -161,12 +205,14 @@ evener_status evener_cluster_add_run(evener_cluster *cluster, const char *folder
                                      const char *like, evener_error *error)
 {
     evener_hosts listed = {0};
-    evener_status status = evener_cluster_read_run(cluster, folder, error);
+    run_index index = {0};
+    evener_status status = read_run(cluster, folder, &index, error);
 
     if (!status && machinefile)
         status = evener_hosts_read(machinefile, &listed, error);
     if (!status)
-        status = add_listed(cluster, machinefile, &listed, like, error);
+        status = add_listed(cluster, &index, machinefile, &listed, like, error);
+    free_index(&index);
     evener_hosts_free(&listed);
     return status;
 }
@@ -186,16 +232,18 @@ static evener_label invent_name(const evener_cluster *cluster)
 evener_status evener_cluster_add_copies(evener_cluster *cluster, const char *path, const char *host, size_t copies,
                                         evener_error *error)
 {
-    const char *original = NULL;
+    run_index index = {0};
+    indexed_rank *original = NULL;
     evener_status status = EVENER_OK;
 
-    if ((host || is_directory(path)) && !(status = evener_cluster_read_run(cluster, path, error)))
-        status = find_original(latest_run(cluster), host, &original, error);
+    if ((host || is_directory(path)) && !(status = read_run(cluster, path, &index, error)))
+        status = find_original(&index, host, &original, error);
     for (size_t i = 0; i < copies && !status; i++)
         if (original)
-            status = add_copy(cluster, invent_name(cluster).text, original, error);
+            status = add_copy(cluster, &index, invent_name(cluster).text, original, error);
         else if (!(status = evener_cluster_add_host(cluster, invent_name(cluster).text, path, error)))
             status = evener_cluster_add_device(cluster, cluster->host_count - 1, path, NULL, error);
+    free_index(&index);
     return status;
 }
 

@@ -81,29 +81,28 @@ static evener_status add_node(network *net, size_t node, const evener_zone *zone
     const evener_cluster_node *own = &request->cluster->nodes[node];
     evener_region *region = &net->regions[node];
     evener_simulated_node *simulated = &net->nodes[net->node_count++];
-    evener_node memory = {.type = request->type, .region = region, .steps = &simulated->steps, .workers = own->count};
+    evener_node memory = {
+        .type = request->type, .region = region, .steps = &simulated->stretches.first, .workers = own->count};
     evener_status status = EVENER_OK;
     bool has_gpu = false;
 
     *simulated = (evener_simulated_node){node, region, cost, .timeline = {own->link, .buffers = EVENER_NODE_RING}};
     for (size_t i = 0; i < own->count; i++) {
         const evener_kind *kind = evener_kind_of(request->cluster, own->devices[i]);
-        double threads = 0;
-        evener_facts_real(&kind->model.facts, "threads", &threads, error);
         has_gpu |= kind->is_gpu;
-        simulated->copy_rate += threads * CORE_COPY_RATE;
+        simulated->copy_rate += kind->threads * CORE_COPY_RATE;
     }
     if (has_gpu || !evener_request_predicts(request) || simulated->copy_rate == 0)
         simulated->copy_rate = INFINITY;
     for (const evener_block *r = zone->pieces; r < zone->pieces + zone->count && !status; r++)
         status = evener_region_add(region, *r, error);
     if (status || (status = evener_region_finish(region, error)) ||
-        (status = evener_steps_make(region, request->side, request->type, has_gpu, &simulated->steps, error)))
+        (status = evener_stretches_make(region, request->side, request->type, has_gpu, &simulated->stretches, error)))
         return status;
     evener_node_lay_out(&memory);
     cost->memory = memory.bytes / USABLE_MEMORY;
     cost->received = evener_region_needs(region, request->side) * net->element_bytes;
-    cost->steps = simulated->steps.count;
+    cost->steps = simulated->stretches.step_count;
     cost->exceeds_buffer_limit = evener_region_buffer_limit(region, request->type) <
                                  EVENER_NODE_RING * (double)memory.slot * net->element_bytes + MESSAGE_BYTES;
     return EVENER_OK;
@@ -128,7 +127,7 @@ evener_status evener_traffic_cost(const evener_request *request, const evener_zo
         evener_simulate_steps(net.nodes, net.node_count, net.element_bytes, timer);
     }
     for (size_t i = 0; i < net.node_count; i++)
-        evener_steps_free(&net.nodes[i].steps);
+        evener_stretches_free(&net.nodes[i].stretches);
     for (size_t node = 0; node < count && net.regions; node++)
         evener_region_free(&net.regions[node]);
     evener_pool_free(&pool);

@@ -39,6 +39,8 @@ int evener_host_compare(const char *a, const char *b)
 {
     evener_host_name own;
 
+    if (strcmp(a, b) == 0)
+        return 0;
     a = own_name_for_loopback(a, &own);
     b = own_name_for_loopback(b, &own);
 

@@ -45,11 +45,9 @@ void evener_node_lay_out(evener_node *node)
 {
     node->ld = padded(node, node->region->rows.size);
     node->slot = 0;
-    /* The partitioner lays out millions of steps, and few could need more than those before them. */
     for (size_t step = 0; step < node->steps->count; step++)
-        if (panel_elements(node, step, EVENER_A) + panel_elements(node, step, EVENER_B) > node->slot)
-            node->slot =
-                evener_max(node->slot, buffer_elements(node, step, EVENER_A) + buffer_elements(node, step, EVENER_B));
+        node->slot =
+            evener_max(node->slot, buffer_elements(node, step, EVENER_A) + buffer_elements(node, step, EVENER_B));
 
     const double elements =
         3 * (double)node->ld * (double)node->region->columns.size + EVENER_NODE_RING * (double)node->slot;

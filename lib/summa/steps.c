@@ -79,20 +79,24 @@ static evener_range run_from(const evener_region *region, int64_t first, int64_t
 
 typedef struct {
     const evener_region *region;
-    evener_steps *steps;
+    evener_stretches *stretches;
     double slot; /* the elements that one step's buffers may have */
     bool has_gpu;
     int64_t done;
     bool failed;
 } maker;
 
-static void add(maker *m, evener_range k)
+static void add(maker *m, evener_range k, int64_t repeats)
 {
-    m->failed = m->failed || !evener_grow(m->steps->k, m->steps->count);
+    evener_steps *first = &m->stretches->first;
+
+    m->failed = m->failed || !evener_grow(first->k, first->count) || !evener_grow(m->stretches->repeats, first->count);
     if (m->failed)
         return;
-    m->steps->k[m->steps->count++] = k;
-    m->done += k.count;
+    m->stretches->repeats[first->count] = (size_t)repeats;
+    first->k[first->count++] = k;
+    m->stretches->step_count += (size_t)repeats;
+    m->done += repeats * k.count;
 }
 
 /* A panel has as long to arrive as the steps before it take, so it may be as deep as they are together. */
@@ -106,8 +110,10 @@ static void add_panels(maker *m, evener_range rest)
 
     while (rest.count > 0) {
         const int64_t depth = evener_panel_depth(rest.count, evener_min(evener_max(m->done, first), deepest));
-        add(m, (evener_range){rest.first, depth});
-        rest = (evener_range){rest.first + depth, rest.count - depth};
+        /* The deepest repeats until the last two, which share what is left. */
+        const int64_t repeats = depth == deepest && m->done > 0 ? evener_max(rest.count / depth - 1, 1) : 1;
+        add(m, (evener_range){rest.first, depth}, repeats);
+        rest = (evener_range){rest.first + repeats * depth, rest.count - repeats * depth};
     }
 }
 
@@ -115,26 +121,52 @@ static void add_runs(maker *m, int64_t first, int64_t last, bool local)
 {
     while (first < last) {
         const evener_range run = run_from(m->region, first, last);
-        if (kind_of(m->region, first).local == local)
-            (local ? add : add_panels)(m, run);
+        const bool is_local = kind_of(m->region, first).local;
+        if (local && is_local)
+            add(m, run, 1);
+        else if (!local && !is_local)
+            add_panels(m, run);
         first += run.count;
     }
 }
 
-evener_status evener_steps_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
-                                evener_steps *steps, evener_error *error)
+evener_status evener_stretches_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
+                                    evener_stretches *stretches, evener_error *error)
 {
     const double ring =
         (1 - reserved_part) * fmax(evener_region_buffer_limit(region, type), 1.5 * reserved_bytes) - reserved_bytes;
-    maker m = {region, steps, ring / EVENER_NODE_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
+    maker m = {region, stretches, ring / EVENER_NODE_RING / (double)evener_element_bytes(type), .has_gpu = has_gpu};
 
-    *steps = (evener_steps){0};
+    *stretches = (evener_stretches){0};
     if (region->count == 0)
         return EVENER_OK;
     add_runs(&m, 0, side, true);
     add_runs(&m, region->columns.ranges[0].first, side, false);
     add_runs(&m, 0, region->columns.ranges[0].first, false);
     return m.failed ? evener_no_memory(error) : EVENER_OK;
+}
+
+void evener_stretches_free(evener_stretches *stretches)
+{
+    evener_steps_free(&stretches->first);
+    free(stretches->repeats);
+    *stretches = (evener_stretches){0};
+}
+
+evener_status evener_steps_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
+                                evener_steps *steps, evener_error *error)
+{
+    evener_stretches stretches;
+    evener_status status = evener_stretches_make(region, side, type, has_gpu, &stretches, error);
+
+    *steps = (evener_steps){0};
+    if (!status && !(steps->k = calloc(stretches.step_count + 1, sizeof *steps->k)))
+        status = evener_no_memory(error);
+    for (size_t i = 0; i < stretches.first.count && steps->k; i++)
+        for (size_t j = 0; j < stretches.repeats[i]; j++)
+            steps->k[steps->count++] = evener_stretch_step(&stretches, i, j);
+    evener_stretches_free(&stretches);
+    return status;
 }
 
 void evener_steps_free(evener_steps *steps)

@@ -20,6 +20,26 @@ evener_status evener_steps_make(const evener_region *region, int64_t side, evene
                                 evener_steps *steps, evener_error *error);
 void evener_steps_free(evener_steps *steps);
 
+/* The same steps in a few entries, however long k is. Each of `first` stands for `repeats` steps of one kind and depth
+ * that follow each other along k. The very first stands alone. */
+typedef struct {
+    evener_steps first;
+    size_t *repeats, step_count;
+} evener_stretches;
+
+/* Free them after a failure too. */
+evener_status evener_stretches_make(const evener_region *region, int64_t side, evener_type type, bool has_gpu,
+                                    evener_stretches *stretches, evener_error *error);
+void evener_stretches_free(evener_stretches *stretches);
+
+/* The range of k of a stretch's step. */
+static inline evener_range evener_stretch_step(const evener_stretches *stretches, size_t stretch, size_t step)
+{
+    const evener_range k = stretches->first.k[stretch];
+
+    return (evener_range){k.first + (int64_t)step * k.count, k.count};
+}
+
 typedef void evener_piece_visitor(void *context, evener_matrix matrix, evener_block piece);
 
 /* Visits what `owner` holds of the A and B that `user` needs for this range of k. */

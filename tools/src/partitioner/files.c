@@ -18,6 +18,10 @@ static evener_status write_launch_files(const evener_cluster *cluster, const cha
         const evener_run_rank *rank = cluster->devices[i].rank;
         ranks[i] = (evener_launch_rank){.host = evener_host_of(cluster, i)->name, .core_list = rank->core_list};
         has_commands = has_commands && rank->command.count > 0;
+        if (cluster->devices[i].original != i) {
+            ranks[i].command = ranks[cluster->devices[i].original].command;
+            continue;
+        }
         evener_words_append(&ranks[i].command, &rank->command);
         if (output)
             evener_words_extend(&ranks[i].command, (char *[]){"-p", (char *)output, NULL});
@@ -29,7 +33,8 @@ static evener_status write_launch_files(const evener_cluster *cluster, const cha
     if (!status && has_commands)
         status = program_write_launch_file(EVENER_APPFILE, appfile, ranks, cluster->count, &(bool){false}, error);
     for (size_t i = 0; i < cluster->count; i++)
-        evener_words_free(&ranks[i].command);
+        if (cluster->devices[i].original == i)
+            evener_words_free(&ranks[i].command);
     free(ranks);
     return status;
 }

@@ -88,14 +88,38 @@ static evener_status try_cpus_only(const arguments *given, evener_request reques
     return status;
 }
 
-static void say_assumptions(const arguments *given, const result *found)
+/* One line for each measured host that stands for others. */
+static evener_status say_likenesses(const evener_cluster *cluster, evener_error *error)
+{
+    struct {
+        const evener_cluster_host *first;
+        size_t count;
+    } *copies = calloc(cluster->count, sizeof *copies); /* at the original of a host's first device */
+
+    if (!copies)
+        return evener_no_memory(error);
+    for (size_t i = 0; i < cluster->count; i++) {
+        const evener_cluster_host *host = evener_host_of(cluster, i);
+        const size_t original = cluster->devices[i].original;
+        if (host->like && (i == 0 || host != evener_host_of(cluster, i - 1)) && copies[original].count++ == 0)
+            copies[original].first = host;
+    }
+    for (size_t i = 0; i < cluster->count; i++)
+        if (copies[i].count == 1)
+            program_say("%s is taken to have the cores, GPUs and memory of %s", copies[i].first->name,
+                        copies[i].first->like);
+        else if (copies[i].count)
+            program_say("%zu hosts, the first of them %s, are taken to have the cores, GPUs and memory of %s",
+                        copies[i].count, copies[i].first->name, copies[i].first->like);
+    free(copies);
+    return EVENER_OK;
+}
+
+static void say_assumptions(const result *found)
 {
     const evener_cluster *cluster = found->cluster;
     bool unmeasured = false;
 
-    for (const evener_cluster_host *host = cluster->hosts; host < cluster->hosts + cluster->host_count; host++)
-        if (host->like && given->like)
-            program_say("%s is taken to have the cores, GPUs and memory of %s", host->name, host->like);
     for (size_t node = 0; node < cluster->node_count && has_nodes(found); node++)
         unmeasured |= cluster->nodes[node].link.bandwidth == 0;
     if (unmeasured)
@@ -123,10 +147,11 @@ static evener_status partition(const arguments *given, result *found, evener_err
     request.scheme = given->scheme;
     if ((status = evener_solve(&request, given->algorithm, given->shares, &found->solution, error)) ||
         (given->compare && (status = compare(given, request, found, error))) ||
-        (found->is_imagined && (status = try_cpus_only(given, request, found, error))))
+        (found->is_imagined && (status = try_cpus_only(given, request, found, error))) ||
+        (given->like && (status = say_likenesses(cluster, error))))
         return status;
 
-    say_assumptions(given, found);
+    say_assumptions(found);
     if ((status = write_files(given, found, error)))
         return status;
     if (given->json)
