@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from harness import PARTITIONER, Figures, Result, Row, group, ratio, sh, size
+from harness import PARTITIONER, SOURCE, Figures, Result, Row, group, ratio, sh, size
 
 UNITS, POINTS = 10**9, 50
 K = 512
@@ -60,18 +60,24 @@ def write_run(folder: Path, nodes: int, ranks: int, gpu_nodes: int) -> float:
     return total
 
 
-def measure(*arguments: str) -> Result:
-    """The partitioner's answer, with its seconds and peak resident megabytes."""
+def consume(*arguments: str) -> Result:
+    """The partitioner's seconds, CPU seconds and peak resident megabytes. Its output goes to the file `answer`."""
     with open("answer", "w") as stream:
         start = time.perf_counter()
-        process = subprocess.Popen([PARTITIONER, "--json", *arguments], stdout=stream)
+        process = subprocess.Popen([PARTITIONER, *arguments], stdout=stream)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
+    return {"seconds": seconds, "cpu": usage.ru_utime + usage.ru_stime, "megabytes": usage.ru_maxrss * 1024 / 1e6}
+
+
+def measure(*arguments: str) -> Result:
+    """The partitioner's answer, with what it consumed."""
+    used = consume("--json", *arguments)
     answer: Result = json.loads(Path("answer").read_text())
-    return answer | {"seconds": seconds, "megabytes": usage.ru_maxrss * 1024 / 1e6}
+    return answer | used
 
 
 def share_out(devices: int) -> Result:
@@ -116,6 +122,24 @@ def many_nodes() -> Figures:
         plan = measure("-o", f"n={n}", "-f", key)
         yield key, plan["seconds"], f"layout {plan['layout']}"
         yield f"{key}_efficiency", 2 * n**3 / speed / plan["time"], ""
+
+
+def plan_like_hosts(hosts: int) -> Result:
+    Path("hosts").write_text("".join(f"h{host}.invalid\n" for host in range(hosts)))
+    return consume("-f", str(SOURCE / "models/h200-xeon"), "-o", f"n={size(10**6)}", "-m", "hosts", "--like", "any")
+
+
+@group(
+    20,
+    seconds=Row("Planning 100,000 hosts like `models/h200-xeon`, n = 10⁶, writing included", most=30, unit="s"),
+    memory=Row("Its peak memory", most=1000, unit="MB"),
+    growth=Row("Its CPU time over that for 10,000 hosts", most=15),
+)
+def like_hosts() -> Figures:
+    few, many = plan_like_hosts(size(10_000)), plan_like_hosts(size(100_000))
+    yield "seconds", many["seconds"], f"{many['cpu']:.3g} s of CPU time"
+    yield "memory", many["megabytes"], ""
+    yield ratio("growth", many["cpu"], few["cpu"], "s")
 
 
 @group(30, worst=Row("NRRP's worst cost over the lower bound, on random platforms and by search", most=1.155))

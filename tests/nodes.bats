@@ -125,3 +125,23 @@ END
     # Each sends and receives 400 MB, at 4 GB a second.
     gives '.time - 10.2 | fabs < 0.02' -o n=10000
 }
+
+@test "thousands of like hosts get one warning, and ranks that tile the matrix" {
+    cluster . a:30,10,10 b:20,5
+    seq -f h%g.invalid 3001 >machinefile
+    for layout in columns nrrp; do
+        "$PARTITIONER" -o n=200000 -m machinefile --like a --layout $layout -p plan.dist >table 2>warnings
+        [[ $(<warnings) == *": 3001 hosts, the first of them h1.invalid, are taken to have "*" of a.invalid" ]]
+        [[ $(wc -l <warnings) == 1 && $(wc -l <rankfile) == 9003 ]]
+        [[ $(grep -c '^-host h[0-9]*.invalid:3 -np 3 mxm -p plan.dist$' appfile_mxm) == 3001 ]]
+        # Each rank's area follows its speed, and the hosts have 150050 GFLOP/s together.
+        awk '$2 ~ /^h[0-9]/ { area[$1] += $7 * $8 } END {
+            for (rank in area) {
+                part = area[rank] / 4e10 * 150050 / (rank % 3 == 0 ? 30 : 10)
+                good += part > 0.95 && part < 1.05
+            }
+            exit good != 9003 }' plan.dist
+        # -p replaces only a distribution that can be read, which one with gaps or overlaps cannot.
+        "$PARTITIONER" -o n=1000 -p plan.dist >table
+    done
+}

@@ -118,11 +118,14 @@ make_run() {
     make_run models-001
     printf '%s\n' c.invalid far d.invalid >machinefile
     run -0 "$PARTITIONER" -m machinefile --like localhost -D100
-    says "d.invalid is taken to have the cores, GPUs and memory of $(hostname)"
+    says "2 hosts, the first of them c.invalid, are taken to have the cores, GPUs and memory of $(hostname)"
     [[ $(cut -d= -f2,3 rankfile | xargs) == "far.invalid slot=0 $(echo {c,d}.invalid\ slot={0,1,2})" ]]
     [[ $(grep -c -- -g0 appfile_mxm) == 2 ]]
     gives '[.parts[].host] == ["far.invalid", "c.invalid", "d.invalid", "d.invalid", "d.invalid"]' \
         -m machinefile --like far,d=localhost -D100
+    run -0 "$PARTITIONER" -m machinefile --like far,d=localhost -D100
+    says "c.invalid is taken to have the cores, GPUs and memory of far.invalid"
+    says "d.invalid is taken to have the cores, GPUs and memory of $(hostname)"
     while IFS='|' read -r like message; do
         run "$PARTITIONER" -m machinefile --like "$like" -D100
         refused "$message"

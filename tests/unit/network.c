@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "model/network.h"
 
@@ -35,11 +36,33 @@ static void receivers_queue_at_a_slow_sender(void **state)
     assert_true(evener_timeline_transfer(&sender, &second, 4000) == 0.5 + 8);
 }
 
+static void skipping_ahead_gives_the_times_of_single_steps(void **state)
+{
+    (void)state;
+    for (unsigned short seed = 1; seed <= 500; seed++) {
+        unsigned short generator[3] = {0, seed, 0};
+        evener_timeline single = {.link = {1000, erand48(generator)},
+                                  .buffers = 1 + (size_t)seed % EVENER_MOST_PANEL_BUFFERS};
+        evener_timeline skipping = single;
+        for (int stretch = 0; stretch < 5; stretch++) {
+            const size_t count = (size_t)pow(2000, erand48(generator));
+            const double received = 2000 * erand48(generator), sent = 500 * erand48(generator);
+            const double seconds = 2 * erand48(generator);
+            for (size_t step = 0; step < count; step++)
+                evener_timeline_step(&single, received, sent, seconds);
+            evener_timeline_steps(&skipping, count, received, sent, seconds);
+            if (skipping.step != single.step || fabs(skipping.time / single.time - 1) > 1e-9)
+                fail_msg("seed %u", seed);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_buffer_hides_all_but_one_step_of_the_faster_stage),
         cmocka_unit_test(receivers_queue_at_a_slow_sender),
+        cmocka_unit_test(skipping_ahead_gives_the_times_of_single_steps),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
