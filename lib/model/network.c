@@ -65,8 +65,9 @@ void evener_timeline_steps(evener_timeline *timeline, size_t count, double recei
 
     while (timeline->step < end) {
         const evener_timeline before = *timeline;
-        for (size_t i = 0; i < timeline->buffers && timeline->step < end; i++)
+        do
             evener_timeline_step(timeline, received, sent, seconds);
+        while (timeline->step < end && (timeline->step - before.step) % timeline->buffers);
         if (timeline->step == end || !is_shifted(&before, timeline))
             continue;
 
