@@ -239,6 +239,17 @@ END
     ended_cleanly
 }
 
+@test "after a cut, the last line of evener run names the cause" {
+    printf '%s:1\n' ash cedar >hosts
+    EVENER_TIMEOUT=2 on ash timeout -k 5 120 "$EVENER" run -m hosts -n 100 -k 32 --gpus none --time-limit 30 \
+        </dev/null >log 2>&1 3>&- &
+    eventually watchful cedar
+    hosts_cut cedar
+    await $!
+    [[ $(tail -n1 <<<"$output") == "evener run: builder: a host or its link is down;"* ]] || { echo "$output"; false; }
+    ended_cleanly
+}
+
 @test "a link that is cut while MPI starts ends the job" {
     EVENER_TIMEOUT=1 mpi_on ash -x EVENER_TIMEOUT -host ash,cedar sh -c \
         "touch started.\$(uname -n); until [ -e cut ]; do sleep 0.1; done; exec '$JACOBI'" >log 2>&1 3>&- &

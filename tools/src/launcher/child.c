@@ -97,7 +97,7 @@ void child_unset(char *const names[])
         unsetenv(*names);
 }
 
-_Noreturn static void become(char *const words[], const child_process *child, int output)
+_Noreturn static void become(char *const words[], const child_process *child, int output, atomic_long *unanswered)
 {
     const char *folder = child->folder;
 
@@ -106,7 +106,7 @@ _Noreturn static void become(char *const words[], const child_process *child, in
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    watchdog_start(child->patience);
+    watchdog_start(child->patience, unanswered);
     /* mpirun would swallow our standard input, which may be the rest of a script. */
     if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && (!folder || chdir(folder) == 0) &&
         dup2(output, STDOUT_FILENO) >= 0)
@@ -117,13 +117,16 @@ _Noreturn static void become(char *const words[], const child_process *child, in
 
 static evener_status run_to(char *const words[], const child_process *child, int output, evener_error *error)
 {
+    atomic_long *unanswered = mmap(NULL, sizeof *unanswered, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int result = 0;
 
+    if (unanswered == MAP_FAILED)
+        return evener_no_memory(error);
     fflush(NULL);
     signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
     pid_t pid = fork();
     if (pid == 0)
-        become(words, child, output);
+        become(words, child, output, unanswered);
     if (pid > 0) {
         running_local = child->is_local;
         running = pid;
@@ -132,10 +135,16 @@ static evener_status run_to(char *const words[], const child_process *child, int
         pid = waitpid(pid, &result, 0);
         running = 0;
     }
+    const long silence = *unanswered;
+    munmap(unanswered, sizeof *unanswered);
     if (pid < 0)
         return evener_file_error(error, child->name);
     if (caught)
         return evener_fail(error, EVENER_SYSTEM, "%s", strsignal(caught));
+    /* An mpirun that is made to stop waiting for a host can die of any signal. */
+    if (result && silence && (WIFSIGNALED(result) || silence >= child->patience))
+        return evener_fail(error, EVENER_SYSTEM, "%s: a host or its link is down; mpirun had no answer from it",
+                           child->name);
     if (WIFSIGNALED(result))
         return evener_fail(error, EVENER_BAD_INPUT, "%s: %s", child->name, strsignal(WTERMSIG(result)));
     return result ? evener_fail(error, EVENER_BAD_INPUT, "%s failed", child->name) : EVENER_OK;

@@ -2,6 +2,7 @@
 #ifndef EVENER_LAUNCHER_CHILD_H
 #define EVENER_LAUNCHER_CHILD_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include <evener/status.h>
@@ -30,11 +31,12 @@ typedef struct {
     char *text; /* the caller frees it, even after a failure */
 } child_process;
 
-/* Runs a command and waits. Its failure is EVENER_BAD_INPUT; it has said why by itself. */
+/* Runs a command and waits. Its failure is EVENER_BAD_INPUT; it has said why by itself, unless it lost a host. */
 evener_status child_run(char *const words[], child_process *child, evener_error *error);
 
 /* For a process that is about to become mpirun: leaves a child that ends it when a peer has not answered it for this
- * many seconds, and that otherwise ends with it. Does nothing for 0. */
-void watchdog_start(long seconds);
+ * many seconds, and that otherwise ends with it. Does nothing for 0. `unanswered` is NULL, or shared memory in which
+ * the child keeps the seconds without an answer so far. */
+void watchdog_start(long seconds, atomic_long *unanswered);
 
 #endif

@@ -107,7 +107,7 @@ static evener_status execute(const launch_command *command, child_process *child
         return child_run(command->words.items, child, error);
     }
     child_unset(command->unset.items);
-    watchdog_start(command->patience);
+    watchdog_start(command->patience, NULL);
     execvp(command->words.items[0], command->words.items);
     return evener_file_error(error, command->words.items[0]);
 }

@@ -54,7 +54,7 @@ static long find_unanswered(pid_t process, long suspect)
     return found;
 }
 
-void watchdog_start(long seconds)
+void watchdog_start(long seconds, atomic_long *unanswered)
 {
     const pid_t mpirun = getpid();
 
@@ -63,7 +63,11 @@ void watchdog_start(long seconds)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (long suspect = 0, silence = 0; getppid() == mpirun; sleep(1)) {
         const long found = find_unanswered(mpirun, suspect);
+        const long before = silence;
         silence = found && found == suspect ? silence + 1 : 0;
+        /* It is cleared a second late, since mpirun closes its connections just before it ends. */
+        if (unanswered)
+            *unanswered = silence ? silence : before;
         suspect = found;
         if (silence >= seconds) {
             program_say("ending mpirun, which has had no answer from a host for %ld s", seconds);
