@@ -23,9 +23,9 @@ due() {
     for run in cache/evener/*/models-*; do echo "{\"due\": $1}" >"$run/review.json"; done
 }
 
-# A device whose speed does not depend on the load.
+# A device whose speed does not depend on the load. Calibrating it takes two of the seconds.
 steady() {
-    evener_run --time-limit 2 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.04 "$@"
+    evener_run --time-limit 3 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.04 "$@"
 }
 
 # misjudge FACTOR: the cached model becomes that many times as fast.
