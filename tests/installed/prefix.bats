@@ -26,9 +26,9 @@ ALWAYS=backend=$GPU_BACKEND,offload=always
 }
 
 @test "the Python package" {
-    needs_numpy
+    python=$(python_with numpy) || skip "needs NumPy"
     EVENER_OPTIONS=$ALWAYS PYTHONPATH=$PREFIX/share/evener/python \
-        run -0 python3 -B -c 'import evener; print(evener.matmul([1.0, 2.0], [3.0, 4.0]))'
+        run -0 "$python" -B -c 'import evener; print(evener.matmul([[1.0, 2], [0, 1]], [[3, 0], [4, 1]])[0, 0])'
     [ "$output" = 11.0 ]
 }
 
