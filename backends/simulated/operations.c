@@ -107,11 +107,8 @@ static bool factor(const evener_product *p, int64_t i, int64_t j, number *x)
 
     if (!stored && s->routine != EVENER_SYMM)
         return false;
-    *x = get(s->type, sides.square,
-             stored         ? sides.trans
-             : s->hermitian ? EVENER_CONJUGATED
-                            : EVENER_TRANSPOSED,
-             sides.square_ld, row, column);
+    *x = get(s->type, sides.square, stored ? sides.trans : evener_mirrored_form(s, EVENER_PLAIN), sides.square_ld, row,
+             column);
     if (i == j)
         *x = s->diag == EVENER_UNIT ? (number){1, 0} : (number){x->re, s->hermitian ? 0 : x->im};
     return true;

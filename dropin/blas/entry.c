@@ -94,7 +94,7 @@ enum { HIDDEN, EXPORTED };
                                           batch,                                                                       \
                                           in_c,                                                                        \
                                           visibility,                                                                  \
-                                          ROW(batch == SINGLE ? FAMILY(routine, hermitian) : BATCH_FAMILY, type)};     \
+                                          EVENER_ACCOUNT_OF(type, routine, hermitian, batch != SINGLE)};               \
     visibility##_SYMBOL(name) void name(language##_TAKES(DECLARE_WORD, LIST(DECLARE_WORD, DECLARE_##A, DECLARE_##B)))  \
     {                                                                                                                  \
         typedef void theirs(language##_PASSES(DECLARE_WORD, word, LIST(DECLARE_WORD, DECLARE_##A, DECLARE_##B)));      \

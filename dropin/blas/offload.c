@@ -98,7 +98,7 @@ static bool attempt(offer *o, evener_error *why)
     const evener_host_blas host = {timed > 0 ? timed : evener_guess_seconds(s, o->timed.cores), finish, o};
     const bool patient = offload_always || evener_most_seconds(host.seconds) > 1e-6 * EVENER_OPENING;
     const char *reason = !o->call->own->gemm           ? "its library has no gemm, which a GPU's failure would need"
-                         : !evener_rounds_to_nearest() ? ROUNDING_IS_DIRECTED
+                         : !evener_rounds_to_nearest() ? EVENER_ROUNDING_IS_DIRECTED
                                                        : engine_prepare(s->type, o->timed.cores, host.seconds, patient);
 
     if (!reason && !offload_always && timings_are_due(o->timed))

@@ -8,15 +8,13 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "blas3/call.h"
+#include "engine/account.h"
 
 /* The segment's number and its creator's pid, with a colon between them. */
 #define ACCOUNT_VARIABLE "EVENER_ACCOUNT"
 
-enum { BATCH_FAMILY = 2 * (EVENER_TRSM + 1), GRID_FAMILY, ROWS = 4 * (GRID_FAMILY + 1), SHARDS = 64, REASONS = 16 };
-
-#define FAMILY(routine, hermitian) (2 * (routine) + (hermitian))
-#define ROW(family, type) (4 * (family) + (type))
+/* The rows are the engine's accounts, and then ScaLAPACK's gemm in each type. */
+enum { GRID_ROWS = EVENER_ACCOUNTS, ROWS = GRID_ROWS + EVENER_TYPES, SHARDS = 64, REASONS = 16 };
 
 typedef struct {
     char text[16];
@@ -25,14 +23,9 @@ typedef struct {
 /* Such as dsyrk. */
 static inline row_name name_of_row(int row)
 {
-    const int family = row / 4;
-    const evener_shape shape = {.routine = family < BATCH_FAMILY ? (evener_level3)(family / 2) : EVENER_GEMM,
-                                .hermitian = family % 2,
-                                .count = family == BATCH_FAMILY};
     row_name name;
 
-    snprintf(name.text, sizeof name.text, "%s%c%s", family == GRID_FAMILY ? "p" : "",
-             evener_type_letter((evener_type)(row % 4)), evener_routine_name(&shape));
+    evener_name_account(row % GRID_ROWS, row < GRID_ROWS ? "" : "p", name.text, sizeof name.text);
     return name;
 }
 

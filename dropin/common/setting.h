@@ -17,7 +17,6 @@ char *engine_options(int blas_threads, bool measures);
 bool must_save_address_space(void);
 
 /* Reasons to pass a call on. */
-#define ROUNDING_IS_DIRECTED "the program does not round to nearest, as GPUs do"
 #define TIMING_IS_DUE "the program's library is due to be timed again"
 #define ADDRESS_SPACE_IS_LIMITED "ulimit -v is set, and the suboption gpus does not ask for GPUs"
 

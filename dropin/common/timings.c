@@ -43,7 +43,7 @@ static call_class *lock_class(timed_call call)
     const evener_shape *s = call.shape;
     const int sizes = bits_of(s->count) << 24 | bits_of(s->m) << 16 | bits_of(s->n) << 8 | bits_of(s->k);
 
-    if (evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) || atomic_flag_test_and_set(&locked))
+    if (!evener_has_arithmetic(s) || atomic_flag_test_and_set(&locked))
         return NULL;
     for (call_class *at = classes; at < classes + CLASSES; at++)
         if (at->function == call.function && at->cores == call.cores && at->sizes == sizes)

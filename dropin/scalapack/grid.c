@@ -201,7 +201,7 @@ static const char *multiply(attempt *a)
 static const char *obstacle(const attempt *a)
 {
     if (!evener_rounds_to_nearest())
-        return ROUNDING_IS_DIRECTED;
+        return EVENER_ROUNDING_IS_DIRECTED;
     if (!a->always && !handle && must_save_address_space())
         return ADDRESS_SPACE_IS_LIMITED;
     if (!a->always && timings_are_due(as_timed(a->product)))
@@ -274,7 +274,7 @@ bool grid_offload(grid_product *product)
     if (reason)
         evener_describe(&product->why, "%s", reason);
     else
-        account_large(ROW(GRID_FAMILY, (int)product->shape.type), took,
+        account_large(GRID_ROWS + (int)product->shape.type, took,
                       loaded.evener_engine_gpus(handle->engine) > 0 ? NULL : "there is no GPU",
                       (timed > 0 ? timed : seconds / a.threads) - took);
     if (verbosity() > !is_first(&a))
@@ -286,7 +286,7 @@ bool grid_offload(grid_product *product)
 
 void grid_passed(const grid_product *product, double seconds)
 {
-    const int row = ROW(GRID_FAMILY, (int)product->shape.type);
+    const int row = GRID_ROWS + (int)product->shape.type;
 
     if (product->cores > 0) {
         timings_add(as_timed(product), seconds);

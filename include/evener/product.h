@@ -83,6 +83,12 @@ static inline bool evener_reads_triangle(const evener_shape *shape)
     return shape->routine >= EVENER_SYMM;
 }
 
+/* The form that reads a symmetric or Hermitian routine's matrix across its diagonal from how this one does. */
+static inline evener_form evener_mirrored_form(const evener_shape *shape, evener_form form)
+{
+    return form != EVENER_PLAIN ? EVENER_PLAIN : shape->hermitian ? EVENER_CONJUGATED : EVENER_TRANSPOSED;
+}
+
 /* Of rows x columns, the entries on and below a diagonal that meets row 0 in this column. */
 static inline double evener_lower_entries(double rows, double columns, double diagonal)
 {
@@ -110,6 +116,12 @@ static inline double evener_flops(const evener_shape *s)
                                                          : 1;
 
     return (evener_is_complex(s->type) ? 8 : 2) * products * entries * (double)s->k;
+}
+
+/* Without any, C is at most scaled, and A and B are not read. */
+static inline bool evener_has_arithmetic(const evener_shape *s)
+{
+    return (s->alpha[0] != 0 || s->alpha[1] != 0) && evener_flops(s) != 0;
 }
 
 /* A scalar as BLAS reads it, for any of the four types. */

@@ -42,7 +42,7 @@ static inline evener_product evener_call_unfold(const evener_call *call)
     if (s->routine == EVENER_SYRK)
         p.b = p.a, s->ldb = s->lda;
     if (s->routine == EVENER_SYRK || s->routine == EVENER_SYR2K)
-        s->trans_b = s->trans_a ? EVENER_PLAIN : s->hermitian ? EVENER_CONJUGATED : EVENER_TRANSPOSED;
+        s->trans_b = evener_mirrored_form(s, s->trans_a);
     if (s->routine >= EVENER_TRMM)
         p.b = p.c, s->ldb = s->ldc;
     if (evener_reads_triangle(s))

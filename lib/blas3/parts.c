@@ -122,7 +122,7 @@ static evener_product term(const evener_product *p, evener_range out, evener_ran
     evener_product whole = *p;
 
     if (mirrored)
-        *(left ? &whole.shape.trans_a : &whole.shape.trans_b) = s->hermitian ? EVENER_CONJUGATED : EVENER_TRANSPOSED;
+        *(left ? &whole.shape.trans_a : &whole.shape.trans_b) = evener_mirrored_form(s, EVENER_PLAIN);
     evener_product part =
         evener_product_part(&whole, left ? (evener_box){out, {0, s->n}, in} : (evener_box){{0, s->m}, out, in});
     set_scalar(part.shape.beta, out.first == in.first ? s->beta : (double[]){1, 0});

@@ -152,7 +152,7 @@ static void add_block(emitter *p, evener_range rows)
     if (s->routine != EVENER_TRSM)
         multiply(p, &update, rest, rows, beside);
     if (s->routine == EVENER_SYMM) {
-        rest.trans = rest.trans ? EVENER_PLAIN : s->hermitian ? EVENER_CONJUGATED : EVENER_TRANSPOSED;
+        rest.trans = evener_mirrored_form(s, rest.trans);
         multiply(p, &update, rest, beside, rows);
     } else {
         download(p, rows);
@@ -188,9 +188,7 @@ static void emit(const evener_product *product, const evener_tuning *tuning, cha
     const evener_shape *s = &product->shape;
     const evener_sides sides = evener_sides_of(product);
     const bool symmetric = s->routine == EVENER_SYMM;
-    const evener_form trans = !symmetric || evener_looks_back(s) ? sides.trans
-                              : s->hermitian                     ? EVENER_CONJUGATED
-                                                                 : EVENER_TRANSPOSED;
+    const evener_form trans = !symmetric || evener_looks_back(s) ? sides.trans : evener_mirrored_form(s, EVENER_PLAIN);
     const evener_buffer square = {HOST_SQUARE, EVENER_PAGEABLE, .host = (char *)sides.square},
                         c = {HOST_C, EVENER_PAGEABLE, .host = product->c},
                         other = {HOST_OTHER, tuning->slabs.pinned ? EVENER_PINNED : EVENER_PAGEABLE,

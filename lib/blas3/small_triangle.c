@@ -65,7 +65,7 @@ static double complex factor(const evener_product *p, int64_t i, int64_t j)
     evener_form trans = sides.trans;
 
     if (s->routine == EVENER_SYMM && (j < i) != evener_looks_back(s))
-        trans = s->hermitian ? EVENER_CONJUGATED : EVENER_TRANSPOSED;
+        trans = evener_mirrored_form(s, EVENER_PLAIN);
     const double complex x = load(s->type, sides.square,
                                   s->side == EVENER_LEFT ? evener_element_at(trans, sides.square_ld, i, j)
                                                          : evener_element_at(trans, sides.square_ld, j, i));
@@ -120,10 +120,13 @@ void evener_multiply_small_triangle(const evener_product *product, evener_part_t
 bool evener_needs_division(const evener_product *product)
 {
     const evener_shape *s = &product->shape;
+
+    if (s->routine != EVENER_TRSM || s->diag != EVENER_NON_UNIT)
+        return false;
     const int exponent = (evener_is_single(s->type) ? 124 : 1020) / (evener_is_complex(s->type) ? 2 : 1);
     const double least = ldexp(1, -exponent), most = ldexp(1, exponent);
 
-    for (int64_t i = 0; i < s->k && s->routine == EVENER_TRSM && s->diag == EVENER_NON_UNIT; i++) {
+    for (int64_t i = 0; i < s->k; i++) {
         const double complex x = factor(product, i, i);
         const double size = fabs(creal(x)) + fabs(cimag(x));
         if (!isgreater(size, least) || !isless(size, most))

@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-enum { BATCHES = EVENER_ACCOUNTS / EVENER_TYPES - 1 };
-
 const char *evener_engine_what_gpus_lack(const evener_engine *engine, const evener_shape *shape)
 {
     const char *lack = engine->full_gpus > 0 ? "the GPUs have no room: their memory is full" : "the GPUs have failed";
@@ -13,7 +11,7 @@ const char *evener_engine_what_gpus_lack(const evener_engine *engine, const even
         if (!evener_member_is_open(gpu))
             continue;
         const evener_device_info *info = &gpu->worker.device.info;
-        if (evener_reads_triangle(shape) && !info->all_routines && !engine->always)
+        if (evener_gpu_lacks_routine(engine, gpu, shape))
             lack = "the GPUs' back end lacks this routine";
         else if (gpu->rates[shape->type].product > 0)
             return NULL;
@@ -31,14 +29,12 @@ const char *evener_engine_why_no_gpus(const evener_engine *engine, const evener_
         return engine->count > 1 ? "the GPUs have failed" : "there is no GPU";
     if (engine->process != getpid())
         return "the process was forked";
-    return evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0) ? "there is nothing to multiply"
-                                                                          : EVENER_NO_GAIN;
+    return evener_has_arithmetic(s) ? EVENER_NO_GAIN : "there is nothing to multiply";
 }
 
 void evener_engine_count(evener_engine *engine, const evener_shape *s, double seconds, const char *reason, double saved)
 {
-    evener_counts *counts =
-        &engine->counts[EVENER_TYPES * (s->count ? BATCHES : 2 * s->routine + s->hermitian) + s->type];
+    evener_counts *counts = &engine->counts[EVENER_ACCOUNT_OF(s->type, s->routine, s->hermitian, s->count)];
     const int64_t time = (int64_t)(1e9 * seconds);
 
     counts->calls++;
@@ -57,9 +53,6 @@ bool evener_engine_account(const evener_engine *engine, size_t index, evener_acc
     if (index >= EVENER_ACCOUNTS)
         return false;
     const evener_counts *counts = &engine->counts[index];
-    const size_t family = index / EVENER_TYPES;
-    const evener_shape shape = {
-        .routine = (evener_level3)(family % BATCHES / 2), .hermitian = family % 2, .count = family == BATCHES};
 
     *account = (evener_account){"",
                                 counts->calls,
@@ -67,7 +60,6 @@ bool evener_engine_account(const evener_engine *engine, size_t index, evener_acc
                                 1e-9 * (double)counts->time,
                                 1e-9 * (double)counts->saved,
                                 counts->reason};
-    snprintf(account->routine, sizeof account->routine, "%c%s", evener_type_letter((evener_type)(index % EVENER_TYPES)),
-             evener_routine_name(&shape));
+    evener_name_account((int)index, "", account->routine, sizeof account->routine);
     return true;
 }

@@ -28,6 +28,9 @@ static inline bool evener_rounds_to_nearest(void)
     return above == below;
 }
 
+/* The reason to use no GPU when it does not. */
+#define EVENER_ROUNDING_IS_DIRECTED "the program does not round to nearest, as GPUs do"
+
 /* The process's place among the ranks of its host, as Open MPI, MPICH and its kin, or srun tell it. */
 evener_range evener_launched_place(void);
 

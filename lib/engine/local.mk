@@ -1,4 +1,5 @@
-lib_libevener_la_SOURCES += lib/engine/account.c lib/engine/blas.c lib/engine/cache.c lib/engine/cache.h lib/engine/engine.c \
+lib_libevener_la_SOURCES += lib/engine/account.c lib/engine/account.h \
+	lib/engine/blas.c lib/engine/cache.c lib/engine/cache.h lib/engine/engine.c \
 	lib/engine/engine.h lib/engine/worth.h lib/engine/gpus.c lib/engine/grant.c lib/engine/grant.h lib/engine/idle.c lib/engine/memory.c lib/engine/mirror.c \
 	lib/engine/models.c lib/engine/multiply.c lib/engine/offload.c lib/engine/private.h lib/engine/recovery.c \
 	lib/engine/plain.c lib/engine/split.c

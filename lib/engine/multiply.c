@@ -6,14 +6,9 @@
 
 #include "base/clock.h"
 
-static double flops_needed(const evener_shape *s)
-{
-    return s->alpha[0] != 0 || s->alpha[1] != 0 ? evener_flops(s) : 0;
-}
-
 bool evener_engine_may_use_gpus(const evener_engine *engine, const evener_shape *shape)
 {
-    return flops_needed(shape) > 0 && (engine->always || evener_product_repays(shape, EVENER_SPLITTING)) &&
+    return evener_has_arithmetic(shape) && (engine->always || evener_product_repays(shape, EVENER_SPLITTING)) &&
            engine->open_gpus + engine->full_gpus > 0 && engine->process == getpid();
 }
 
@@ -31,7 +26,7 @@ char evener_engine_unreachable(const evener_engine *engine, const evener_product
 
     const evener_product first = product->shape.count ? evener_batch_item(product, 0) : *product;
     const void *const matrices[] = {first.a, first.b, first.c};
-    for (int i = flops_needed(&product->shape) > 0 ? EVENER_A : EVENER_RESULT; i <= EVENER_RESULT; i++)
+    for (int i = evener_has_arithmetic(&product->shape) ? EVENER_A : EVENER_RESULT; i <= EVENER_RESULT; i++)
         if (!evener_engine_can_reach(engine, matrices[i]))
             return "abc"[i];
     return 0;
@@ -121,7 +116,7 @@ static evener_status multiply(evener_engine *engine, const evener_product *produ
         return evener_fail(error, EVENER_BAD_INPUT, "%c lies in a GPU's memory; it must be in the host's", unreachable);
     *reason = !evener_engine_may_use_gpus(engine, &product->shape) ? evener_engine_why_no_gpus(engine, &product->shape)
               : evener_rounds_to_nearest()                         ? NULL
-                                           : "the program does not round to nearest, as GPUs do";
+                                                                   : EVENER_ROUNDING_IS_DIRECTED;
     if (*reason)
         return evener_engine_multiply_on_cpu(engine, product, error);
 

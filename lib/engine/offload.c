@@ -80,7 +80,7 @@ static bool multiply_without_gpus(evener_engine *engine, const evener_product *p
 {
     const evener_shape *s = &product->shape;
 
-    if (evener_flops(s) == 0 || (s->alpha[0] == 0 && s->alpha[1] == 0)) {
+    if (!evener_has_arithmetic(s)) {
         if (s->m > 0)
             evener_product_scale(product);
         return true;

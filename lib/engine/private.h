@@ -7,10 +7,11 @@
 
 #include "blas3/parts.h"
 #include "device/gpus.h"
+#include "engine/account.h"
 #include "engine/engine.h"
 #include "worker/worker.h"
 
-enum { EVENER_TYPES = 4, EVENER_MOST_DEVICES = 33, EVENER_MOST_NOTICES = 2 * EVENER_MOST_DEVICES };
+enum { EVENER_MOST_DEVICES = 33, EVENER_MOST_NOTICES = 2 * EVENER_MOST_DEVICES };
 
 typedef struct evener_allocation {
     struct evener_allocation *next;
@@ -54,9 +55,6 @@ typedef struct {
     const char *_Atomic reason;
 } evener_counts;
 
-/* For each type: each routine, its Hermitian twin, and batches. */
-enum { EVENER_ACCOUNTS = EVENER_TYPES * (2 * (EVENER_TRSM + 1) + 1) };
-
 struct evener_engine {
     pid_t process;
     bool always, measures, uses_cuda, uses_opencl;
@@ -95,6 +93,13 @@ struct evener_engine {
 static inline bool evener_member_is_open(const evener_member *member)
 {
     return member->worker.device.backend != NULL;
+}
+
+/* Such a GPU would get the routine as many small gemms, each with its own copies. */
+static inline bool evener_gpu_lacks_routine(const evener_engine *engine, const evener_member *gpu,
+                                            const evener_shape *shape)
+{
+    return evener_reads_triangle(shape) && !gpu->worker.device.info.all_routines && !engine->always;
 }
 
 /* The holder cannot be cancelled. In a child of fork, which may find the lock held for ever and has no GPU to share,

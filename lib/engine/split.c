@@ -76,8 +76,7 @@ static size_t list_candidates(evener_engine *engine, const evener_shape *shape, 
         evener_worker *worker = &engine->members[i].worker;
         if (!evener_member_is_open(&engine->members[i]) || engine->members[i].set_aside)
             continue;
-        /* It would get the routine as many small gemms, each with its own copies. */
-        if (i > 0 && evener_reads_triangle(shape) && !worker->device.info.all_routines && !engine->always)
+        if (i > 0 && evener_gpu_lacks_routine(engine, &engine->members[i], shape))
             continue;
         worker->rates = engine->members[i].rates[shape->type];
         worker->rates.arithmetic = int8 ? worker->rates.arithmetic : EVENER_NATIVE;

@@ -1,5 +1,6 @@
 #include "evener/summary.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 

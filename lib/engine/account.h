@@ -1,0 +1,33 @@
+/* How accounts are numbered and named. It needs no library, so the drop-ins use it too. */
+#ifndef EVENER_ENGINE_ACCOUNT_H
+#define EVENER_ENGINE_ACCOUNT_H
+
+#include <stdio.h>
+
+#include <evener/product.h>
+
+/* A family has an account for each type. Each routine is a family, as is its Hermitian twin, and batches are the last.
+ */
+enum {
+    EVENER_TYPES = 4,
+    EVENER_BATCH_FAMILY = 2 * (EVENER_TRSM + 1),
+    EVENER_ACCOUNTS = EVENER_TYPES * (EVENER_BATCH_FAMILY + 1)
+};
+
+/* A macro, for static tables. */
+#define EVENER_ACCOUNT_OF(type, routine, hermitian, batch)                                                             \
+    (EVENER_TYPES * ((batch) ? EVENER_BATCH_FAMILY : 2 * (routine) + (hermitian)) + (type))
+
+/* Such as dsyrk, after the prefix. */
+static inline void evener_name_account(int account, const char *prefix, char *name, size_t size)
+{
+    const int family = account / EVENER_TYPES;
+    const evener_shape shape = {.routine = (evener_level3)(family % EVENER_BATCH_FAMILY / 2),
+                                .hermitian = family % 2,
+                                .count = family == EVENER_BATCH_FAMILY};
+
+    snprintf(name, size, "%s%c%s", prefix, evener_type_letter((evener_type)(account % EVENER_TYPES)),
+             evener_routine_name(&shape));
+}
+
+#endif
