@@ -63,7 +63,11 @@ backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
 backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm
 if HAVE_NVCC
-backends_backend_cuda_la_SOURCES += backends/cuda/int8.c backends/cuda/kernels.cu backends/cuda/kernels.h
+backends_backend_cuda_la_SOURCES += backends/cuda/int8.c backends/cuda/hopper.h backends/cuda/kernels.cu \
+	backends/cuda/kernels.h
+if HAVE_HOPPER
+backends_backend_cuda_la_SOURCES += backends/cuda/hopper.cu
+endif
 else
 backends_backend_cuda_la_SOURCES += backends/cuda/no_int8.c
 endif
@@ -91,6 +95,8 @@ COMMAND_TESTS += tests/opencl.bats
 # Without fused multiply-adds the kernels give the reference's bits. Without guarded statics or exceptions they need no
 # C++ library.
 backends/cuda/kernels.lo: backends/cuda/kernels.h $(INT8_KERNEL_CODE)
+backends/cuda/hopper.lo: backends/cuda/context.h backends/cuda/hopper.h $(INT8_KERNEL_CODE)
+backends/cuda/hopper.lo: override NVCCFLAGS = $(HOPPER_FLAGS) -I$(srcdir)/include
 .cu.lo:
 	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) -prefer-non-pic $(NVCCFLAGS) -fmad=false \
 		$(WERROR:-Werror=-Werror=all-warnings) --compiler-options=-fPIC,-fno-threadsafe-statics,-fno-exceptions -c -o $@ $<

@@ -1,5 +1,6 @@
 /* Evener against its peers on one GPU and the same random matrices in host memory. Prints a JSON object with each
- * contender's median TFLOP/s over alternating warm runs. Every result is checked. */
+ * contender's median TFLOP/s over alternating warm runs, and as "first" that of the process's first
+ * product. Every result is checked. */
 #include "race.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -145,7 +146,9 @@ static void hold(meeting *m, json_t *row)
         if (m->entered[i]->prepare)
             m->entered[i]->prepare(r);
         check(m, true);
-        (m->entered[i]->proof ? m->entered[i]->proof : m->entered[i]->run)(r);
+        const double first = race_speed(r, m->entered[i]->proof ? m->entered[i]->proof : m->entered[i]->run);
+        if (i == 0)
+            json_object_set_new(row, "first", json_real(first));
         check(m, false);
         if (m->errors)
             json_object_set_new(errors, m->entered[i]->name, json_real(race_largest_error(r)));

@@ -68,8 +68,14 @@ AS_IF([test -n "$cuda_home" && test "$NVCC" != no],
      echo '__global__ void wide(unsigned __int128 *x) { *x *= 3; }' >conftest.cu
      AS_IF([$NVCC $NVCCFLAGS -cuda -o conftest.ii conftest.cu >&AS_MESSAGE_LOG_FD 2>&1], [int8=yes],
          [int8="no: $NVCC $NVCCFLAGS fails; see config.log"])
-     rm -f conftest.cu conftest.ii
-     AC_MSG_RESULT([${int8%%:*}])])
+     AC_MSG_RESULT([${int8%%:*}])
+     AC_SUBST([HOPPER_FLAGS], [-gencode=arch=compute_90a,code=sm_90a])
+     AC_MSG_CHECKING([whether $NVCC $HOPPER_FLAGS works])
+     AS_IF([$NVCC $HOPPER_FLAGS -cuda -o conftest.ii conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+         [hopper=yes; AC_DEFINE([HAVE_HOPPER], [1], [Builds the int8 product of compute capability 9.0.])], [hopper=no])
+     AC_MSG_RESULT([$hopper])
+     rm -f conftest.cu conftest.ii])
+AM_CONDITIONAL([HAVE_HOPPER], [test "$hopper" = yes])
 AM_CONDITIONAL([HAVE_NVCC], [test "$int8" = yes])])
 
 # EVENER_OPENCL: finds CLBlast and the OpenCL loader. Needs no driver or card.

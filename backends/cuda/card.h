@@ -23,7 +23,8 @@ typedef struct {
     struct cuda_solver *solver; /* NULL until it is needed */
     int8_notes *notes;          /* in host memory that kernels reach */
     int64_t notes_bytes;
-    bool may_emulate; /* cuBLAS has been asked to emulate double precision */
+    int hopper_processors; /* its multiprocessors, if it is of compute capability 9.0 */
+    bool may_emulate;      /* cuBLAS has been asked to emulate double precision */
 } card;
 
 /* There is no telling when cuBLAS reads the variable, so it counts from the first time that it is seen. */

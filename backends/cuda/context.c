@@ -21,6 +21,7 @@ static struct {
     CUresult (*pointer_attribute)(void *value, CUpointer_attribute attribute, CUdeviceptr pointer);
     CUresult (*is_capturing)(CUstream stream, CUstreamCaptureStatus *status);
     CUresult (*synchronize)(CUstream stream);
+    void *encode_tensor_map; /* since CUDA 12 */
     bool found;
 } driver;
 
@@ -38,6 +39,13 @@ static void find_driver(void)
         FIND(free, "cuMemFree_v2") && FIND(pointer_attributes, "cuPointerGetAttributes") &&
         FIND(pointer_attribute, "cuPointerGetAttribute") && FIND(is_capturing, "cuStreamIsCapturing") &&
         FIND(synchronize, "cuStreamSynchronize");
+    if (driver.found)
+        FIND(encode_tensor_map, "cuTensorMapEncodeTiled");
+}
+
+void *cuda_tensor_map_encoder(void)
+{
+    return driver.encode_tensor_map;
 }
 
 static evener_status check_driver(CUresult result, evener_error *error)

@@ -32,6 +32,9 @@ evener_status cuda_context_enter(const cuda_context *context, cuda_visit *visit,
 /* Gives the thread its own context and capture mode back, if it had entered. */
 void cuda_context_leave(cuda_visit visit);
 
+/* cuTensorMapEncodeTiled, once a context has been opened; NULL if the driver lacks it. */
+void *cuda_tensor_map_encoder(void);
+
 /* The GPU that holds this memory; -1 if it is managed or the host's. It knows nothing before cuda_context_open. */
 int cuda_locate(const void *memory);
 /* From inside the context: checks that it reaches this memory of the program's, and waits for the program's stream. */

@@ -121,6 +121,14 @@ static evener_status replace_workspace(card *gpu, int64_t bytes, evener_error *e
     return status;
 }
 
+static int attribute(const cuda_device *device, enum cudaDeviceAttr which)
+{
+    int value = 0;
+
+    ignore(cudaDeviceGetAttribute(&value, which, device->ordinal));
+    return value;
+}
+
 /* Leaves no context after a failure. */
 static evener_status open_context(cuda_device *device, evener_error *error)
 {
@@ -130,6 +138,8 @@ static evener_status open_context(cuda_device *device, evener_error *error)
     if (!status)
         status = cuda_context_enter(&device->context, &visit, error);
     cuda_note_emulation(&device->card);
+    if (attribute(device, cudaDevAttrComputeCapabilityMajor) == 9)
+        device->card.hopper_processors = attribute(device, cudaDevAttrMultiProcessorCount);
     for (int stream = 0; stream < EVENER_DEVICE_STREAMS && !status; stream++)
         status = open_stream(&device->card, stream, error);
     if (!status)

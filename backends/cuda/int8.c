@@ -1,5 +1,6 @@
 /* The int8 kernels on a card: cuBLAS for the products, and our own for the rest. */
 #include "card.h"
+#include "hopper.h"
 #include "kernels.h"
 
 /* After a failure nothing more is queued. */
@@ -45,6 +46,23 @@ static void multiply(void *context, const int8_planes *a, const int8_planes *b, 
                                               CUDA_R_32I, (int)rows, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
                                  "to multiply in int8", q->error);
 }
+
+#ifdef HAVE_HOPPER
+/* The kernel stores 8 rows at a time. */
+static bool multiply_and_reduce(void *context, const int8_products *products, const int8_decoding *code)
+{
+    queue *q = context;
+
+    if (!q->gpu->hopper_processors || products->sizes[0] % 8)
+        return false;
+    if (!q->status)
+        q->status = check(int8_launch_products(q->stream, q->gpu->hopper_processors, products, code),
+                          "to multiply in int8", q->error);
+    return true;
+}
+#else
+#define multiply_and_reduce NULL
+#endif
 
 static void combine(void *context, const int8_block *block, const int8_decoding *code)
 {
@@ -133,8 +151,8 @@ evener_status cuda_prepare_int8(card *gpu, const evener_operation operations[], 
 
 evener_status cuda_perform_int8(const card *gpu, const evener_operation *operation, bool *done, evener_error *error)
 {
-    static const int8_kernels kernels = {scan,  convert, multiply, combine, profile,
-                                         weigh, survey,  repair,   copy,    wait_for_stream};
+    static const int8_kernels kernels = {scan,   convert, multiply, multiply_and_reduce, combine, profile, weigh,
+                                         survey, repair,  copy,     wait_for_stream};
     queue q = {gpu, gpu->streams[operation->stream], gpu->handles[operation->stream], EVENER_OK, error};
 
     *done = int8_perform(&(int8_device){&kernels, multiply_natively, &q, gpu->workspace, gpu->notes}, operation);

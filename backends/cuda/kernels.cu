@@ -142,11 +142,18 @@ __device__ int64_t thread_number()
     return int64_t{blockIdx.x} * THREADS + threadIdx.x;
 }
 
-template <int PARTS, bool SURVEYED>
+template <int PARTS, bool SURVEYED, bool REDUCED>
 __global__ void __launch_bounds__(THREADS) combine(const int8_block block, const int8_decoding code)
 {
     if (thread_number() < block.vectors[0].count)
-        int8_combine_entry(&block, &code, PARTS, SURVEYED, thread_number(), blockIdx.y);
+        int8_combine_entry(&block, &code, PARTS, SURVEYED, REDUCED, thread_number(), blockIdx.y);
+}
+
+template <int PARTS> auto combiner(const int8_block *block)
+{
+    if (block->residues)
+        return block->surveyed ? combine<PARTS, true, true> : combine<PARTS, false, true>;
+    return block->surveyed ? combine<PARTS, true, false> : combine<PARTS, false, false>;
 }
 
 template <int PARTS> __global__ void __launch_bounds__(THREADS) weigh(const int8_vectors vectors, float *weights)
@@ -239,10 +246,7 @@ cudaError_t int8_launch_convert(cudaStream_t stream, const int8_vectors *vectors
 
 cudaError_t int8_launch_combine(cudaStream_t stream, const int8_block *block, const int8_decoding *code)
 {
-    const auto real = block->surveyed ? combine<1, true> : combine<1, false>;
-    const auto complex = block->surveyed ? combine<2, true> : combine<2, false>;
-
-    return launch(block->vectors[0].parts == 2 ? complex : real,
+    return launch(block->vectors[0].parts == 2 ? combiner<2>(block) : combiner<1>(block),
                   dim3(blocks(block->vectors[0].count, THREADS), unsigned(block->vectors[1].count)), THREADS, stream,
                   *block, *code);
 }

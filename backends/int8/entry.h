@@ -1,8 +1,8 @@
 /* What the int8 arithmetic does to one entry. It is Ozaki scheme II (Ozaki, Uchino, Imamura 2025); doc/int8.md has the
  * proof of its error.
  *
- * `parts` and `surveyed` are constants in a kernel. Without a survey, vectors are taken as they are, and the integers
- * are shorter. */
+ * `parts`, `surveyed` and `reduced` are constants in a kernel. Without a survey, vectors are taken as they are, and the
+ * integers are shorter. */
 #ifndef EVENER_INT8_ENTRY_H
 #define EVENER_INT8_ENTRY_H
 
@@ -65,6 +65,15 @@ typedef struct {
     int64_t leftmost, rightmost; /* only the entries count whose column less row lies between these */
 } int8_target;
 
+/* A block's rows times its columns in each plane of residues. The results are laid out as int8_block's sums. */
+typedef struct {
+    int8_planes planes[2];
+    int64_t sizes[2];
+    int parts;
+    int swaps[2]; /* 1 to take the two planes of each complex modulus the other way round, which conjugates */
+    uint8_t *residues;
+} int8_products;
+
 /* A block of C, and its int32 sums: for each plane, columns of `ld`. */
 typedef struct {
     int8_target target;
@@ -72,6 +81,7 @@ typedef struct {
     int8_limits limits;
     bool surveyed;
     const int32_t *sums;
+    const uint8_t *residues; /* unless it is NULL, it stands for the sums */
     int64_t ld, plane_step;
     /* Unless this plane is NULL, the entries that need more moduli are not combined, but listed by their place in it.
      */
@@ -155,8 +165,9 @@ INT8_INLINE double int8_nearest(uint32_t high, int8_wide low)
 }
 
 /* The Chinese remainder theorem. The integer is the sum of sums[i] times basis i, less the nearest multiple of the
- * product. */
-INT8_INLINE double int8_recombine(const int8_decoding *code, const int32_t sums[], int most, bool surveyed)
+ * product. The sums are `reduced` if they lie between 0 and twice their modulus. */
+INT8_INLINE double int8_recombine(const int8_decoding *code, const int32_t sums[], bool reduced, int most,
+                                  bool surveyed)
 {
     uint64_t limbs[INT8_LIMBS] = {0}, shares = 1U << 31;
     int8_wide low = 0;
@@ -166,7 +177,8 @@ INT8_INLINE double int8_recombine(const int8_decoding *code, const int32_t sums[
     for (int i = 0; i < most; i++)
         if (i < code->count) {
             const int8_modulus *m = &code->of[i];
-            const uint32_t residue = int8_reduce((uint32_t)sums[i] + m->lift, m->modulus, m->reciprocal);
+            const uint32_t sum = (uint32_t)sums[i];
+            const uint32_t residue = reduced ? sum : int8_reduce(sum + m->lift, m->modulus, m->reciprocal);
             shares += (uint64_t)residue * m->share;
             for (int limb = 0; limb < INT8_LIMBS - !surveyed; limb++)
                 limbs[limb] += (uint64_t)residue * m->basis[limb];
@@ -243,7 +255,7 @@ INT8_INLINE void int8_add_outliers(const int8_block *block, int parts, int64_t r
 /* A complex modulus has two planes, of re + j im and re - j im, where j j = -1. Their sum and difference give the
  * parts. */
 INT8_INLINE void int8_combine_entry(const int8_block *block, const int8_decoding *code, int parts, bool surveyed,
-                                    int64_t row, int64_t column)
+                                    bool reduced, int64_t row, int64_t column)
 {
     const int most = surveyed ? INT8_MOST_MODULI : INT8_PLAIN_MODULI(parts);
     const int64_t at = column * block->ld + row;
@@ -256,8 +268,10 @@ INT8_INLINE void int8_combine_entry(const int8_block *block, const int8_decoding
     }
     INT8_UNROLL
     for (int i = 0; i < most; i++)
-        for (int part = 0; part < parts; part++)
-            sums[part][i] = i < code->count ? block->sums[(parts * i + part) * block->plane_step + at] : 0;
+        for (int part = 0; part < parts; part++) {
+            const int64_t place = (parts * i + part) * block->plane_step + at;
+            sums[part][i] = i >= code->count ? 0 : reduced ? block->residues[place] : block->sums[place];
+        }
     int8_read_old(&block->target, parts, c, old);
     INT8_UNROLL
     for (int i = 0; i < (parts == 2 ? most : 0); i++) {
@@ -273,7 +287,8 @@ INT8_INLINE void int8_combine_entry(const int8_block *block, const int8_decoding
         int8_scale_to(surveyed ? columns->profiles[column].norm : columns->norms[column], block->limits.of[1]);
     INT8_UNROLL
     for (int part = 0; part < parts; part++)
-        x[part] = scalbn(int8_recombine(code, sums[part], most, surveyed) / ((double)a.factor * b.factor),
+        x[part] = scalbn(int8_recombine(code, sums[part], reduced && part == 0, most, surveyed) /
+                             ((double)a.factor * b.factor),
                          -a.exponent - b.exponent);
     if (surveyed)
         int8_add_outliers(block, parts, row, column, x);

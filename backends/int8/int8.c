@@ -106,26 +106,42 @@ static int conjugated(const int8_vectors *vectors)
     return vectors->parts == 2 && vectors->sign < 0;
 }
 
+/* Returns the residues of the block's sums, or NULL if it has left the sums themselves. */
+static const uint8_t *multiply_planes(const int8_job *own, const int8_decoding *code)
+{
+    const int8_operand *rows = &own->operands[INT8_ROWS], *columns = &own->operands[INT8_COLUMNS];
+    const int8_products all = {{rows->planes, columns->planes},
+                               {int8_padded(own, INT8_ROWS), int8_padded(own, INT8_COLUMNS)},
+                               int8_parts(own),
+                               {conjugated(&rows->vectors), conjugated(&columns->vectors)},
+                               (uint8_t *)own->sums};
+
+    if (code->count > 0 && own->kernels->multiply_and_reduce &&
+        own->kernels->multiply_and_reduce(own->context, &all, code))
+        return all.residues;
+    for (int plane = 0; plane < all.parts * code->count; plane++)
+        int8_multiply_planes(own, plane ^ all.swaps[INT8_ROWS], plane ^ all.swaps[INT8_COLUMNS], plane);
+    return NULL;
+}
+
 static void multiply_block(const int8_job *own, const int8_choice *choice, const int8_decoding *code, bool repairs)
 {
     const int64_t step = int8_sums_step(own);
     int32_t *needs = own->sums + int8_first_magnitudes(own) * step;
-    const int8_block block = {.target = own->target,
-                              .vectors = {own->operands[INT8_ROWS].vectors, own->operands[INT8_COLUMNS].vectors},
-                              .limits = choice->limits,
-                              .surveyed = choice->balance > 0,
-                              .sums = own->sums,
-                              .ld = int8_padded(own, INT8_ROWS),
-                              .plane_step = step,
-                              .needs = repairs ? needs : NULL,
-                              .repairs = (uint32_t *)needs + step,
-                              .repair_count = &own->scratch->repair_count};
+    int8_block block = {.target = own->target,
+                        .vectors = {own->operands[INT8_ROWS].vectors, own->operands[INT8_COLUMNS].vectors},
+                        .limits = choice->limits,
+                        .surveyed = choice->balance > 0,
+                        .sums = own->sums,
+                        .ld = int8_padded(own, INT8_ROWS),
+                        .plane_step = step,
+                        .needs = repairs ? needs : NULL,
+                        .repairs = (uint32_t *)needs + step,
+                        .repair_count = &own->scratch->repair_count};
 
     if (repairs)
         int8_find_needs(own);
-    /* To conjugate a vector is to swap its two planes of each modulus. */
-    for (int plane = 0; plane < int8_parts(own) * code->count; plane++)
-        int8_multiply_planes(own, plane ^ conjugated(&block.vectors[0]), plane ^ conjugated(&block.vectors[1]), plane);
+    block.residues = multiply_planes(own, code);
     own->kernels->combine(own->context, &block, code);
     if (repairs)
         own->kernels->repair(own->context, &block);

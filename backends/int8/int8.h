@@ -16,6 +16,8 @@ typedef struct {
     /* In one plane, the rows x columns sums of a vector of `a` times a vector of `b`. */
     void (*multiply)(void *context, const int8_planes *a, const int8_planes *b, int64_t rows, int64_t columns,
                      int32_t sums[]);
+    /* Optional: that in all planes, with each sum reduced to a byte. False if it leaves these to `multiply`. */
+    bool (*multiply_and_reduce)(void *context, const int8_products *products, const int8_decoding *code);
     void (*combine)(void *context, const int8_block *block, const int8_decoding *code);
 
     /* Only surveys need the rest. */

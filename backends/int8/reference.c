@@ -60,7 +60,7 @@ static void combine(void *context, const int8_block *block, const int8_decoding 
     (void)context;
     for (int64_t column = 0; column < block->vectors[1].count; column++)
         for (int64_t row = 0; row < block->vectors[0].count; row++)
-            int8_combine_entry(block, code, parts_of(block->vectors), block->surveyed, row, column);
+            int8_combine_entry(block, code, parts_of(block->vectors), block->surveyed, false, row, column);
 }
 
 static void profile(void *context, const int8_vectors *vectors, int8_summary summaries[])
@@ -125,5 +125,5 @@ static void wait_for_nothing(void *context)
     (void)context;
 }
 
-const int8_kernels int8_reference = {scan,  convert, multiply, combine, profile,
-                                     weigh, survey,  repair,   copy,    wait_for_nothing};
+const int8_kernels int8_reference = {scan,  convert, multiply, NULL, combine,         profile,
+                                     weigh, survey,  repair,   copy, wait_for_nothing};

@@ -141,6 +141,30 @@ static void any_tuning_gives_the_references_bits(void **state)
     evener_worker_close(&reference);
 }
 
+/* A card's own kernel has tiles of 256 x 256, which it takes in bands of eight. */
+static void large_blocks_give_the_references_bits(void **state)
+{
+    (void)state;
+    const evener_shape shapes[] = {
+        evener_plain_shape(EVENER_D, 2090, 270, 200),
+        {EVENER_Z, EVENER_CONJUGATED, .m = 260, .n = 390, .k = 530, .alpha = {1}, .lda = 530, .ldb = 530, .ldc = 260}};
+    const evener_gemm_tuning tuning = {8, 2096, 392, 536, 536, 2, 536, 2096, 392, .int8_side = 2096, .int8_gain = 1e6};
+    evener_worker gpu, reference;
+
+    open_int8(&gpu, gpu_backend());
+    open_int8(&reference, "simulated");
+    for (unsigned i = 0; i < 2; i++) {
+        const sample made = sample_of(shapes[i], i), again = sample_of(shapes[i], i);
+        assert_true(run_tuning(&gpu, &made.product, &tuning, 0).int8 == evener_flops(&shapes[i]));
+        run_tuning(&reference, &again.product, &tuning, 0);
+        assert_memory_equal(made.product.c, again.product.c, bytes_of(shapes[i].type, shapes[i].ldc, shapes[i].n));
+        free_sample(made);
+        free_sample(again);
+    }
+    evener_worker_close(&gpu);
+    evener_worker_close(&reference);
+}
+
 static double constants[2][8];
 GENERATOR(constant_lines, constants[left][line] * (term == 9 ? 0x1p-90 : 1))
 
@@ -538,6 +562,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_data_keeps_the_bound_with_few_moduli),
                                        cmocka_unit_test(any_shape_in_any_memory_keeps_the_bound),
                                        cmocka_unit_test(any_tuning_gives_the_references_bits),
+                                       cmocka_unit_test(large_blocks_give_the_references_bits),
                                        cmocka_unit_test(the_guard_is_safe_and_sharp_for_every_number_of_moduli),
                                        cmocka_unit_test(a_sum_of_140000_terms_keeps_the_bound),
                                        cmocka_unit_test(what_is_exact_natively_stays_exact),
