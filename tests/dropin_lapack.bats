@@ -93,6 +93,19 @@ needs_debians_python() {
     lapack_works "$python" "$wheel" 64 scipy_%s_64_ scipy_LAPACKE_%s64_
 }
 
+@test "the exit of a forked child leaves the GPU to its parent" {
+    needs_wheels
+    reported -o "$ALWAYS,gpus=0" -- "$python" -Ic '
+import os, sys, numpy, scipy.linalg
+a = numpy.eye(300) + numpy.random.default_rng(1).random((300, 300)) / 300
+for type in "dfD":
+    assert numpy.allclose(scipy.linalg.lu_solve(scipy.linalg.lu_factor(a.astype(type)), a.sum(1).astype(type)), 1, 1e-3)
+    if os.fork() == 0:
+        sys.exit()
+    assert os.wait()[1] == 0'
+    all_offloaded {d,s,z}getrf
+}
+
 @test "Debian's LAPACKE works, which finds its LAPACK and BLAS in other libraries" {
     needs_debians_python
     [[ -e $DEBIAN_LIBRARIES/liblapacke.so.3 ]] || skip "needs liblapacke"

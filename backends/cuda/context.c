@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "children.h"
+
 /* The driver is opened at run time, so that the module links on a host that has none. */
 static struct {
     CUresult (*error_string)(CUresult result, const char **text);
@@ -41,6 +43,7 @@ static void find_driver(void)
         FIND(synchronize, "cuStreamSynchronize");
     if (driver.found)
         FIND(encode_tensor_map, "cuTensorMapEncodeTiled");
+    cuda_guard_against_children();
 }
 
 void *cuda_tensor_map_encoder(void)

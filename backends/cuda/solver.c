@@ -2,8 +2,10 @@
  * Its routines differ from type to type only in what their pointers point to, and are declared here once for all. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 
 #include "card.h"
+#include "children.h"
 
 #if CUDART_VERSION >= 13000
 #define CUSOLVER "libcusolver.so.12"
@@ -61,6 +63,8 @@ static bool find_all(struct cuda_solver *s)
                  find(library, "", "SetStream", &s->set_stream) && find(library, "X", "syevd", &s->syevd) &&
                  find(library, "X", "syevd_bufferSize", &s->syevd_size);
 
+    static pthread_once_t guarded = PTHREAD_ONCE_INIT;
+    pthread_once(&guarded, cuda_guard_against_children);
     for (int type = 0; type < 4 && found; type++) {
         const char *letter = &"SDCZ"[type];
         found = find(library, letter, "potrf_bufferSize", &s->typed[type].potrf_size) &&
