@@ -12,6 +12,7 @@ constexpr int RUN = 8;     // the entries whose residues one thread stores at on
 constexpr int CONVERTERS = VECTORS * TERMS / RUN;
 constexpr int THREADS = 256;        // of a thread block, in the other kernels
 constexpr int SURVEYED_COLUMNS = 8; // by one thread
+constexpr int COMBINED_ROWS = 4;    // likewise
 constexpr int REPAIR_BLOCKS = 1024;
 
 struct place {
@@ -142,18 +143,37 @@ __device__ int64_t thread_number()
     return int64_t{blockIdx.x} * THREADS + threadIdx.x;
 }
 
-template <int PARTS, bool SURVEYED, bool REDUCED>
+/* It is bound by its instructions, and a thread's rows share those that find the planes and scale the column. */
+template <int PARTS, bool SURVEYED, bool REDUCED, int MOST = INT8_MODULI(PARTS, SURVEYED)>
 __global__ void __launch_bounds__(THREADS) combine(const int8_block block, const int8_decoding code)
 {
-    if (thread_number() < block.vectors[0].count)
-        int8_combine_entry(&block, &code, PARTS, SURVEYED, REDUCED, thread_number(), blockIdx.y);
+    const int first = blockIdx.x * COMBINED_ROWS * THREADS + threadIdx.x;
+
+#pragma unroll(REDUCED &&PARTS == 1 && !SURVEYED ? COMBINED_ROWS : 1)
+    for (int i = 0; i < COMBINED_ROWS; i++) {
+        if (first + i * THREADS >= block.vectors[0].count)
+            return;
+        int8_combine_entry(&block, &code, PARTS, SURVEYED, REDUCED, MOST, int64_t{first} + i * THREADS, blockIdx.y);
+    }
 }
 
-template <int PARTS> auto combiner(const int8_block *block)
+template <int PARTS, bool REDUCED> auto any_combiner(const int8_block *block)
 {
-    if (block->residues)
-        return block->surveyed ? combine<PARTS, true, true> : combine<PARTS, false, true>;
-    return block->surveyed ? combine<PARTS, true, false> : combine<PARTS, false, false>;
+    return block->surveyed ? combine<PARTS, true, REDUCED> : combine<PARTS, false, REDUCED>;
+}
+
+/* The usual numbers of moduli have kernels that read no more planes. */
+auto combiner(const int8_block *block, int moduli)
+{
+    if (block->vectors[0].parts == 2)
+        return block->residues ? any_combiner<2, true>(block) : any_combiner<2, false>(block);
+    if (!block->residues)
+        return any_combiner<1, false>(block);
+    if (block->surveyed)
+        return moduli <= 15 ? combine<1, true, true, 15> : combine<1, true, true>;
+    return moduli <= 4    ? combine<1, false, true, 4>
+           : moduli <= 14 ? combine<1, false, true, 14>
+                          : combine<1, false, true>;
 }
 
 template <int PARTS> __global__ void __launch_bounds__(THREADS) weigh(const int8_vectors vectors, float *weights)
@@ -246,9 +266,9 @@ cudaError_t int8_launch_convert(cudaStream_t stream, const int8_vectors *vectors
 
 cudaError_t int8_launch_combine(cudaStream_t stream, const int8_block *block, const int8_decoding *code)
 {
-    return launch(block->vectors[0].parts == 2 ? combiner<2>(block) : combiner<1>(block),
-                  dim3(blocks(block->vectors[0].count, THREADS), unsigned(block->vectors[1].count)), THREADS, stream,
-                  *block, *code);
+    return launch(combiner(block, code->count),
+                  dim3(blocks(block->vectors[0].count, COMBINED_ROWS * THREADS), unsigned(block->vectors[1].count)),
+                  THREADS, stream, *block, *code);
 }
 
 cudaError_t int8_launch_profile(cudaStream_t stream, const int8_vectors *vectors, int8_summary summaries[])

@@ -1,8 +1,8 @@
 /* What the int8 arithmetic does to one entry. It is Ozaki scheme II (Ozaki, Uchino, Imamura 2025); doc/int8.md has the
  * proof of its error.
  *
- * `parts`, `surveyed` and `reduced` are constants in a kernel. Without a survey, vectors are taken as they are, and the
- * integers are shorter. */
+ * `parts`, `surveyed`, `reduced` and `most` are constants in a kernel. Without a survey, vectors are taken as they are,
+ * and the integers are shorter. */
 #ifndef EVENER_INT8_ENTRY_H
 #define EVENER_INT8_ENTRY_H
 
@@ -18,6 +18,7 @@ enum { INT8_COARSE, INT8_FINE, INT8_PATTERN, INT8_MEASURES };
 
 /* Without a survey, the product of the moduli stays below 2^126. */
 #define INT8_PLAIN_MODULI(parts) (15 + (parts))
+#define INT8_MODULI(parts, surveyed) ((surveyed) ? INT8_MOST_MODULI : INT8_PLAIN_MODULI(parts))
 
 /* The norms to which rows and columns are scaled. */
 typedef struct {
@@ -54,7 +55,7 @@ typedef struct {
 typedef struct {
     int count;
     uint32_t product[INT8_LIMBS];
-    int8_modulus of[INT8_MOST_MODULI];
+    int8_modulus of[INT8_MOST_MODULI]; /* zeros past the count */
 } int8_decoding;
 
 /* Entries of C, and their factors. */
@@ -165,7 +166,7 @@ INT8_INLINE double int8_nearest(uint32_t high, int8_wide low)
 }
 
 /* The Chinese remainder theorem. The integer is the sum of sums[i] times basis i, less the nearest multiple of the
- * product. The sums are `reduced` if they lie between 0 and twice their modulus. */
+ * product. The sums are `reduced` if they are small already. */
 INT8_INLINE double int8_recombine(const int8_decoding *code, const int32_t sums[], bool reduced, int most,
                                   bool surveyed)
 {
@@ -175,7 +176,7 @@ INT8_INLINE double int8_recombine(const int8_decoding *code, const int32_t sums[
 
     INT8_UNROLL
     for (int i = 0; i < most; i++)
-        if (i < code->count) {
+        if (reduced || i < code->count) {
             const int8_modulus *m = &code->of[i];
             const uint32_t sum = (uint32_t)sums[i];
             const uint32_t residue = reduced ? sum : int8_reduce(sum + m->lift, m->modulus, m->reciprocal);
@@ -253,11 +254,10 @@ INT8_INLINE void int8_add_outliers(const int8_block *block, int parts, int64_t r
 }
 
 /* A complex modulus has two planes, of re + j im and re - j im, where j j = -1. Their sum and difference give the
- * parts. */
+ * parts. There are at `most` so many moduli. Residues are read for all of those, which is cheaper than asking. */
 INT8_INLINE void int8_combine_entry(const int8_block *block, const int8_decoding *code, int parts, bool surveyed,
-                                    bool reduced, int64_t row, int64_t column)
+                                    bool reduced, int most, int64_t row, int64_t column)
 {
-    const int most = surveyed ? INT8_MOST_MODULI : INT8_PLAIN_MODULI(parts);
     const int64_t at = column * block->ld + row;
     double *c = int8_result(&block->target, parts, row, column), x[2] = {0, 0}, old[2];
     int32_t sums[2][INT8_MOST_MODULI];
@@ -270,7 +270,7 @@ INT8_INLINE void int8_combine_entry(const int8_block *block, const int8_decoding
     for (int i = 0; i < most; i++)
         for (int part = 0; part < parts; part++) {
             const int64_t place = (parts * i + part) * block->plane_step + at;
-            sums[part][i] = i >= code->count ? 0 : reduced ? block->residues[place] : block->sums[place];
+            sums[part][i] = reduced ? block->residues[place] : i < code->count ? block->sums[place] : 0;
         }
     int8_read_old(&block->target, parts, c, old);
     INT8_UNROLL

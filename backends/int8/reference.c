@@ -60,7 +60,8 @@ static void combine(void *context, const int8_block *block, const int8_decoding 
     (void)context;
     for (int64_t column = 0; column < block->vectors[1].count; column++)
         for (int64_t row = 0; row < block->vectors[0].count; row++)
-            int8_combine_entry(block, code, parts_of(block->vectors), block->surveyed, false, row, column);
+            int8_combine_entry(block, code, parts_of(block->vectors), block->surveyed, false,
+                               INT8_MODULI(parts_of(block->vectors), block->surveyed), row, column);
 }
 
 static void profile(void *context, const int8_vectors *vectors, int8_summary summaries[])
