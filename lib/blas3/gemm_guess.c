@@ -55,7 +55,7 @@ static evener_gemm_tuning with_tiles(const evener_rates *rates, const evener_sha
 /* Small chunks let a small product overlap its staging; large ones cost less each. */
 int64_t evener_guess_chunk(const evener_shape *shape, int64_t grain, int64_t longest_column)
 {
-    const double best = fmin(fmax(evener_shape_bytes(shape) / 32, (double)(128 * grain * grain)),
+    const double best = fmin(fmax(evener_shape_bytes(shape) / 16, (double)(128 * grain * grain)),
                              (double)(LARGEST_CHUNK * grain * grain));
 
     return evener_round_up(evener_max((int64_t)best, longest_column * evener_element_bytes(shape->type)), 4096);

@@ -13,7 +13,6 @@ enum { MOST_STAGERS = 16 };
 /* Seconds. Counting free memory takes a call to the driver, and trying a full GPU a good part of a second. */
 static const double recount_after = 0.25, first_pause = 1, longest_pause = 64;
 
-/* Int8 needs cores for queueing its many kernels: with all 16 staging, n = 8192 ran a fifth slower than with 13. */
 static void share_stagers(evener_engine *engine)
 {
     const int cores = engine->threads / engine->open_gpus;
@@ -23,8 +22,7 @@ static void share_stagers(evener_engine *engine)
         if (!evener_member_is_open(member))
             continue;
         gpu->staging.cpus = &engine->cpus;
-        gpu->staging.threads =
-            (int)evener_min(evener_max(gpu->device.arithmetic ? cores - cores * 3 / 16 : cores, 1), MOST_STAGERS);
+        gpu->staging.threads = (int)evener_min(evener_max(cores, 1), MOST_STAGERS);
     }
 }
 

@@ -66,12 +66,14 @@ size_t evener_host_take_ended(evener_host_streams *host)
     return oldest;
 }
 
-/* Asking the device after every piece would cost a lone thread a tenth of its time. */
+/* Asking the device after every piece would cost a lone thread a tenth of its time. Among many, it does better to keep
+ * the device's queues full than to copy. */
 void evener_host_work(evener_host_streams *host)
 {
     enum { PIECES = 8 };
 
-    if (!host->copiers || (evener_copiers_lack_work(host->copiers) && !fault_next(host))) {
+    if (!host->copiers || (evener_copiers_lack_work(host->copiers) && !fault_next(host)) ||
+        evener_copiers_are_many(host->copiers)) {
         sched_yield();
         return;
     }
