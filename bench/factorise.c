@@ -125,10 +125,10 @@ int main(int argc, char **argv)
 {
     static double seconds[MOST_CONTENDERS][MOST_ROUNDS];
     int64_t rounds = 3;
-    const char *options = "gpus=0";
+    const char *options = "gpus=0,arithmetic=native";
     const program_option flags[] = {
         {"rounds", 'r', "COUNT", "timed runs of each (default 3)", .integer = &rounds, 1, MOST_ROUNDS},
-        {"options", 'o', "LIST", "the engine's suboptions (default gpus=0)", .text = &options},
+        {"options", 'o', "LIST", "the engine's suboptions (default gpus=0,arithmetic=native)", .text = &options},
         {0}};
     char **words = program_parse(
         &(program_command){"factorise", flags,

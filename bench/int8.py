@@ -1,12 +1,12 @@
-"""arithmetic=int8 on a host with one GPU, and on a simulated card that needs none."""
+"""Int8 arithmetic on a host with one GPU, and on a simulated card that needs none."""
 
-from harness import SESSION, Figures, Result, Row, group, multiply, race, ratio, result, size
-from node import sustained, typed_models
+from harness import SESSION, Figures, Result, Row, group, race, ratio, result, size
+from lapack import ROUTINES, factorise, gain
 
 DENSE = "uniform", "normal"
 
 
-def int8_race(flags: str, m: int, n: int, k: int, contenders: str, options: str = "arithmetic=int8") -> Result:
+def int8_race(flags: str, m: int, n: int, k: int, contenders: str, options: str = "arithmetic=auto") -> Result:
     return race(f"--pinned -o gpus=0,{options} {flags}", m, n, k, contenders)
 
 
@@ -43,20 +43,36 @@ def large(rounds: int, options: str) -> Figures:
 
 @group(50, **large_rows("n = 32768", 1.25))
 def int8_32768() -> Figures:
-    return large(3, "arithmetic=int8")
+    return large(3, "arithmetic=auto")
+
+
+@group(
+    35,
+    resident=Row("n = 32768, normal data, from `malloc`'s memory, over resident", 1.6),
+    first=Row("A process's first such product, over its later ones", 0.93),
+    on_card=Row("The same with the operands on the card, over resident", 1.7),
+    native=Row("n = 16384 from `malloc`'s memory, over Evener's native path", 1.3),
+)
+def int8_default() -> Figures:
+    """The smaller race leaves the models, so that the first product need not measure them."""
+    found = race("-o gpus=0 -r 5 --data normal", 16384, 16384, 16384, "evener native")
+    yield ratio("native", found["evener"], found["native"])
+    found = race("-o gpus=0 -r 3 --data normal", 32768, 32768, 32768, "evener resident on_card")
+    yield over_resident("resident", found)
+    yield ratio("first", found["first"], found["evener"])
+    yield ratio("on_card", found["on_card"], found["resident"])
+
+
+@group(70, **{name: Row(f"{name}, n = 65536 from `malloc`'s memory, over cuSOLVER", 1.15) for name in ROUTINES})
+def int8_lapack() -> Figures:
+    for name in ROUTINES:
+        seconds = factorise(name, 65536, 1, "evener resident", "-o gpus=0")
+        yield gain(name, seconds["resident"], seconds["evener"])
 
 
 @group(40, **large_rows("n = 32768 with the GPU capped at 16 GiB", 1.1))
 def int8_capped() -> Figures:
-    return large(2, "arithmetic=int8,mem=16G")
-
-
-@group(150, **{data: Row(f"n = 64000 in three steps, {data} data, over sustained resident", 1.35) for data in DENSE})
-def int8_typed() -> Figures:
-    typed_models("int8")
-    for data in DENSE:
-        run = multiply("--normal" if data == "normal" else "")
-        yield over_resident(data, {**run, "evener": run["gflops"] / 1e3, "resident": sustained()["resident"]})
+    return large(2, "mem=16G")
 
 
 @group(10, **{data: Row(f"4096 × 4096 × 64000, {data} data: largest error over resident's", most=2) for data in DENSE})
@@ -68,8 +84,7 @@ def int8_deep() -> Figures:
 
 def over_native(flags: str, shapes: list[tuple[int, int, int]]) -> tuple[list[float], str]:
     """Each shape is a side, a depth and a count of rounds."""
-    options = "-o gpus=0,arithmetic=int8"
-    found = [race(f"{options} -r {rounds} {flags}", n, n, k, "evener native") for n, k, rounds in shapes]
+    found = [race(f"-o gpus=0 -r {rounds} {flags}", n, n, k, "evener native") for n, k, rounds in shapes]
     gains = [each["evener"] / each["native"] for each in found]
     shares = [each["int8"]["fallback"] for each in found]
     return gains, ", ".join(f"{gain:.2f}" for gain in gains) + f"; up to {max(shares):.0%} fell back"
@@ -80,8 +95,8 @@ SQUARES = [(2048, 2048, 41), (4096, 4096, 21), (8192, 8192, 9), (16384, 16384, 5
 
 @group(
     60,
-    pinned=Row("n = 2048, 4096, 8192 and 16384, over Evener's native path", 0.93),
-    pageable=Row("n = 8192, 16384 and 32768 × 32768 × 2048 from `malloc`'s memory, over that", 0.93),
+    pinned=Row("n = 2048, 4096, 8192 and 16384, over Evener's native path", 0.96),
+    pageable=Row("n = 8192, 16384 and 32768 × 32768 × 2048 from `malloc`'s memory, over that", 0.96),
     wild=Row("n = 8192 and 16384, entries of any size, which fall back, over that", 0.96),
     striped=Row("n = 8192 and 16384, three quarters zeros in every 64th row and column, over that", 0.96),
 )
@@ -94,7 +109,7 @@ def int8_sizes() -> Figures:
 
 def real_data(flags: str, m: int, n: int, k: int) -> tuple[float, str]:
     """Over the native path, from malloc's memory."""
-    found = race(f"-o gpus=0,arithmetic=int8 -r 2 {flags}", m, n, k, "evener native")
+    found = race(f"-o gpus=0 -r 1 {flags}", m, n, k, "evener native")
     tally = found["int8"]
     if SESSION.shrink == 1 and tally["share"] < 0.9:
         raise ValueError(f"less than 90% of the product ran in int8: {tally}")
@@ -113,7 +128,7 @@ STRUCTURED = {
 }
 
 
-@group(120, **STRUCTURED)
+@group(90, **STRUCTURED)
 def int8_structured() -> Figures:
     for data in STRUCTURED:
         yield data, *real_data(f"--data {data}", 32768, 32768, 32768)

@@ -16,8 +16,8 @@ def gain(key: str, theirs: float, ours: float) -> tuple[str, float, str]:
     return key, theirs / ours, f"{theirs:.3g} s / {ours:.3g} s"
 
 
-def factorise(routine: str, n: int, rounds: int, contenders: str) -> Result:
-    return result(f"cpu_config/bench/factorise -r {rounds} {routine} {size(n)} {contenders}")
+def factorise(routine: str, n: int, rounds: int, contenders: str, flags: str = "") -> Result:
+    return result(f"cpu_config/bench/factorise {flags} -r {rounds} {routine} {size(n)} {contenders}")
 
 
 @group(

@@ -97,7 +97,7 @@ def hard_matrices(n: int) -> dict[str, tuple[Array, Array]]:
 
 
 def ours_and_numpys() -> tuple[Any, Any]:
-    return importlib.import_module("evener").Engine("offload=always,gpus=0"), np.linalg
+    return importlib.import_module("evener").Engine("offload=always,gpus=0,arithmetic=native"), np.linalg
 
 
 def lu_errors(n: int) -> dict[str, Any]:

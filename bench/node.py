@@ -64,18 +64,15 @@ def available_memory() -> int:
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("MemAvailable"))
 
 
-def typed_models(arithmetic: str = "") -> float:
+def typed_models() -> float:
     """Enters the folder of examples/hybrid's commands, and partitions as they do. Gives the builder's seconds."""
 
     def build() -> float:
         sh(f"K={size(640)} {shlex.quote(str(SOURCE))}/examples/hybrid/write-files")
-        if arithmetic:
-            appfile = Path("appfile_fpm")
-            appfile.write_text(appfile.read_text().replace(",g=0", f",g=0,arithmetic={arithmetic}"))
         return timed("mpirun -rf rankfile -app appfile_fpm")
 
-    enter(f"typed{arithmetic}")
-    seconds: float = once(f"typed{arithmetic}-models", build)
+    enter("typed")
+    seconds: float = once("typed-models", build)
     sh(f"{PARTITIONER} -l {LIBRARY} -D10000 -o N=100 -m machinefile")
     return seconds
 
@@ -118,10 +115,10 @@ def typed() -> Figures:
     yield ratio("resident", run["speed"], sustained()["resident"])
 
 
-@group(105, resident=Row("The same with the GPU capped at 8 GiB", 0.92))
+@group(105, resident=Row("The same in native arithmetic, with the GPU capped at 8 GiB", 0.92))
 def typed_capped() -> Figures:
     typed_models()
-    yield ratio("resident", multiply("-o mem=8G")["gflops"] / 1e3, sustained()["resident"])
+    yield ratio("resident", multiply("-o mem=8G,arithmetic=native")["gflops"] / 1e3, sustained()["resident"])
 
 
 @group(

@@ -52,7 +52,7 @@ SMALL = [(2048, "small.n2048"), (4096, "small.n4096")]
 PEERS = [(8192, "peers_8192.peer"), (16384, "peers_16384.peer")]
 FRESH = [(8192, "fresh.n8192"), (16384, "fresh.n16384")]
 RESIDENT = [(16384, "peers_16384.resident"), (32768, "resident_32768.resident")]
-INT8 = [(32768, "int8_32768.uniform"), (64000, "int8_typed.uniform")]
+INT8 = [(16384, "int8_default.native"), (32768, "int8_default.resident"), (64000, "typed.resident")]
 
 PLOTS = {
     "gemm.svg": Plot(
@@ -60,12 +60,12 @@ PLOTS = {
         2,
         [
             Line(
-                "Evener, pinned memory",
+                "Evener, native, pinned memory",
                 BLUE,
-                side(THEIRS, *SMALL) + side(OURS, *PEERS, RESIDENT[1], (64000, "typed.resident")),
+                side(THEIRS, *SMALL) + side(OURS, *PEERS, RESIDENT[1]),
             ),
-            Line("Evener, ordinary memory", GREEN, side(OURS, *SMALL) + side(THEIRS, *FRESH)),
-            Line("Evener, pinned, arithmetic=int8", PURPLE, side(OURS, *INT8)),
+            Line("Evener, native, ordinary memory", GREEN, side(OURS, *SMALL) + side(THEIRS, *FRESH)),
+            Line("Evener with int8, the default", PURPLE, side(OURS, *INT8)),
             Line("cuBLASXt or copy, multiply, copy; pinned", ORANGE, side(THEIRS, *PEERS), True),
             Line("cuBLAS, matrices already on the card", GREY, side(THEIRS, *RESIDENT), True),
         ],

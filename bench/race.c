@@ -212,13 +212,13 @@ static void take(int key, char *text, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
-    static meeting m = {.rounds = 7, .race.options = "gpus=0", .race.whole.shape.type = EVENER_D};
+    static meeting m = {.rounds = 7, .race.options = "gpus=0,arithmetic=native", .race.whole.shape.type = EVENER_D};
     const program_option options[] = {
         {"rounds", 'r', "COUNT", .doc = "timed runs of each (default 7)"},
         {"pause", 'w', "SECONDS", "rest before each run, so that none inherits the heat of the last", .real = &m.pause,
          .what = "--pause"},
         {"pinned", 'p', NULL, "take the matrices from evener_alloc, not malloc", .is_given = &m.race.pinned},
-        {"options", 'o', "LIST", "the engine's suboptions (default gpus=0)", .text = &m.race.options},
+        {"options", 'o', "LIST", "the engine's suboptions (default gpus=0,arithmetic=native)", .text = &m.race.options},
         {"data", 'd', "KIND",
          .doc =
              "uniform or normal; for d also sparse (three quarters zeros), striped (that in every 64th row of A and "

@@ -100,6 +100,7 @@ def main() -> int:
         SESSION.root = (flags.keep or Path(scratch)).resolve()
         SESSION.root.mkdir(parents=True, exist_ok=True)
         os.environ["XDG_CACHE_HOME"] = str(SESSION.root / "cache")
+        os.environ["EVENER_OPTIONS"] = "arithmetic=native"
         host = describe_host()
         failed = [name for name in dict.fromkeys(names) if not run(name, results, host, flags.limit)]
     if page:

@@ -11,7 +11,8 @@ REPEATS = 5
 
 
 def preloading(options: str) -> str:
-    return f"LD_PRELOAD=cuda_config/lib/.libs/libevener_scalapack.so EVENER_VERBOSE=2 EVENER_OPTIONS={options}"
+    library = "cuda_config/lib/.libs/libevener_scalapack.so"
+    return f"LD_PRELOAD={library} EVENER_VERBOSE=2 EVENER_OPTIONS=arithmetic=native,{options}"
 
 
 def sides(*full: int) -> str:
@@ -70,7 +71,7 @@ def pblas_gpu() -> Figures:
         yield ratio(name, ours, pblas(16, flags)[0], "GFLOP/s")
 
 
-@group(75, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.95))
+@group(75, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.97))
 def pdgemm_equal() -> Figures:
     """Long enough for the drop-in to open the engines and ask them."""
     flags = f"--whole-start --repeat 3 {sides(8192)}"

@@ -80,10 +80,15 @@ has_open() {
     mtx b.mtx "array integer general" "2 1" 1000000007 -1000000006
     run "${HERE[@]}" a.mtx b.mtx -o c.mtx --no-check
     refused "a.mtx and b.mtx hold integers" "floating-point"
-    mtx a.mtx "array integer general" "1 1" 100000001
-    run "$EVENER" multiply a.mtx a.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0 --arithmetic int8
-    refused "int8 arithmetic is exact only below 2^53"
+    run "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0
+    refused "double precision is exact only below 2^53"
+    mtx a.mtx "array integer general" "1 2" 9000000000000001 9000000000000003
+    mtx b.mtx "array integer general" "2 1" 1 0
+    run "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0
+    refused "int8 arithmetic is exact only below 2^53" "give --arithmetic native"
     [ ! -e c.mtx ]
+    "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0 --arithmetic native
+    [ "$(awk 'END { printf "%.0f", $1 }' c.mtx)" = 9000000000000001 ]
 }
 
 # change_meanwhile FOLDER COMMAND...: runs the command once a slow product has opened b.npy.

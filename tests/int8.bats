@@ -29,24 +29,26 @@ with_numpy() {
     refused "was made for arithmetic=int8-always"
 }
 
-@test "evener run has it on request only, and keeps the two arithmetics' models apart" {
-    run -0 --separate-stderr "$EVENER" run -n 160 -k 32 --type z "${ON_GPU[@]}" --time-limit 1 --json
+@test "evener run stays native on request, and keeps the two arithmetics' models apart" {
+    run -0 --separate-stderr "$EVENER" run -n 160 -k 32 --type z "${ON_GPU[@]}" --time-limit 1 --json --arithmetic native
     jq -e '.check == "pass" and .int8.share == 0' <<<"$output"
     run -0 --separate-stderr "$EVENER" run -n 160 -k 32 --type z "${ON_GPU[@]}" --time-limit 1 --json --arithmetic int8-always
     jq -e '.check == "pass" and .int8.share == 1' <<<"$output"
     [ "$(grep -rl --include='*.model' 'rate.int8-product' "$XDG_CACHE_HOME" | wc -l)" -eq 1 ]
 }
 
-@test "auto reaches mxm_col through the distribution, which tells what ran" {
-    mpi -np 1 "$BUILDER" -l "$LIBMXM" -o "k=32,backend=$GPU_BACKEND,g=0,arithmetic=auto" -U4 -s2 --time-limit 2
+@test "auto is the default, and reaches mxm_col through the distribution, which tells what ran" {
+    mpi -np 1 "$BUILDER" -l "$LIBMXM" -o "k=32,backend=$GPU_BACKEND,g=0" -U4 -s2 --time-limit 2
     grep -q 'rate.int8-product' models-001/*.model
     for case in 1e6:0 1e12:100; do
         sed -i -E "s/(rate.product:).*/\1 1e8/; s/(rate.int8-product:).*/\1 ${case%:*}/" models-001/*.model
         "$PARTITIONER" -l "$LIBMXM" -o n=200
-        run -0 mpi -np 1 "$MXM" -g0 -o arithmetic=auto
+        run -0 mpi -np 1 "$MXM" -g0
         says "Int8 = ${case#*:}% of the work"
         says "Result = PASS"
     done
+    run -0 --separate-stderr mpi -np 1 "$MXM" -g0 -o arithmetic=native --json
+    jq -e '.check == "pass" and .int8.share == 0' <<<"$output"
 }
 
 @test "an unknown arithmetic is refused by name" {

@@ -31,7 +31,7 @@ steady() {
 # misjudge FACTOR: the cached model becomes that many times as fast.
 misjudge() {
     local model=(cache/evener/*/models-*/*.model)
-    awk -v factor="$1" '/^[0-9]/ { $2 /= factor } /rate.product/ { $3 *= factor } 1' "${model[0]}" >model
+    awk -v factor="$1" '/^[0-9]/ { $2 /= factor } /rate.(int8-)?product/ { $3 *= factor } 1' "${model[0]}" >model
     mv model "${model[0]}"
 }
 

@@ -9,7 +9,7 @@
 #include "base/plugin.h"
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", "auto", NULL};
-static const evener_arithmetic default_arithmetic = EVENER_NATIVE;
+static const evener_arithmetic default_arithmetic = EVENER_INT8_AUTO;
 
 static bool has_file(const char *prefix, const char *backend, const char *extension, char path[PATH_MAX])
 {

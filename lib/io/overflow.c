@@ -102,7 +102,8 @@ static evener_status check_exact(const evener_matrix_file factors[2], const norm
     const int bits = single ? FLT_MANT_DIG : DBL_MANT_DIG;
     double reach = largest_sum(most[0], most[1], factors[0].columns);
 
-    if (int8 && !single) /* see doc/int8.md */
+    int8 &= !single && reach < ldexp(1, bits); /* blamed only where native arithmetic would do */
+    if (int8)                                  /* see doc/int8.md */
         reach = fmax(reach, sqrt(fmax(most[0].squares, most[1].squares)));
     if (reach < ldexp(1, bits))
         return EVENER_OK;

@@ -125,7 +125,8 @@ static evener_status describe_device(const evener_cluster *cluster, size_t devic
     *description = (evener_facts){0};
     evener_status status = rank ? evener_facts_merge(description, &rank->options, error) : EVENER_OK;
     for (const evener_fact *fact = facts->items; fact < facts->items + facts->count && !status; fact++)
-        if (strcmp(fact->key, "backend") == 0 || strncmp(fact->key, "rate.", 5) == 0)
+        if (strcmp(fact->key, "backend") == 0 || strcmp(fact->key, "arithmetic") == 0 ||
+            strncmp(fact->key, "rate.", 5) == 0)
             status = evener_facts_set(description, error, fact->key, "%s", fact->value);
     solution->distribution.parts[device].device = *description;
     return status;

@@ -79,9 +79,10 @@ static evener_status adopt_device(multiplication *m, evener_error *error)
         const char *given = evener_facts_get(options, key), *wanted = evener_facts_get(planned, key);
         given = given && strcmp(key, "backend") == 0 ? chosen : given;
         wanted = wanted || !backend ? wanted : suboptions[i].usual;
+        const bool narrows = wanted && given && strcasecmp(wanted, "auto") == 0 && strcasecmp(given, "native") == 0;
         if (wanted && !given)
             status = evener_facts_set(options, error, key, "%s", wanted);
-        else if (wanted && strcasecmp(given, wanted) != 0 && strcmp(key, "mem") != 0)
+        else if (wanted && strcasecmp(given, wanted) != 0 && strcmp(key, "mem") != 0 && !narrows)
             status = evener_fail(error, EVENER_BAD_INPUT, "%s=%s, but %s was made for %s=%s at this rank", key, given,
                                  file, key, wanted);
     }

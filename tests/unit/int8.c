@@ -543,14 +543,14 @@ static void auto_keeps_int8_to_half_of_the_memory(void **state)
     }
 }
 
-static void calibration_measures_int8_only_on_request(void **state)
+static void calibration_measures_int8_unless_native_is_asked_for(void **state)
 {
     (void)state;
-    for (int asked = 0; asked < 2; asked++) {
+    for (int i = 0; i < 3; i++) {
         evener_worker worker;
-        open_worker(&worker, gpu_backend(), asked ? "arithmetic=INT8" : "");
+        open_worker(&worker, gpu_backend(), (const char *[]){"arithmetic=native", "arithmetic=INT8", ""}[i]);
         assert_ok(evener_calibrate(&worker, EVENER_D, 0, &error));
-        assert_int_equal(worker.rates.int8_product > 0, asked);
+        assert_int_equal(worker.rates.int8_product > 0, i > 0);
         assert_true(worker.rates.int8_product != worker.rates.product &&
                     evener_rates_suffice(&worker.rates, &worker.device, EVENER_D));
         evener_worker_close(&worker);
@@ -576,7 +576,7 @@ int main(void)
                                        cmocka_unit_test(tiny_k_and_single_precision_stay_native),
                                        cmocka_unit_test(the_tuner_chooses_int8_only_where_it_is_faster),
                                        cmocka_unit_test(auto_keeps_int8_to_half_of_the_memory),
-                                       cmocka_unit_test(calibration_measures_int8_only_on_request)};
+                                       cmocka_unit_test(calibration_measures_int8_unless_native_is_asked_for)};
 
     rng = gsl_rng_alloc(gsl_rng_mt19937);
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,8 @@ static const struct argp_option options[] = {
     {"type", TYPE, "s|d|c|z", 0, "The type of the elements (default: that of the input, or else d)", 0},
     {"mem", MEM, "SIZE", 0, "The most memory to use on each GPU, such as 8G", 0},
     {"arithmetic", ARITHMETIC, "NAME", 0,
-     "On the GPUs: native; auto or int8, for int8 where that is faster and as accurate; or int8-always", 0},
+     "On the GPUs: auto (the default) or int8, for int8 where that is faster and as accurate; native; or int8-always",
+     0},
     {"throttle", THROTTLE, "GFLOPS", 0, "Slow each GPU to this speed, to imitate a weaker one", 0},
     {"options", 'o', "NAME=VALUE,...", 0, "Suboptions by name, such as type=s,mem=8G", 0},
     {0}};

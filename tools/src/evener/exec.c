@@ -164,7 +164,7 @@ int exec_main(int argc, char **argv)
         {"backend", BACKEND, "NAME", .doc = "cuda, opencl or simulated"},
         {"mem", MEM, "SIZE", .doc = "The most memory to use on each GPU, such as 8G"},
         {"arithmetic", ARITHMETIC, "NAME",
-         .doc = "native; auto or int8, for int8 where that is faster and as accurate; or int8-always"},
+         .doc = "auto (the default) or int8, for int8 where that is faster and as accurate; native; or int8-always"},
         {"threads", THREADS, "N", .doc = "The threads that copy for the GPUs (default: the program's cores)"},
         {"offload", OFFLOAD, "auto|always", .doc = "always sends every product through the engine, however small"},
         {"options", 'o', "NAME=VALUE,...", "Suboptions, which override those in EVENER_OPTIONS",
