@@ -11,34 +11,44 @@
 /* Of the Itanium C++ ABI: runs the exit handlers of one shared object, and forgets them. */
 void __cxa_finalize(void *handle); // NOLINT(bugprone-reserved-identifier)
 
-static _Atomic pid_t parent;
+static pid_t parent;
+static struct dl_phdr_info driver;
+
+static int find_driver(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (strstr(object->dlpi_name, "/libcuda.so"))
+        driver = *object;
+    return driver.dlpi_phnum;
+}
 
 /* The driver's handle is not exported, but it is a word of its data that holds its own address. Any other such word
  * has no handlers. */
-static int shut_driver_down(struct dl_phdr_info *object, size_t size, void *unused)
+static void shut_driver_down(void)
 {
-    (void)size, (void)unused;
-    if (!strstr(object->dlpi_name, "/libcuda.so"))
-        return 0;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+    for (int i = 0; i < driver.dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &driver.dlpi_phdr[i];
         if (part->p_type != PT_LOAD || !(part->p_flags & PF_W))
             continue;
-        void **words = (void **)((object->dlpi_addr + part->p_vaddr) & -sizeof *words);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        void **words = (void **)((driver.dlpi_addr + part->p_vaddr) & -sizeof *words);
         for (void **word = words; word < words + part->p_filesz / sizeof *words; word++)
             if (*word == word)
                 __cxa_finalize(word);
     }
-    return 0;
 }
 
 static void at_exit(void)
 {
     if (getpid() != parent)
-        dl_iterate_phdr(shut_driver_down, NULL);
+        shut_driver_down();
 }
 
 void cuda_guard_against_children(void)
 {
-    parent = getpid();
+    if (!parent) {
+        parent = getpid();
+        dl_iterate_phdr(find_driver, NULL);
+    }
     atexit(at_exit);
 }
