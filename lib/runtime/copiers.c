@@ -39,7 +39,7 @@ bool evener_copiers_lack_work(const evener_copiers *pool)
 
 bool evener_copiers_are_many(const evener_copiers *pool)
 {
-    return pool->helpers >= 2 * FEW_THREADS;
+    return pool->helpers - pool->sleepers >= 2 * FEW_THREADS;
 }
 
 /* False if there was none to take. A slot can be filled anew only after `next` has moved on, and then the exchange

@@ -25,7 +25,7 @@ uint32_t evener_copiers_posted(const evener_copiers *copiers);
 bool evener_copiers_are_past(evener_copiers *copiers, uint32_t job);
 /* Whether a thread that became free would find nothing to do. */
 bool evener_copiers_lack_work(const evener_copiers *copiers);
-/* Whether the others reach the memory's bandwidth without the calling thread. */
+/* Whether so many others are awake that they need no help from the calling thread. */
 bool evener_copiers_are_many(const evener_copiers *copiers);
 /* Does a piece of a job, or else lets other threads run. */
 void evener_copiers_help(evener_copiers *copiers);

@@ -5,6 +5,7 @@
 
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "engine/private.h"
 
 enum { ROOM = 8 << 20 };
@@ -191,6 +192,22 @@ static void a_fresh_result_is_right(void **state)
     evener_engine_close(engine);
 }
 
+/* A small copy wakes nobody. */
+static void small_products_end_while_many_copiers_sleep(void **state)
+{
+    (void)state;
+    evener_engine *engine = engine_with(gpu_backend(), "gpus=0,offload=always,measure=no,threads=1");
+
+    engine->members[1].worker.staging.threads = 16;
+    for (unsigned seed = 0; seed < 3; seed++) {
+        const sample made = sample_of(evener_plain_shape(EVENER_D, 20, 20, 20), seed);
+        assert_ok(call(engine, false, &made.product, &error));
+        assert_product(made, seed);
+        evener_sleep(0.05);
+    }
+    evener_engine_close(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -199,6 +216,7 @@ int main(void)
         cmocka_unit_test(nothing_is_pinned_while_the_gpu_copies_straight_into_a_c_that_is_read),
         cmocka_unit_test(a_failure_still_costs_only_time),
         cmocka_unit_test(faulting_in_takes_just_the_pages_that_a_copy_would),
-        cmocka_unit_test(a_fresh_result_is_right)};
+        cmocka_unit_test(a_fresh_result_is_right),
+        cmocka_unit_test(small_products_end_while_many_copiers_sleep)};
     return cmocka_run_group_tests(tests, use_an_empty_cache, remove_scratch);
 }
