@@ -84,10 +84,10 @@ has_open() {
     refused "double precision is exact only below 2^53"
     mtx a.mtx "array integer general" "1 2" 9000000000000001 9000000000000003
     mtx b.mtx "array integer general" "2 1" 1 0
-    run "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0
+    run "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0 --arithmetic int8
     refused "int8 arithmetic is exact only below 2^53" "give --arithmetic native"
     [ ! -e c.mtx ]
-    "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0 --arithmetic native
+    "$EVENER" multiply a.mtx b.mtx -o c.mtx --backend "$GPU_BACKEND" --gpus 0
     [ "$(awk 'END { printf "%.0f", $1 }' c.mtx)" = 9000000000000001 ]
 }
 

@@ -40,7 +40,8 @@ END
 
 @test "the builder measures Cholesky on a CPU and a GPU, and evener plot draws it" {
     builder=("$BUILD/tools/builder" -l cholesky -U 3 -s 2 -r 2 -R 3)
-    run -0 mpi -np 1 "${builder[@]}" -o backend=cpu,threads=1 : -np 1 "${builder[@]}" -o "backend=$GPU_BACKEND,g=0,threads=1"
+    run -0 mpi -np 1 "${builder[@]}" -o backend=cpu,threads=1 : -np 1 "${builder[@]}" -o "backend=$GPU_BACKEND,g=0,threads=1,arithmetic=native"
+    run -1 grep '^# arithmetic' models-001/*.model
     [ "$(grep -lx '# unit-flops: 333333' models-001/*.model | wc -l)" -eq 2 ]
     grep -qx "# backend: $GPU_BACKEND" models-001/*.model
     "$EVENER" plot speed -o speed.svg

@@ -15,13 +15,8 @@ typedef struct {
 static void scan(void *context, const int8_vectors *vectors, int8_summary summaries[])
 {
     queue *q = context;
-    const cudaError_t result = int8_launch_scan(q->stream, vectors, summaries);
 
-    q->status = check(result,
-                      result == cudaErrorNoKernelImageForDevice
-                          ? "in int8, whose kernels need building with NVCCFLAGS for this GPU"
-                          : "to scan a panel",
-                      q->error);
+    q->status = check(int8_launch_scan(q->stream, vectors, summaries), "to scan a panel", q->error);
 }
 
 static void convert(void *context, const int8_vectors *vectors, const int8_encoding *code, const int8_planes *planes)
@@ -53,7 +48,7 @@ static bool multiply_and_reduce(void *context, const int8_products *products, co
 {
     queue *q = context;
 
-    if (!q->gpu->hopper_processors || products->sizes[0] % 8)
+    if (!q->gpu->hopper_processors || !cuda_tensor_map_encoder() || products->sizes[0] % 8)
         return false;
     if (!q->status)
         q->status = check(int8_launch_products(q->stream, q->gpu->hopper_processors, products, code),
@@ -130,7 +125,11 @@ static void multiply_natively(void *context, const evener_operation *gemm)
 
 const char *cuda_lacks_int8(const struct cudaDeviceProp *properties)
 {
-    return 10 * properties->major + properties->minor < 61 ? "the GPU has no int8 units" : NULL;
+    if (10 * properties->major + properties->minor < 61)
+        return "the GPU has no int8 units";
+    if (check(int8_find_kernels(), "", &(evener_error){0}) == EVENER_NO_DEVICE)
+        return "its kernels need building with NVCCFLAGS for this GPU";
+    return NULL;
 }
 
 /* With unified addressing, which every 64-bit system has, kernels reach this memory at the host's address. */

@@ -247,6 +247,13 @@ cudaError_t launch(void (*kernel)(types...), dim3 grid, int threads, cudaStream_
 
 } // namespace
 
+cudaError_t int8_find_kernels(void)
+{
+    cudaFuncAttributes attributes;
+
+    return cudaFuncGetAttributes(&attributes, copy);
+}
+
 cudaError_t int8_launch_scan(cudaStream_t stream, const int8_vectors *vectors, int8_summary summaries[])
 {
     return launch(vectors->parts == 2 ? scan<2> : scan<1>, blocks(vectors->count, VECTORS), SCANNERS, stream, *vectors,

@@ -11,6 +11,9 @@
 extern "C" {
 #endif
 
+/* Whether they were built for the current card. */
+cudaError_t int8_find_kernels(void);
+
 cudaError_t int8_launch_scan(cudaStream_t stream, const int8_vectors *vectors, int8_summary summaries[]);
 cudaError_t int8_launch_convert(cudaStream_t stream, const int8_vectors *vectors, const int8_encoding *code,
                                 const int8_planes *planes);

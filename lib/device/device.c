@@ -9,7 +9,6 @@
 #include "base/plugin.h"
 
 static const char *const arithmetics[] = {"native", "int8", "int8-always", "auto", NULL};
-static const evener_arithmetic default_arithmetic = EVENER_INT8_AUTO;
 
 static bool has_file(const char *prefix, const char *backend, const char *extension, char path[PATH_MAX])
 {
@@ -44,7 +43,8 @@ evener_status evener_arithmetic_of(const evener_facts *options, evener_arithmeti
     int choice;
     const evener_status status = evener_options_choice(options, "arithmetic", arithmetics, &choice, error);
 
-    *arithmetic = status || !evener_facts_get(options, "arithmetic") ? default_arithmetic : (evener_arithmetic)choice;
+    *arithmetic =
+        status || !evener_facts_get(options, "arithmetic") ? EVENER_DEFAULT_ARITHMETIC : (evener_arithmetic)choice;
     return status;
 }
 

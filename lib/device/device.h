@@ -12,6 +12,8 @@ typedef enum {
     EVENER_INT8_AUTO /* where faster, in half of the memory */
 } evener_arithmetic;
 
+#define EVENER_DEFAULT_ARITHMETIC EVENER_INT8_AUTO
+
 /* What the suboption comes to on a GPU that has int8. `mem` takes the place of auto's own limit. */
 static inline evener_arithmetic evener_arithmetic_in_effect(evener_arithmetic asked, bool has_mem)
 {

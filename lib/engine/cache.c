@@ -198,6 +198,7 @@ uint64_t evener_cache_add_rank(uint64_t key, const evener_device_info *info, con
 
     for (size_t part = 0; part < sizeof parts / sizeof *parts; part++)
         key = evener_hash_text(key, parts[part]);
+    key = evener_hash(key, &(int){EVENER_DEFAULT_ARITHMETIC}, sizeof(int)); /* which the command does not name */
     /* The sizes, from -U on, follow the memory that the job happens to have. */
     for (char **word = builder->items; *word && strncmp(*word, "-U", 2) != 0; word++)
         key = evener_hash_text(key, *word);

@@ -64,7 +64,9 @@ static void cut_strips(evener_split *split, const evener_shape *shape, double sp
 
         const evener_shape own = evener_split_shape(split, shape, i);
         const double seconds = evener_worker_predict(split->workers[i], &own);
-        split->seconds = fmax(split->seconds, seconds);
+        const bool breaks_bound =
+            split->along_k && shape->k < SHORTEST_INT8_K && split->workers[i]->predicted.tuning.int8;
+        split->seconds = fmax(split->seconds, breaks_bound ? INFINITY : seconds);
         speeds[i] = isnormal(seconds) ? evener_flops(&own) / evener_flops(shape) / seconds : speeds[i];
     }
 }
@@ -120,9 +122,6 @@ static bool may_cut_k(const evener_split *split, const evener_shape *s)
 {
     const double terms = (double)(split->count - 1) * (double)s->m * (double)s->n;
 
-    for (size_t i = 0; i < split->count; i++)
-        if (split->workers[i]->rates.arithmetic && s->k < SHORTEST_INT8_K)
-            return false;
     return !s->count && s->routine <= EVENER_SYRK && terms <= most_for_terms * (double)(s->m + s->n) * (double)s->k;
 }
 

@@ -108,9 +108,9 @@ static evener_status check_exact(const evener_matrix_file factors[2], const norm
     if (reach < ldexp(1, bits))
         return EVENER_OK;
     return evener_fail(error, EVENER_BAD_INPUT,
-                       "%s and %s hold integers, and their product may not be exact: its sums may reach %.3g, and %s "
+                       "%s and %s hold integers, and their product may not be exact: its %s may reach %.3g, and %s "
                        "is exact only below 2^%d; %ssave a factor as floating-point numbers to accept rounding",
-                       factors[0].path, factors[1].path, reach,
+                       factors[0].path, factors[1].path, int8 ? "factors' norms" : "sums", reach,
                        single ? "single precision"
                        : int8 ? "int8 arithmetic"
                               : "double precision",

@@ -30,7 +30,7 @@ static evener_status open_engine(const evener_facts *options, bool gpu, evener_e
     evener_status status = evener_facts_set(&own, error, "gpus", "%s", !gpu ? "none" : number ? number : "0");
     char *text = NULL;
 
-    for (const char *const *key = (const char *[]){"threads", "mem", NULL}; *key && !status; key++)
+    for (const char *const *key = (const char *[]){"threads", "mem", "arithmetic", NULL}; *key && !status; key++)
         if (evener_facts_get(options, *key))
             status = evener_facts_set(&own, error, *key, "%s", evener_facts_get(options, *key));
     if (!status &&
@@ -107,7 +107,8 @@ static void release(void *data)
 
 const evener_routine evener_routine_table = {.abi = EVENER_ROUTINE_ABI,
                                              .name = "cholesky",
-                                             .options = (const char *const[]){"type", "backend", "mem", NULL},
+                                             .options =
+                                                 (const char *const[]){"type", "backend", "mem", "arithmetic", NULL},
                                              .open = open_device,
                                              .close = close_device,
                                              .memory = memory,

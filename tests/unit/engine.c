@@ -175,6 +175,15 @@ static void gpus_split_a_long_k_by_their_speeds(void **state)
     assert_in_range(split.strips[1].count, 950000, 1050000);
     assert_int_equal(split.strips[0].count + split.strips[1].count, 3000000);
     assert_false(split_for(engine, 1e13, 20000, 20000, 20000).along_k);
+
+    /* A shorter k is split only where it stays native. */
+    evener_rates *rates = &engine->members[2].rates[EVENER_D];
+    rates->int8_product = 1e12;
+    rates->arithmetic = EVENER_INT8_AUTO;
+    assert_true(split_for(engine, 1e13, 512, 512, 12000).along_k);
+    rates->int8_product = 1e14;
+    rates->arithmetic = EVENER_INT8_ALWAYS;
+    assert_false(split_for(engine, 1e13, 512, 512, 12000).along_k);
     evener_engine_close(engine);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     multiply_arguments given;
+    evener_range place; /* among the host's ranks */
     evener_matrix_file a, b, c;
     evener_stamp stamps[2]; /* of the factors, from before they were opened */
     evener_result result;

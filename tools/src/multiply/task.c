@@ -123,21 +123,16 @@ static void say_notices(const multiply_task *task)
         program_say("warning: %s: %s", task->part.host.text, notice);
 }
 
-evener_status multiply_open_engine(multiply_task *task, evener_range place, evener_error *error)
+static evener_status open_engine(multiply_task *task, evener_error *error)
 {
     const multiply_arguments *given = &task->given;
-    const int64_t memory = given->memory ? given->memory : evener_host_memory().available / 2;
     evener_facts options = {0};
     char *text = NULL;
+    evener_status status = engine_options(&given->chosen, task->settings.threads, &options, error);
 
-    task->settings = (evener_out_of_core_settings){.budget = memory / place.count, .unchecked = given->unchecked};
-    if (given->chosen.threads)
-        set_blas_threads(given->chosen.threads);
-
-    evener_status status = bind_cores(&given->chosen, &task->settings.threads, error);
-    if (!status && !(status = engine_options(&given->chosen, task->settings.threads, &options, error)))
+    if (!status)
         status = (text = evener_options_text(&options))
-                     ? evener_engine_open_for((evener_engine_use){.place = place}, text, &task->engine, error)
+                     ? evener_engine_open_for((evener_engine_use){.place = task->place}, text, &task->engine, error)
                      : evener_no_memory(error);
     if (!status && !(task->part.gpus = evener_engine_gpus(task->engine)) && given->chosen.cores.kind == CHOSE_NONE)
         status = evener_fail(error, EVENER_NO_DEVICE, "no device is left to use: there is no GPU, and --cores is none");
@@ -147,19 +142,44 @@ evener_status multiply_open_engine(multiply_task *task, evener_range place, even
     return status;
 }
 
+evener_status multiply_open_engine(multiply_task *task, evener_range place, evener_error *error)
+{
+    const multiply_arguments *given = &task->given;
+    const int64_t memory = given->memory ? given->memory : evener_host_memory().available / 2;
+
+    task->place = place;
+    task->settings = (evener_out_of_core_settings){.budget = memory / place.count, .unchecked = given->unchecked};
+    if (given->chosen.threads)
+        set_blas_threads(given->chosen.threads);
+
+    const evener_status status = bind_cores(&given->chosen, &task->settings.threads, error);
+    return status ? status : open_engine(task, error);
+}
+
 evener_shape multiply_shape(const multiply_task *task)
 {
     return evener_plain_shape(evener_matrix_type(&task->c), task->c.rows, task->c.columns, task->a.columns);
 }
 
+/* Under auto, integers that only native arithmetic keeps exact get that. */
 static evener_status check_range(multiply_task *task, evener_block block, evener_error *error)
 {
+    const evener_type type = evener_matrix_type(&task->c);
     evener_arithmetic arithmetic;
-    const evener_status status = evener_arithmetic_of(&task->given.chosen.gpu, &arithmetic, error);
+    evener_status status = evener_arithmetic_of(&task->given.chosen.gpu, &arithmetic, error);
 
-    return status ? status
-                  : evener_check_overflow(&task->a, &task->b, block, evener_matrix_type(&task->c),
-                                          arithmetic != EVENER_NATIVE && task->part.gpus > 0, &task->settings, error);
+    if (status)
+        return status;
+    const bool int8 = arithmetic != EVENER_NATIVE && task->part.gpus > 0;
+    status = evener_check_overflow(&task->a, &task->b, block, type, int8, &task->settings, error);
+    if (!status || !int8 || arithmetic != EVENER_INT8_AUTO)
+        return status;
+    if ((status = evener_check_overflow(&task->a, &task->b, block, type, false, &task->settings, error)) ||
+        (status = evener_facts_set(&task->given.chosen.gpu, error, "arithmetic", "native")))
+        return status;
+    evener_engine_close(task->engine);
+    task->engine = NULL;
+    return open_engine(task, error);
 }
 
 /* A factor that has changed also explains any failure to read it or to pass the check. */
