@@ -25,13 +25,13 @@ due() {
 
 # A device whose speed does not depend on the load. Calibrating it takes two of the seconds.
 steady() {
-    evener_run --time-limit 3 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.04 "$@"
+    evener_run --time-limit 3 -k 32 --backend simulated --gpus 0 --cores none --mem 4M --throttle 0.04 --arithmetic native "$@"
 }
 
 # misjudge FACTOR: the cached model becomes that many times as fast.
 misjudge() {
     local model=(cache/evener/*/models-*/*.model)
-    awk -v factor="$1" '/^[0-9]/ { $2 /= factor } /rate.(int8-)?product/ { $3 *= factor } 1' "${model[0]}" >model
+    awk -v factor="$1" '/^[0-9]/ { $2 /= factor } /rate.product/ { $3 *= factor } 1' "${model[0]}" >model
     mv model "${model[0]}"
 }
 

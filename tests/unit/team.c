@@ -81,9 +81,9 @@ static void a_cpus_last_slice_can_be_shared(void **state)
     (void)state;
     const sample made = sample_of(evener_plain_shape(EVENER_D, 128, 256, 384), 1);
     team t = {.product = made.product};
-    open_worker(&t.workers[0], "gsl", "throttle=0.2");
-    open_worker(&t.workers[1], "gsl", "throttle=0.02");
-    t.workers[0].rates = t.workers[1].rates = (evener_rates){.product = 2e8};
+    open_worker(&t.workers[0], "gsl", "throttle=0.05");
+    open_worker(&t.workers[1], "gsl", "throttle=0.005");
+    t.workers[0].rates = t.workers[1].rates = (evener_rates){.product = 5e7};
     run_team(&t, 2, (int64_t[]){0, 128, 256});
     assert_true(t.members[0].volume > 1.5 * t.members[1].volume);
     assert_product(made, 1);
