@@ -253,7 +253,7 @@ END
         sed -i -E "s/^(# rate.(product|upload|download)):.*/\\1: ${case%:*}/" cache/evener/devices/*.model
         RUNTIME=$RUNTIME:$SLOW run -0 preloaded "backend=$GPU_BACKEND,gpus=0,measure=no" "$CALLER" large fork add
         counts 3 "gemm.* m="
-        [[ ${lines[-1]} == *"${case#*:}" ]]
+        [[ ${lines[-1]%%; so far int8=*} == *"${case#*:}" ]]
     done
 }
 

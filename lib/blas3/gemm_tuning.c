@@ -9,6 +9,9 @@
 
 enum { SAMPLED_PANELS = 48, SAMPLED_CHUNKS = 256, SMALLEST_SHARE = 16 };
 
+/* What all the other sizes are taken to save at most, once the sweep is chosen. */
+static const double most_from_details = 0.15;
+
 typedef struct {
     evener_gemm_tuning tuning;
     double seconds;
@@ -63,7 +66,8 @@ static void vary(search *s, size_t field, const int eighths[], int64_t most)
     }
 }
 
-static candidate refine(const evener_rates *rates, const evener_shape *shape, evener_gemm_tuning first)
+/* Gives up early, with an infinite time, if it is unlikely to get below `goal`. */
+static candidate refine(const evener_rates *rates, const evener_shape *shape, evener_gemm_tuning first, double goal)
 {
     const evener_rates for_tuning = evener_rates_for_tuning(rates);
     search s = {.rates = &for_tuning, .whole = shape, .sample.shape = *shape, .best = {first, INFINITY}};
@@ -84,6 +88,11 @@ static candidate refine(const evener_rates *rates, const evener_shape *shape, ev
 
     consider(&s, first);
     vary(&s, offsetof(evener_gemm_tuning, sweep), (int[]){6, 4, 3, 2, 1, 0}, first.sweep);
+    share *= (double)shape->k / (double)s.sample.shape.k;
+    if (s.best.seconds * share > goal * (1 + most_from_details)) {
+        evener_graph_free(&s.scratch);
+        return (candidate){first, INFINITY};
+    }
     if (s.best.tuning.sweep < shape->k)
         vary(&s, offsetof(evener_gemm_tuning, first_panel), (int[]){4, 16, 32, 0}, first.panel);
     vary(&s, offsetof(evener_gemm_tuning, block_rows), (int[]){11, 16, 32, 0}, first.tile_m);
@@ -98,12 +107,12 @@ static candidate refine(const evener_rates *rates, const evener_shape *shape, ev
         consider(&s, s.best.tuning);
     }
     evener_graph_free(&s.scratch);
-    s.best.seconds *= share * (double)shape->k / (double)s.sample.shape.k;
+    s.best.seconds *= share;
     return s.best;
 }
 
 /* Smaller tiles of C leave room for deeper panels, and so for fewer passes of recombining. */
-static candidate best_in_int8(const evener_rates *rates, const evener_shape *shape)
+static candidate best_in_int8(const evener_rates *rates, const evener_shape *shape, double goal)
 {
     candidate best = {.seconds = INFINITY};
     evener_gemm_tuning last = {0};
@@ -112,22 +121,34 @@ static candidate best_in_int8(const evener_rates *rates, const evener_shape *sha
         const evener_gemm_tuning first = evener_gemm_guess_int8(rates, shape, share);
         if (first.tile_m == last.tile_m && first.tile_n == last.tile_n)
             continue;
-        const candidate next = refine(rates, shape, last = first);
+        const candidate next = refine(rates, shape, last = first, goal);
         best = next.seconds < best.seconds ? next : best;
     }
     return best;
+}
+
+/* Neither the arithmetic nor either direction of the link can take less. */
+static double least_in_int8(const evener_rates *rates, const evener_shape *shape)
+{
+    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth};
+    double bytes[3];
+
+    for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
+        bytes[matrix] = rates->borrowed >> matrix & 1 ? 0 : evener_matrix_bytes(shape, matrix);
+    return fmax(evener_rates_seconds(&int8, shape),
+                fmax((bytes[EVENER_A] + bytes[EVENER_B]) / rates->upload, bytes[EVENER_RESULT] / rates->download));
 }
 
 evener_status evener_gemm_tune(const evener_rates *rates, const evener_shape *shape, evener_gemm_tuning *tuning,
                                double *seconds, evener_error *error)
 {
     const evener_gemm_tuning native = evener_gemm_guess_native(rates, shape);
-    candidate best = refine(rates, shape, native);
+    candidate best = refine(rates, shape, native, INFINITY);
     const double most = evener_int8_must_beat(rates, shape->type, best.seconds);
 
-    if (evener_flops(shape) * (1 + rates->int8_half_depth / (double)shape->k) < most * rates->int8_product) {
+    if (most > 0 && least_in_int8(rates, shape) < most) {
         const evener_rates own = evener_rates_for_int8(rates);
-        const candidate int8 = best_in_int8(&own, shape);
+        const candidate int8 = best_in_int8(&own, shape, most);
         best = int8.seconds < most ? int8 : best;
     }
     if (!isfinite(best.seconds) && (double)evener_gemm_workspace_of(shape, &native).bytes <= rates->memory)
