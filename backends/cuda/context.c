@@ -2,11 +2,12 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-
-#include "children.h"
+#include <stdlib.h>
+#include <unistd.h>
 
 /* The driver is opened at run time, so that the module links on a host that has none. */
 static struct {
+    CUresult (*start)(unsigned flags);
     CUresult (*error_string)(CUresult result, const char **text);
     CUresult (*device)(CUdevice *device, int ordinal);
     CUresult (*attribute)(int *value, CUdevice_attribute attribute, CUdevice device);
@@ -25,7 +26,22 @@ static struct {
     CUresult (*synchronize)(CUstream stream);
     void *encode_tensor_map; /* since CUDA 12 */
     bool found;
+    pid_t process;
 } driver;
+
+/* A forked child shares its parent's queues to the card. At its exit(), NVIDIA's libraries that were loaded after the
+ * driver started would unload their kernels through those, and the parent's next launch would fail. cuInit fails in
+ * such a child, and after it they leave the parent alone. */
+static void part_from_parent(void)
+{
+    if (driver.found && getpid() != driver.process)
+        driver.start(0);
+}
+
+void cuda_guard_against_children(void)
+{
+    atexit(part_from_parent);
+}
 
 static void find_driver(void)
 {
@@ -33,7 +49,7 @@ static void find_driver(void)
 
 #define FIND(field, name) (*(void **)&driver.field = dlsym(library, name))
     driver.found =
-        library && FIND(error_string, "cuGetErrorString") && FIND(device, "cuDeviceGet") &&
+        library && FIND(start, "cuInit") && FIND(error_string, "cuGetErrorString") && FIND(device, "cuDeviceGet") &&
         FIND(attribute, "cuDeviceGetAttribute") && FIND(create, "cuCtxCreate_v2") && FIND(destroy, "cuCtxDestroy_v2") &&
         FIND(retain, "cuDevicePrimaryCtxRetain") && FIND(release, "cuDevicePrimaryCtxRelease_v2") &&
         FIND(push, "cuCtxPushCurrent_v2") && FIND(pop, "cuCtxPopCurrent_v2") &&
@@ -43,6 +59,7 @@ static void find_driver(void)
         FIND(synchronize, "cuStreamSynchronize");
     if (driver.found)
         FIND(encode_tensor_map, "cuTensorMapEncodeTiled");
+    driver.process = getpid();
     cuda_guard_against_children();
 }
 

@@ -35,6 +35,9 @@ void cuda_context_leave(cuda_visit visit);
 /* cuTensorMapEncodeTiled, once a context has been opened; NULL if the driver lacks it. */
 void *cuda_tensor_map_encoder(void);
 
+/* Keeps the exit() of a forked child from harming this process's use of the libraries that are loaded by now. */
+void cuda_guard_against_children(void);
+
 /* The GPU that holds this memory; -1 if it is managed or the host's. It knows nothing before cuda_context_open. */
 int cuda_locate(const void *memory);
 /* From inside the context: checks that it reaches this memory of the program's, and waits for the program's stream. */

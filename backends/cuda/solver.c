@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include "card.h"
-#include "children.h"
 
 #if CUDART_VERSION >= 13000
 #define CUSOLVER "libcusolver.so.12"
