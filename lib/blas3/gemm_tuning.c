@@ -130,7 +130,7 @@ static candidate best_in_int8(const evener_rates *rates, const evener_shape *sha
 /* Neither the arithmetic nor either direction of the link can take less. */
 static double least_in_int8(const evener_rates *rates, const evener_shape *shape)
 {
-    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth};
+    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth, .latency = 0};
     double bytes[3];
 
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
