@@ -130,12 +130,11 @@ static candidate best_in_int8(const evener_rates *rates, const evener_shape *sha
 /* Neither the arithmetic nor either direction of the link can take less. */
 static double least_in_int8(const evener_rates *rates, const evener_shape *shape)
 {
-    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth, .latency = 0};
     double bytes[3];
 
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_RESULT; matrix++)
         bytes[matrix] = rates->borrowed >> matrix & 1 ? 0 : evener_matrix_bytes(shape, matrix);
-    return fmax(evener_rates_seconds(&int8, shape),
+    return fmax(evener_rates_int8_seconds(rates, shape),
                 fmax((bytes[EVENER_A] + bytes[EVENER_B]) / rates->upload, bytes[EVENER_RESULT] / rates->download));
 }
 

@@ -29,6 +29,13 @@ double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape
                                 (1 + rates->half_side / (double)shape->n) * (1 + rates->half_depth / (double)shape->k);
 }
 
+double evener_rates_int8_seconds(const evener_rates *rates, const evener_shape *shape)
+{
+    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth, .latency = 0};
+
+    return evener_rates_seconds(&int8, shape);
+}
+
 bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type)
 {
     return rates->product > 0 && evener_rates_of_gpu(rates) == evener_device_is_gpu(device) &&

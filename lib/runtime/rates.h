@@ -48,6 +48,8 @@ static inline evener_rates evener_rates_for_tuning(const evener_rates *rates)
 
 /* One product whose operands lie in the device's own memory. */
 double evener_rates_seconds(const evener_rates *rates, const evener_shape *shape);
+/* The same in int8 arithmetic, and without the latency. */
+double evener_rates_int8_seconds(const evener_rates *rates, const evener_shape *shape);
 
 /* Whether they are all that a device of this kind needs for this type. */
 bool evener_rates_suffice(const evener_rates *rates, const evener_device *device, evener_type type);

@@ -306,9 +306,8 @@ static double product_slowdown(calibration *r, const evener_rates *rates)
         best = fmin(best, timed_product(r, r->side, r->side, r->side));
 
     const evener_shape cube = evener_plain_shape(r->type, r->side, r->side, r->side);
-    const evener_rates int8 = {rates->int8_product, rates->int8_half_side, rates->int8_half_depth,
-                               .latency = rates->latency};
-    return slowdown(best, evener_rates_seconds(r->int8 ? &int8 : rates, &cube));
+    return slowdown(best, r->int8 ? rates->latency + evener_rates_int8_seconds(rates, &cube)
+                                  : evener_rates_seconds(rates, &cube));
 }
 
 /* The limits allow for what a small, brief sample cannot show: a cold GPU runs a fifth faster than a warm one, a short
