@@ -155,7 +155,7 @@ static void random_layouts_give_the_plain_product(void **state)
     (void)state;
     for (unsigned seed = 1; seed <= 80; seed++) {
         unsigned random = seed;
-        handle->kept = (evener_kept)(seed / 4 % 5);
+        handle->kept = (evener_kept)(seed / 4 % 6);
         multiply_and_check(handle, random_shape(&random, 0, seed % 5 ? 40 : 2, seed % 5 ? 50 : 2), seed);
         moved += evener_distributed_last(handle)->bytes_moved;
         shared += evener_distributed_last(handle)->bytes_shared;
@@ -190,7 +190,7 @@ static void random_layouts_give_syrk_herk_and_trsm(void **state)
 
     (void)state;
     for (unsigned seed = 1; seed <= 80; seed++) {
-        handle->kept = (evener_kept)(seed / 8 % 5);
+        handle->kept = (evener_kept)(seed / 8 % 6);
         routine_and_check(handle, seed % 8 < 5 ? EVENER_SYRK : EVENER_TRSM, seed, 1, 45);
     }
     evener_distributed_close(handle);
@@ -400,6 +400,27 @@ static evener_distributed_report multiply_ones(evener_distributed *handle, int64
     return report;
 }
 
+/* Ranks 0, 1 and 3 share one GPU, and the others another. Small buffers cut the tiles and their panels. */
+static void one_rank_multiplies_for_all_on_its_gpu(void **state)
+{
+    static const char *const options[RANKS] = {"gpus=0,buffers=20K", "gpus=0", "gpus=1", "gpus=0,shared=no", "gpus=1"};
+    const bool second = me == 2 || me == 4, simulated = strcmp(gpu_backend(), "simulated") == 0;
+    evener_distributed *handle = open_with(true, second && !simulated ? "gpus=0" : options[me]);
+
+    (void)state;
+    handle->kept = EVENER_KEEPS_GPU;
+    for (unsigned seed = 1; seed <= 80; seed++) {
+        unsigned random = seed;
+        if (seed % 3)
+            multiply_and_check(handle, random_shape(&random, 1, 40, 90), seed);
+        else
+            routine_and_check(handle, EVENER_SYRK, seed, 1, 45);
+    }
+
+    const evener_distributed_report report = multiply_ones(handle, 100, 20);
+    assert_int_equal(report.entries, 100 * 20 * (me == 0 ? (simulated ? 3 : 5) : me == 2 && simulated ? 2 : 0));
+}
+
 static void shares_stay_unless_moving_pays(void **state)
 {
     const evener_distributed_report equal = multiply_ones(open_predicting("", equal_time), 100, 20);
@@ -451,7 +472,7 @@ static void offloads_need_a_gain(void **state)
 }
 
 /* Four ranks on a 2 x 2 grid share the H200 of models/h200-xeon, and each copies 20 GB/s. The fifth holds nothing. */
-static double predicted_on_one_card(const char *options, int64_t side)
+static evener_workload chosen_on_one_card(const char *options, int64_t side)
 {
     const evener_range rows = {me / 2 * side / 2, side / 2}, columns = {me % 2 * side / 2, side / 2};
     const evener_part part = {&rows, &columns, 1, 1, &me, side}; /* no entry is read */
@@ -465,7 +486,7 @@ static double predicted_on_one_card(const char *options, int64_t side)
     MPI_Comm_split(MPI_COMM_WORLD, me < 4, me, &distribution.comm);
     if (me < 4) {
         assert_ok(evener_distributed_open(
-            distribution.comm, evener_format("backend=simulated,gpus=0,measure=no,buffers=16G,%s", options).text,
+            distribution.comm, evener_format("backend=simulated,gpus=0,measure=no,buffers=30G,%s", options).text,
             &handle, &error));
         assert_ok(evener_engine_measure(handle->engine, EVENER_D, &error));
         assert_ok(evener_model_read(evener_format("%s/models/h200-xeon/0-nvidia-h200.model", getenv("SOURCE")).text,
@@ -482,19 +503,21 @@ static double predicted_on_one_card(const char *options, int64_t side)
         evener_pool_free(&pool);
     }
     MPI_Comm_free(&distribution.comm);
-    MPI_Bcast(&work.seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    return work.seconds;
+    MPI_Bcast(&work, sizeof work, MPI_BYTE, 0, MPI_COMM_WORLD);
+    return work;
 }
 
-/* On the card itself this product took 0.32 s. Each rank fetches 1 GiB for it. */
+/* On the card itself this product took 0.32 s with C in place. Each rank then fetches 1 GiB. */
 static void ranks_on_one_host_share_its_card_but_not_their_threads_or_a_network(void **state)
 {
-    const double seconds = predicted_on_one_card("", 16384);
+    const double seconds = chosen_on_one_card("keep=c", 16384).seconds;
+    const evener_workload best = chosen_on_one_card("", 16384), slow = chosen_on_one_card("bandwidth=1G", 16384);
 
     (void)state;
     assert_true(seconds > 0.32 / 1.5 && seconds < 0.32 * 1.5);
-    assert_true(predicted_on_one_card(me == 2 ? "shared=no" : "", 16384) > 0.5);
-    assert_true(predicted_on_one_card("bandwidth=1G", 16384) > 1);
+    assert_true(best.kept == EVENER_KEEPS_GPU && best.count == 1 && best.seconds < seconds);
+    assert_true(chosen_on_one_card(me == 2 ? "shared=no" : "", 16384).seconds > 0.5);
+    assert_true(slow.kept == EVENER_KEEPS_C && slow.seconds > 1);
 }
 
 /* Rank 1 is to take over others' columns, but its GPU has no room for any product. */
@@ -673,6 +696,29 @@ static void a_sum_that_is_lost_on_a_gpu_is_made_again(void **state)
     assert_true(summed(again) > 0 && summed(once) > 0);
 }
 
+/* The same where C stays on the GPU in a buffer, as a term of a sum or as the result of all the sharers. */
+static void a_term_that_is_lost_on_a_gpu_is_made_again(void **state)
+{
+    evener_distributed *handle;
+    int64_t failures = 0;
+
+    (void)state;
+    for (unsigned seed = 1; seed <= 48; seed++) {
+        unsigned random = seed;
+        setenv("EVENER_SIMULATED_FAULT", evener_format("%u", 1 + (7 * seed + 5 * (unsigned)me) % 60).text, 1);
+        assert_ok(evener_distributed_open(
+            MPI_COMM_WORLD, "backend=simulated,gpus=0,offload=always,measure=no,buffers=100K", &handle, &error));
+        unsetenv("EVENER_SIMULATED_FAULT");
+        handle->kept = seed % 2 ? EVENER_KEEPS_GPU : (evener_kept)(EVENER_KEEPS_NONE + seed / 2 % 3);
+        evener_shape s = evener_plain_shape(EVENER_D, pick(&random, 20, 40), pick(&random, 20, 40), 600);
+        s.beta[0] = seed % 3 ? 0.5 : 0;
+        multiply_and_check(handle, s, seed);
+        failures += evener_distributed_notice(handle) != NULL;
+        evener_distributed_close(handle);
+    }
+    assert_true(summed(failures) > 24);
+}
+
 static void a_ranks_blas_keeps_to_its_cores_during_a_call_only(void **state)
 {
     evener_distributed *handle = open_with(false, "threads=1");
@@ -706,6 +752,8 @@ int main(void)
         cmocka_unit_test(ranks_divide_the_memory_even_in_communicators_of_their_own),
         cmocka_unit_test(failing_gpus_leave_a_right_sum),
         cmocka_unit_test(a_sum_that_is_lost_on_a_gpu_is_made_again),
+        cmocka_unit_test(a_term_that_is_lost_on_a_gpu_is_made_again),
+        cmocka_unit_test(one_rank_multiplies_for_all_on_its_gpu),
         cmocka_unit_test(a_ranks_blas_keeps_to_its_cores_during_a_call_only),
         cmocka_unit_test(fast_ranks_take_over_any_layout),
         cmocka_unit_test(shares_stay_unless_moving_pays),

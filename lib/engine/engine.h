@@ -131,6 +131,8 @@ const cpu_set_t *evener_engine_cpus(const evener_engine *engine);
 int evener_engine_gpus(const evener_engine *engine);
 /* The processes that use each of them, this one included. */
 int evener_engine_sharers(const evener_engine *engine);
+/* A hash of the GPUs that are in use, the same in all their sharers; 0 if there are no others. */
+uint64_t evener_engine_shared_gpus(const evener_engine *engine);
 
 /* NULL, or why a child of fork cannot use a GPU. */
 const char *evener_engine_fork_notice(const evener_engine *engine);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/thread.h"
 #include "engine/grant.h"
 
@@ -106,6 +107,16 @@ evener_status evener_engine_open_gpus(evener_engine *engine, const evener_facts 
         if (grant.gpus.has[gpu])
             status = add_gpu(engine, &grant, gpu, error);
     return status;
+}
+
+uint64_t evener_engine_shared_gpus(const evener_engine *engine)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 1; i < engine->count && engine->sharers > 1; i++)
+        if (evener_member_is_open(&engine->members[i]))
+            hash = evener_hash_text(hash, engine->members[i].worker.device.info.id) | 1;
+    return hash;
 }
 
 static void retire(evener_engine *engine, evener_member *member, const evener_error *why)

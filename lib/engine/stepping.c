@@ -1,17 +1,20 @@
 #include "engine/stepping.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "blas3/gemm.h"
 #include "blas3/gemm_guess.h"
 #include "engine/private.h"
+#include "runtime/cost.h"
 
-static bool would_use_int8(const evener_worker *gpu, evener_shape step, int64_t depth)
+static bool would_use_int8(const evener_worker *gpu, evener_shape step, int64_t depth, bool pinned)
 {
     evener_rates rates = gpu->rates;
     evener_tuning tuning;
 
     rates.arithmetic = gpu->device.arithmetic;
+    rates.staged = pinned && evener_device_pins(&gpu->device) ? 0 : rates.staged;
     step.k = depth;
     step.beta[0] = 1;
     return rates.arithmetic && !evener_tune(&rates, &step, &tuning, &(evener_error){0}) && tuning.int8;
@@ -19,34 +22,94 @@ static bool would_use_int8(const evener_worker *gpu, evener_shape step, int64_t 
 
 /* NULL if there is none. Stepping is native, since the steps' roundings would count against int8's bound. So it gives
  * way where a step by itself would be in int8. */
-static evener_worker *choose_gpu(evener_engine *engine, const evener_shape *whole, int64_t deepest)
+static evener_worker *choose_gpu(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned)
 {
     evener_engine_refresh_gpus(engine);
     evener_engine_find_models(engine, whole->type, &(evener_error){0});
 
     const evener_split split = evener_split_choose(engine, whole, EVENER_ALL_MATRICES, 0, engine->always, false);
     evener_worker *gpu = split.count == 1 ? split.workers[0] : NULL;
-    return gpu && evener_device_is_gpu(&gpu->device) && !would_use_int8(gpu, *whole, deepest) ? gpu : NULL;
+    return gpu && evener_device_is_gpu(&gpu->device) && !would_use_int8(gpu, *whole, deepest, pinned) ? gpu : NULL;
+}
+
+/* Puts the next step into the GPU's graph. */
+static void emit(evener_stepping *s, const evener_product *step)
+{
+    evener_gemm_workspace *space = &s->space;
+    evener_worker *gpu = s->gpu;
+    const int64_t k = step->shape.k;
+
+    space->c_stays = (s->left -= k) > 0;
+    space->opening = !space->c_waits && evener_reads_c(&step->shape) ? evener_min(s->tuning.sweep, k) : 0;
+    space->closing = space->c_stays ? 0 : evener_min(s->closing, k);
+    space->panels = k - space->opening - space->closing;
+    evener_graph_clear(&gpu->graph);
+    evener_gemm_append(step, &s->tuning, space,
+                       &(evener_staging_ring){gpu->staging.ring.memory, .chunk = s->tuning.chunk}, &gpu->tally,
+                       &gpu->graph);
+    space->c_waits = true;
+}
+
+/* A step after the first, from pinned memory. */
+static double predict_step(evener_stepping s, evener_shape step, int64_t depth, bool last)
+{
+    step.k = depth;
+    step.beta[0] = 1;
+    s.left = last ? depth : 2 * depth;
+    s.space.c_waits = true;
+    s.tuning.staged = evener_device_pins(&s.gpu->device) ? 0 : s.tuning.staged;
+    emit(&s, &(evener_product){.shape = step});
+    return evener_predict_graph(&s.gpu->rates, &s.gpu->graph);
 }
 
 /* A step between the first and the last has only panels, so their slots must be whole even where a single call would
- * sweep all of k. */
-static bool make_workspace(evener_stepping *s, evener_shape whole, int64_t deepest)
+ * sweep all of k. The closing sweep may be thinner than in a single call, since only panels of its own step can hide
+ * its first uploads. Gives the last step's seconds, which are infinite if C is not one tile. */
+static double lay_out(evener_stepping *s, const evener_tuned_product *tuned, int64_t deepest)
 {
     evener_gemm_tuning *tuning = &s->tuning;
-    evener_error ignored;
+    evener_shape whole = tuned->shape;
+    const int64_t depth = evener_divide_up(whole.k, evener_max(evener_divide_up(whole.k, deepest), 2));
+    double least = INFINITY;
 
-    if (evener_worker_prepare(s->gpu, &whole, &ignored))
-        return false;
-    *tuning = s->gpu->prepared.tuning.gemm;
+    *tuning = tuned->tuning.gemm;
     if (tuning->tile_m < whole.m || tuning->tile_n < whole.n)
-        return false;
+        return INFINITY;
     tuning->sweep = evener_min(tuning->sweep, evener_round_up(deepest, tuning->grain));
     whole.k = 2 * tuning->sweep + tuning->panel;
-    while ((s->space = evener_gemm_workspace_of(&whole, tuning)).bytes > s->gpu->device.memory &&
+    while ((double)(s->space = evener_gemm_workspace_of(&whole, tuning)).bytes > s->gpu->rates.memory &&
            tuning->sweep > tuning->grain)
         tuning->sweep = evener_whole_grains(tuning->sweep / 2, tuning->grain);
-    return !evener_device_reserve(&s->gpu->device, s->space.bytes, &ignored);
+
+    evener_stepping trial = *s;
+    for (int quarters = 4; quarters > 1; quarters--) {
+        trial.closing =
+            evener_min(tuning->sweep, evener_round_up(evener_divide_up(depth * quarters, 4), tuning->grain));
+        const double seconds = predict_step(trial, whole, depth, true);
+        s->closing = seconds < least ? trial.closing : s->closing;
+        least = fmin(least, seconds);
+    }
+    return least;
+}
+
+double evener_stepping_predict(evener_engine *engine, const evener_shape *whole, int64_t deepest)
+{
+    const int64_t steps = evener_divide_up(whole->k, deepest);
+    evener_shape step = *whole;
+    double seconds;
+
+    step.k = evener_divide_up(whole->k, steps);
+    evener_engine_lock(engine);
+    evener_stepping s = {.gpu = steps > 1 ? choose_gpu(engine, whole, deepest, true) : NULL};
+    if (s.gpu && isfinite(evener_worker_predict(s.gpu, whole)) &&
+        isfinite(seconds = lay_out(&s, &s.gpu->predicted, step.k))) {
+        seconds += (double)(steps - 1) * predict_step(s, step, step.k, false);
+    } else {
+        step.beta[0] = steps > 1 ? 1 : step.beta[0];
+        seconds = (double)steps * evener_split_choose(engine, &step, 0, 0, engine->always, true).seconds;
+    }
+    evener_engine_unlock(engine);
+    return seconds;
 }
 
 static void end(evener_stepping *s)
@@ -57,13 +120,19 @@ static void end(evener_stepping *s)
 }
 
 /* A GPU that fails here fails again in the caller's next call, which deals with it. */
-bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, evener_stepping *s)
+bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned,
+                           evener_stepping *s)
 {
+    evener_error ignored;
+
     if (!evener_engine_may_use_gpus(engine, whole) || !evener_rounds_to_nearest())
         return false;
     evener_engine_lock(engine);
-    *s = (evener_stepping){engine, choose_gpu(engine, whole, deepest), .left = whole->k};
-    if (!s->gpu || !make_workspace(s, *whole, deepest))
+    *s = (evener_stepping){engine, choose_gpu(engine, whole, deepest, pinned), .left = whole->k,
+                           .reads_c = evener_reads_c(whole)};
+    if (!s->gpu || evener_worker_prepare(s->gpu, whole, &ignored) ||
+        !isfinite(lay_out(s, &s->gpu->prepared, deepest)) ||
+        evener_device_reserve(&s->gpu->device, s->space.bytes, &ignored))
         end(s);
     return s->engine != NULL;
 }
@@ -83,12 +152,12 @@ static void give_block(void *context, const evener_product *part)
     f->undone(f->context, (evener_block){{corner % s->ldc, s->m}, {corner / s->ldc, s->n}});
 }
 
-/* C is staged, so the host knows which blocks the last step has delivered. */
+/* A C that is read is staged, so the host knows which blocks the last step has delivered. */
 static void give_undone(const evener_stepping *s, failure *f, const evener_progress *progress)
 {
     evener_leftovers list = {PTHREAD_MUTEX_INITIALIZER, .overflow = give_block, f};
 
-    if (s->space.c_stays || s->gpu->graph.overflowed)
+    if (s->space.c_stays || !s->reads_c || s->gpu->graph.overflowed)
         evener_leftovers_add(&list, f->step);
     else
         evener_leftovers_add_undelivered(&list, f->step, &s->gpu->graph, progress);
@@ -100,22 +169,13 @@ static void give_undone(const evener_stepping *s, failure *f, const evener_progr
 
 bool evener_stepping_take(evener_stepping *s, const evener_product *step, evener_block_taker *undone, void *context)
 {
-    evener_gemm_workspace *space = &s->space;
     evener_worker *gpu = s->gpu;
-    const int64_t k = step->shape.k, sweep = evener_min(s->tuning.sweep, k);
     evener_progress progress = {0};
     evener_error why;
 
-    space->c_stays = (s->left -= k) > 0;
-    space->opening = !space->c_waits && evener_reads_c(&step->shape) ? sweep : 0;
-    space->closing = space->c_stays ? 0 : sweep;
-    space->panels = k - space->opening - space->closing;
     if (evener_device_pins(&gpu->device))
-        s->tuning.staged = evener_engine_staged(s->engine, step) | 1U << EVENER_RESULT;
-    evener_graph_clear(&gpu->graph);
-    evener_gemm_append(step, &s->tuning, space,
-                       &(evener_staging_ring){gpu->staging.ring.memory, .chunk = s->tuning.chunk}, &gpu->tally,
-                       &gpu->graph);
+        s->tuning.staged = evener_engine_staged(s->engine, step) | (s->reads_c ? 1U << EVENER_RESULT : 0);
+    emit(s, step);
 
     const evener_status status =
         gpu->graph.overflowed ? evener_no_memory(&why) : evener_worker_run(gpu, &progress, &why);
@@ -123,8 +183,7 @@ bool evener_stepping_take(evener_stepping *s, const evener_product *step, evener
         give_undone(s, &(failure){step, undone, context}, &progress);
         evener_engine_set_aside(s->engine, gpu, status, &why);
     }
-    space->c_waits = true;
-    if (status || !space->c_stays)
+    if (status || !s->space.c_stays)
         end(s);
     return !status;
 }

@@ -12,15 +12,22 @@ typedef struct {
     evener_worker *gpu;
     evener_gemm_tuning tuning;
     evener_gemm_workspace space;
-    int64_t left; /* of k */
+    int64_t closing; /* the depth of that sweep */
+    int64_t left;    /* of k */
+    bool reads_c;    /* the whole product does */
 } evener_stepping;
 
 /* For the whole product, in two or more steps, none deeper than `deepest`. False unless one GPU alone is the fastest
- * way for it, has room for all of C, and would do such a step in native arithmetic. */
-bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest,
+ * way for it, has room for all of C, and would do such a step in native arithmetic. `pinned` tells that the
+ * matrices are expected to be. */
+bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned,
                            evener_stepping *stepping);
 
-/* Gets a block of C that still has its old entries. */
+/* The seconds of a gemm with beta = 0 from pinned memory in such steps, or in a call for each where they cannot begin,
+ * if no other process uses the GPUs. Infinite if there is no model. */
+double evener_stepping_predict(evener_engine *engine, const evener_shape *whole, int64_t deepest);
+
+/* Gets a block of C that still has its old entries, if the product reads them. */
 typedef void evener_block_taker(void *context, evener_block block);
 
 /* Every step has the same C, and all but the first have beta = 1. It ends with the last, or if the GPU fails. Then the

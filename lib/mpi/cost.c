@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "engine/worth.h"
+#include "engine/engine.h"
+#include "engine/stepping.h"
 #include "model/network.h"
 #include "mpi/triangle.h"
 
@@ -21,6 +22,18 @@ static double solve_seconds(const evener_planning *p, const evener_tile *tile)
     s.lda = s.m;
     s.ldb = s.k;
     return engine_seconds(p, &s);
+}
+
+/* The GPU's other sharers, which are outside the communicator, are taken to do likewise. */
+static double sharers_seconds(const evener_planning *p, const evener_tile *tile, evener_shape step, int64_t steps)
+{
+    evener_engine *engine = p->handle->engine;
+    const int64_t turns = evener_divide_up(evener_engine_sharers(engine), tile->sharers);
+    const int64_t depth = step.k, together = evener_writes_triangle(&p->distribution->shape) ? 1 : steps;
+
+    step.k = step.ldb = depth * together;
+    step.beta[0] = steps > together;
+    return (double)turns * evener_stepping_predict(engine, &step, depth) / (double)together;
 }
 
 /* A triangle's strips count as equal. */
@@ -44,8 +57,9 @@ static double step_seconds(const evener_planning *p, const evener_tile *tile, in
     evener_shape step =
         evener_plain_shape(s->type, rows, evener_divide_up(columns, strips), evener_divide_up(tile->k.size, steps));
 
-    step.beta[0] = steps > 1 || (evener_reads_c(s) && !evener_tiles_are_added(p->distribution, tile->owner));
-    return (double)strips * engine_seconds(p, &step);
+    step.beta[0] = steps > 1 || (evener_reads_c(s) && !evener_tile_is_added(p->distribution, tile));
+    return (double)strips *
+           (tile->sharers && !p->guesses ? sharers_seconds(p, tile, step, steps) : engine_seconds(p, &step));
 }
 
 /* The entries of these rows and columns that this rank holds. */
@@ -84,16 +98,24 @@ evener_tile_cost evener_tile_predict(const evener_planning *p, const evener_tile
                                                            &tile->block[EVENER_ROWS], &tile->block[EVENER_COLUMNS])
                                                     : 0);
 
-    const int64_t steps = evener_divide_up(tile->k.size, evener_tile_depth(p->handle, distribution, tile));
+    const int64_t rest = evener_divide_up(tile->k.size - tile->first_depth,
+                                          evener_tile_depth(p->handle, distribution, tile)),
+                  steps = rest + (tile->first_depth > 0);
     const double seconds = step_seconds(p, tile, steps),
                  element = (double)evener_element_bytes(distribution->shape.type);
     const double old = evener_tile_fetches_c(distribution, tile) ? cost.returned : 0;
-    evener_timeline timeline = {.link.bandwidth = p->bandwidth, .buffers = EVENER_CALL_RING};
+    /* In shared memory each owner's threads copy its own pieces. */
+    const double copiers = p->in_memory && tile->sharers ? tile->sharers : 1;
+    evener_timeline timeline = {.link.bandwidth = copiers * p->bandwidth, .buffers = EVENER_CALL_RING};
+    const double first = (double)tile->first_depth / (double)tile->k.size, later = (1 - first) / (double)rest;
 
+    if (isfinite(seconds) && first > 0)
+        evener_timeline_step(&timeline, first * element * cost.fetched, 0, first * (double)steps * seconds);
     if (isfinite(seconds))
-        evener_timeline_steps(&timeline, (size_t)steps, element * cost.fetched / (double)steps, 0, seconds);
+        evener_timeline_steps(&timeline, (size_t)rest, later * element * cost.fetched, 0,
+                              later * (double)steps * seconds);
     cost.fetched += old;
-    cost.seconds = isfinite(seconds) ? timeline.time + link_seconds(p, old + cost.returned) : INFINITY;
+    cost.seconds = isfinite(seconds) ? timeline.time + link_seconds(p, old + cost.returned) / copiers : INFINITY;
     return cost;
 }
 
@@ -103,7 +125,7 @@ double evener_terms_per_entry(const evener_matrix_distribution *distribution, ev
     const int across = !evener_k_axis(&distribution->shape, matrix);
     double lines = 0;
 
-    if (kept == EVENER_KEEPS_C || evener_is_trsm(distribution))
+    if (kept == EVENER_KEEPS_C || kept == EVENER_KEEPS_GPU || evener_is_trsm(distribution))
         return 0;
     if (kept == EVENER_KEEPS_NONE)
         return distribution->ranks;

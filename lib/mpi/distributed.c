@@ -30,7 +30,7 @@ typedef struct {
     evener_status status;  /* of the step in hand */
     evener_error *error;
 
-    evener_stepping stepping; /* of a tile in place, whose C stays on the GPU */
+    evener_stepping stepping; /* of a tile whose C stays on the GPU */
     bool lost;                /* that GPU has failed, so the tile's other steps are left out */
     evener_workload undone;   /* what is then multiplied anew, in a second run */
     bool again;               /* this is that run */
@@ -93,7 +93,8 @@ static evener_status plan(call *c, evener_error *error)
     for (size_t i = 0; !status && i < c->work.count; c->summa.steps += tiles[i++].panels.count) {
         tiles[i].index = i;
         tiles[i].first_step = c->summa.steps;
-        status = evener_tile_plan(h, distribution, &tiles[i], c->work.kept >= EVENER_KEEPS_A, error);
+        status =
+            evener_tile_plan(h, distribution, &tiles[i], c->work.kept >= EVENER_KEEPS_A || tiles[i].sharers, error);
     }
     if (!status && (status = evener_arena_reserve(&h->arena, evener_rings_bytes(h->rings), error)))
         evener_describe(error, "%s; lower the suboption buffers", error->message);
@@ -138,8 +139,7 @@ static void ready_c(call *c)
     const evener_matrix_distribution *distribution = &c->distribution;
 
     evener_local_make_diagonal_real(distribution);
-    if (distribution->shape.k == 0 ||
-        evener_tiles_are_added(distribution, c->work.kept == EVENER_KEEPS_C ? distribution->rank : EVENER_ANY_OWNER))
+    if (distribution->shape.k == 0 || evener_writes_triangle(&distribution->shape) || c->work.sums)
         evener_parallel_on(evener_engine_cpus(c->handle->engine), scaling_threads(c), scale_columns, c);
 }
 
@@ -151,15 +151,27 @@ static void add_undone(void *context, evener_block block)
         c->status = evener_workload_add_block(&c->pool, c->work.tiles[c->tile], block, &c->undone, c->error);
 }
 
+/* Not another rank's old entries, which lie in a buffer: a failed GPU might leave them half written. */
 static void keep_c_on_gpu(call *c, const evener_tile *tile)
 {
     evener_shape whole = c->distribution.shape;
 
+    if (whole.routine != EVENER_GEMM || evener_tile_fetches_c(&c->distribution, tile))
+        return;
+    if (evener_tile_is_added(&c->distribution, tile))
+        whole.beta[0] = whole.beta[1] = 0;
     whole.m = whole.lda = whole.ldc = tile->block[EVENER_ROWS].size;
     whole.n = tile->block[EVENER_COLUMNS].size;
-    whole.ldb = whole.k;
+    whole.k = whole.ldb = tile->k.size;
     evener_stepping_begin(c->handle->engine, &whole, evener_tile_depth(c->handle, &c->distribution, tile),
-                          &c->stepping);
+                          tile->sharers > 0, &c->stepping);
+}
+
+/* A lost term is still added to C, before the second run makes it anew. */
+static void clear(evener_product term)
+{
+    term.shape.beta[0] = term.shape.beta[1] = 0;
+    evener_product_scale(&term);
 }
 
 static void multiply_part(void *context, const evener_product *part)
@@ -175,6 +187,8 @@ static void multiply_part(void *context, const evener_product *part)
         c->lost = !evener_stepping_take(&c->stepping, part, add_undone, c);
     else
         c->status = evener_engine_multiply_and_explain(engine, part, &reason, c->error);
+    if (c->lost && evener_tile_is_added(&c->distribution, &c->work.tiles[c->tile]))
+        clear(*part);
     if (c->handle->why_no_gpu && !c->lost)
         c->handle->why_no_gpu = reason;
     if (c->status == EVENER_NO_ROOM && c->must_finish &&
@@ -186,7 +200,7 @@ static void multiply_panel(call *c)
 {
     const evener_tile *tile = &c->work.tiles[c->tile];
 
-    if (c->panel == 0 && tile->panels.count > 1 && evener_tile_is_in_place(&c->distribution, tile) && !c->again)
+    if (c->panel == 0 && tile->panels.count > 1 && !c->again)
         keep_c_on_gpu(c, tile);
     evener_tile_step(c->handle, &c->distribution, tile, c->panel++, multiply_part, c);
     if (c->panel < tile->panels.count)
@@ -248,10 +262,21 @@ static evener_status redo_what_was_lost(call *c, evener_error *error)
     return status ? status : run_steps(c, error);
 }
 
+/* Collective. Tells the ranks that another has worked for whether their GPU did it. */
+static void learn_from_drivers(call *c, int drivers[])
+{
+    const int rank = c->distribution.rank, driver = drivers[rank], offloaded = !c->handle->why_no_gpu;
+
+    MPI_Allgather(&offloaded, 1, MPI_INT, drivers, 1, MPI_INT, c->distribution.comm);
+    if (driver != rank)
+        c->handle->why_no_gpu = drivers[driver] ? NULL : "the rank that worked for this one did not use their GPU";
+}
+
 /* Collective, with an agreed status. */
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
+    int *drivers = c->work.drivers;
 
     report->planning = evener_now() - c->began;
     evener_status status = run_steps(c, error);
@@ -262,6 +287,8 @@ static evener_status run(call *c, evener_error *error)
     report->tally = evener_engine_tally(c->handle->engine);
     if (evener_engine_gpus(c->handle->engine) < c->gpus)
         c->handle->why_no_gpu = "a GPU failed";
+    if (drivers)
+        learn_from_drivers(c, drivers);
     return status;
 }
 

@@ -10,7 +10,14 @@
 enum { EVENER_CALL_RING = 2 };
 
 /* The matrix that stays where it is, in the order in which the ways are tried. */
-typedef enum { EVENER_KEEPS_ANY, EVENER_KEEPS_C, EVENER_KEEPS_NONE, EVENER_KEEPS_A, EVENER_KEEPS_B } evener_kept;
+typedef enum {
+    EVENER_KEEPS_ANY,
+    EVENER_KEEPS_C,
+    EVENER_KEEPS_GPU, /* C, on a GPU that one rank drives for all its sharers */
+    EVENER_KEEPS_NONE,
+    EVENER_KEEPS_A,
+    EVENER_KEEPS_B
+} evener_kept;
 
 /* As the suboption keep spells them, and NULL. */
 extern const char *const evener_kept_names[];
@@ -22,6 +29,7 @@ struct evener_distributed {
     int threads;
     evener_kept kept;
     int64_t budget;   /* bytes, for the buffers */
+    bool capped;      /* the user has set that, so it does not grow by those of the ranks that this one works for */
     double bandwidth; /* bytes/s from other ranks, if the user has said; else 0 */
     /* Seconds that the engine takes, or infinity if it cannot say. */
     double (*predict)(const evener_distributed *handle, const evener_shape *shape);

@@ -150,21 +150,31 @@ static void exchange_ranges(evener_matrix_distribution *distribution, const int 
         }
 }
 
-/* If no rank's part overlaps another's, their entries add up to the matrix just when they cover it. */
-static evener_status check_cover(const evener_matrix_distribution *distribution, evener_matrix matrix,
-                                 evener_error *error)
+int evener_overlapping_rank(const evener_matrix_distribution *distribution, evener_matrix matrix)
 {
     const evener_index_set *mine = distribution->local[distribution->rank].axes[matrix];
-    int64_t left =
-        extent(&distribution->shape, matrix, EVENER_ROWS) * extent(&distribution->shape, matrix, EVENER_COLUMNS);
 
     for (int rank = 0; rank < distribution->ranks; rank++) {
         const evener_index_set *theirs = distribution->local[rank].axes[matrix];
         if (rank != distribution->rank && evener_index_sets_meet(&mine[0], &theirs[0]) &&
             evener_index_sets_meet(&mine[1], &theirs[1]))
-            return evener_fail(error, EVENER_BAD_INPUT, "its part of %c overlaps that of rank %d", "AB"[matrix], rank);
-        left = evener_max(left - evener_local_entries(distribution, rank, matrix), 0);
+            return rank;
     }
+    return -1;
+}
+
+/* If no rank's part overlaps another's, their entries add up to the matrix just when they cover it. */
+static evener_status check_cover(const evener_matrix_distribution *distribution, evener_matrix matrix,
+                                 evener_error *error)
+{
+    const int other = evener_overlapping_rank(distribution, matrix);
+    int64_t left =
+        extent(&distribution->shape, matrix, EVENER_ROWS) * extent(&distribution->shape, matrix, EVENER_COLUMNS);
+
+    if (other >= 0)
+        return evener_fail(error, EVENER_BAD_INPUT, "its part of %c overlaps that of rank %d", "AB"[matrix], other);
+    for (int rank = 0; rank < distribution->ranks; rank++)
+        left = evener_max(left - evener_local_entries(distribution, rank, matrix), 0);
     return left > 0 ? evener_fail(error, EVENER_BAD_INPUT, "the parts of %c lack %" PRId64 " of its entries",
                                   "AB"[matrix], left)
                     : EVENER_OK;

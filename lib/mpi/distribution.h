@@ -34,6 +34,9 @@ typedef struct {
 evener_status evener_matrix_distribution_gather(evener_matrix_distribution *distribution, evener_status status,
                                                 evener_error *error);
 
+/* The first other rank that holds an entry of this rank's part too; -1 if none does. */
+int evener_overlapping_rank(const evener_matrix_distribution *distribution, evener_matrix matrix);
+
 static inline evener_index_set evener_whole_side(const evener_matrix_distribution *distribution, int side)
 {
     const evener_range *range = &distribution->sides[side];

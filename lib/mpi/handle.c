@@ -17,7 +17,7 @@
 
 enum { LARGEST_MESSAGE = 4 << 20 };
 
-const char *const evener_kept_names[] = {"auto", "c", "none", "a", "b", NULL};
+const char *const evener_kept_names[] = {"auto", "c", "gpu", "none", "a", "b", NULL};
 
 static double engine_predict(const evener_distributed *h, const evener_shape *shape)
 {
@@ -83,6 +83,7 @@ static evener_status fill(evener_distributed *h, const evener_job *job, evener_r
         (status = evener_facts_integer(options, "threads", 1, EVENER_MOST_CORES, &threads, error)) ||
         (status = evener_facts_set(options, error, "threads", "%d", (int)threads)))
         return status;
+    h->capped = evener_facts_get(options, "buffers") != NULL;
     h->bandwidth = (double)bandwidth;
     h->threads = (int)threads;
     h->kept = (evener_kept)kept;

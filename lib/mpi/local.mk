@@ -13,7 +13,7 @@ lib_libevener_mpi_la_SOURCES += lib/mpi/distribution.c lib/mpi/distribution.h li
 	lib/mpi/piece.c lib/mpi/piece.h lib/mpi/rebalance.c lib/mpi/tile.c lib/mpi/tile.h \
 	lib/mpi/channel.h lib/mpi/exchange_plan.c lib/mpi/arena.c lib/mpi/arena.h lib/mpi/cost.c lib/mpi/panels.h \
 	lib/mpi/segments.c lib/mpi/segments.h lib/mpi/solve.c lib/mpi/solve.h lib/mpi/split.c lib/mpi/triangle.c \
-	lib/mpi/triangle.h lib/mpi/workload.c lib/mpi/workload.h lib/mpi/files.c lib/mpi/files.h
+	lib/mpi/triangle.h lib/mpi/workload.c lib/mpi/workload.h lib/mpi/files.c lib/mpi/files.h lib/mpi/shared_gpu.c
 if HAVE_TEST_TOOLS
 check_PROGRAMS += tests/distributed
 endif

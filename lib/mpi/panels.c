@@ -75,13 +75,15 @@ evener_status evener_panels_by_owners(const evener_matrix_distribution *distribu
     return status;
 }
 
-evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t deepest,
+evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t first, int64_t deepest,
                                      evener_panels *panels, evener_error *error)
 {
-    const evener_status status = make_room(pool, k->count, k->size / deepest, panels, error);
+    const evener_status status = make_room(pool, k->count, k->size / deepest + 1, panels, error);
 
-    for (int64_t i = 0; !status && i < evener_divide_up(k->size, deepest); i++)
-        evener_index_set_select(k, evener_panel_at(k->size, deepest, i), add_panel(panels));
+    for (evener_range panel = {0, 0}; !status && (panel.first += panel.count) < k->size;) {
+        panel.count = panel.first == 0 && first > 0 ? first : evener_panel_depth(k->size - panel.first, deepest);
+        evener_index_set_select(k, panel, add_panel(panels));
+    }
     find_longest(panels);
     return status;
 }

@@ -20,8 +20,9 @@ evener_status evener_panels_by_owners(const evener_matrix_distribution *distribu
                                       const evener_index_set *k, int64_t deepest, evener_panels *panels,
                                       evener_error *error);
 
-/* Simply one after the other, so that a rank's own indices stay a rectangle of its array. */
-evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t deepest,
+/* Simply one after the other, so that a rank's own indices stay a rectangle of its array. The first has the depth
+ * `first`, unless that is 0. */
+evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t first, int64_t deepest,
                                      evener_panels *panels, evener_error *error);
 
 #endif

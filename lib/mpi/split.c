@@ -28,6 +28,7 @@ evener_status evener_keep_operand(const evener_planning *p, evener_workload *wor
     const int along = evener_k_axis(&distribution->shape, matrix);
     evener_tile tile = whole_product(distribution);
 
+    work->sums = true;
     tile.k = own[along];
     tile.block[matrix] = own[!along];
     return add_whole(p, &tile, !matrix, work, error);
@@ -151,7 +152,7 @@ evener_status evener_keep_none(const evener_planning *p, evener_workload *work, 
 
     if (status)
         return status;
-    if (side == EVENER_K)
+    if ((work->sums = side == EVENER_K))
         return (status = deal_k(distribution, shares, &tile, error))
                    ? status
                    : add_whole(p, &tile, s->m > s->n ? EVENER_ROWS : EVENER_COLUMNS, work, error);

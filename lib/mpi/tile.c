@@ -24,7 +24,7 @@ bool evener_tile_has_panels(const evener_matrix_distribution *distribution, cons
 bool evener_tile_fetches_c(const evener_matrix_distribution *distribution, const evener_tile *tile)
 {
     return evener_is_trsm(distribution) || (evener_reads_c(&distribution->shape) && tile->owner != distribution->rank &&
-                                            !evener_tiles_are_added(distribution, tile->owner));
+                                            !evener_tile_is_added(distribution, tile));
 }
 
 /* The rings of A, B and C each have a third of the budget. */
@@ -38,6 +38,8 @@ int64_t evener_tile_depth(const evener_distributed *h, const evener_matrix_distr
         evener_deepest_panel(evener_engine_gpus(h->engine) > 0,
                              (double)h->budget / 3 / (double)(evener_element_bytes(distribution->shape.type) * width));
 
+    if (tile->depth > 0)
+        return tile->depth;
     return evener_is_trsm(distribution)
                ? evener_min(depth, evener_max(evener_divide_up(k, FEWEST_SOLVE_STEPS), evener_tile_narrowest(h)))
                : depth;
@@ -112,14 +114,16 @@ evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distri
     const int64_t depth = evener_tile_depth(h, distribution, tile);
     const evener_status status =
         evener_is_trsm(distribution) ? evener_solve_panels(distribution, depth, &tile->panels, error)
-        : in_order                   ? evener_panels_in_order(distribution->pool, &tile->k, depth, &tile->panels, error)
-                   : evener_panels_by_owners(distribution, tile->block, &tile->k, depth, &tile->panels, error);
+        : in_order
+            ? evener_panels_in_order(distribution->pool, &tile->k, tile->first_depth, depth, &tile->panels, error)
+            : evener_panels_by_owners(distribution, tile->block, &tile->k, depth, &tile->panels, error);
 
     if (status)
         return status;
+    const size_t runs = distribution->longest + tile->block[EVENER_ROWS].count + tile->block[EVENER_COLUMNS].count +
+                        tile->panels.longest;
     for (int axis = 0; axis < 2; axis++)
-        if (!(tile->scratch[axis] =
-                  evener_take(distribution->pool, 2 * distribution->longest + tile->panels.longest, evener_index_run)))
+        if (!(tile->scratch[axis] = evener_take(distribution->pool, runs, evener_index_run)))
             return evener_no_memory(error);
 
     for (evener_matrix matrix = EVENER_A; matrix <= EVENER_B; matrix++)
@@ -180,7 +184,7 @@ void evener_tile_list(const evener_distributed *h, const evener_matrix_distribut
                       const evener_tile *tile, const evener_tile *heir)
 {
     const evener_array c = result_array(h, distribution, tile);
-    const bool added = evener_tiles_are_added(distribution, tile->owner);
+    const bool added = evener_tile_is_added(distribution, tile);
 
     if (evener_tile_fetches_c(distribution, tile))
         list_pieces(h, distribution, tile,
@@ -224,7 +228,7 @@ void evener_tile_step(const evener_distributed *h, const evener_matrix_distribut
         evener_solve_step(&whole, &tile->panels, panel, take, context);
         return;
     }
-    if (panel > 0 || evener_tiles_are_added(distribution, tile->owner))
+    if (panel > 0 || evener_tile_is_added(distribution, tile))
         memcpy(s->beta, (double[]){panel > 0, 0}, sizeof s->beta);
     s->routine = EVENER_GEMM;
     s->hermitian = false;

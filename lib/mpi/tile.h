@@ -13,6 +13,10 @@ typedef struct {
      * entries gets the result. */
     int owner;
     evener_index_set block[2], k; /* its rows and columns in C */
+    /* If it has all of k for the parts of ranks that share a GPU: their number, the depth of its panels, and that of a
+     * thinner first one if it has such. Else 0. */
+    int sharers;
+    int64_t depth, first_depth;
 
     /* Set by evener_tile_plan. */
     size_t index, first_step;
@@ -25,17 +29,20 @@ static inline bool evener_is_trsm(const evener_matrix_distribution *distribution
     return distribution->shape.routine == EVENER_TRSM;
 }
 
-/* Whether such a tile is computed in a buffer, from zero, and then added to C. A triangle's is, since its edge in a
- * rank's array is no straight line. */
-static inline bool evener_tiles_are_added(const evener_matrix_distribution *distribution, int owner)
+/* Whether the tile is computed in a buffer, from zero, and then added to C. A triangle's is, since its edge in a
+ * rank's array is no straight line. One for sharers is the only term, and so replaces a C that is not read. */
+static inline bool evener_tile_is_added(const evener_matrix_distribution *distribution, const evener_tile *tile)
 {
-    return evener_writes_triangle(&distribution->shape) || (owner == EVENER_ANY_OWNER && !evener_is_trsm(distribution));
+    const evener_shape *s = &distribution->shape;
+
+    return evener_writes_triangle(s) ||
+           (tile->sharers ? evener_reads_c(s) : tile->owner == EVENER_ANY_OWNER && !evener_is_trsm(distribution));
 }
 
 /* Whether it is computed where it lies in this rank's C. */
 static inline bool evener_tile_is_in_place(const evener_matrix_distribution *distribution, const evener_tile *tile)
 {
-    return tile->owner == distribution->rank && !evener_tiles_are_added(distribution, tile->owner);
+    return tile->owner == distribution->rank && !evener_tile_is_added(distribution, tile);
 }
 
 /* Whether the tile takes panels of A, or of B. A solve has them of its triangle alone, and a syrk whose rows are its

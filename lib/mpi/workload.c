@@ -110,6 +110,7 @@ evener_status evener_share_units(const evener_matrix_distribution *distribution,
 typedef evener_status way(const evener_planning *planning, evener_workload *work, evener_error *error);
 
 static way *const ways[] = {[EVENER_KEEPS_C] = evener_keep_c,
+                            [EVENER_KEEPS_GPU] = evener_keep_on_gpu,
                             [EVENER_KEEPS_NONE] = evener_keep_none,
                             [EVENER_KEEPS_A] = evener_keep_operand,
                             [EVENER_KEEPS_B] = evener_keep_operand};
@@ -135,15 +136,16 @@ static evener_status fill(const evener_planning *p, way *how, evener_workload *w
     return EVENER_OK;
 }
 
-/* Collective, with an agreed status. */
+/* Collective, with an agreed status. A near tie goes to one rank on a shared GPU too, since the prediction of ranks
+ * that take turns leaves out what they cost each other. */
 static evener_status consider(const evener_planning *p, way *how, evener_kept kept, evener_workload *best,
                               evener_error *error)
 {
     evener_workload other = {.kept = kept};
     const evener_status status = fill(p, how, &other, &(double){0}, error);
-    const bool better =
-        !status && (other.seconds < worthwhile * best->seconds ||
-                    (other.seconds < near_tie * best->seconds && other.moved < worthwhile * best->moved));
+    const bool better = !status && (other.seconds < worthwhile * best->seconds ||
+                                    (other.seconds < near_tie * best->seconds &&
+                                     (kept == EVENER_KEEPS_GPU || other.moved < worthwhile * best->moved)));
 
     *best = better ? other : *best;
     return status;
@@ -165,20 +167,26 @@ static evener_status choose(const evener_planning *p, evener_kept wanted, evener
     const evener_kept last = p->distribution->in_files ? EVENER_KEEPS_NONE : EVENER_KEEPS_B;
     if (!p->guesses && !p->distribution->in_files && shortest < worthwhile * work->seconds)
         status = consider(p, evener_rebalance, EVENER_KEEPS_C, work, error);
+    if (!status && wanted == EVENER_KEEPS_ANY && p->shares_gpus && !p->guesses && !p->distribution->in_files)
+        status = consider(p, evener_keep_on_gpu, EVENER_KEEPS_GPU, work, error);
     for (evener_kept kept = EVENER_KEEPS_NONE; !status && wanted == EVENER_KEEPS_ANY && kept <= last; kept++)
         if (evener_terms_per_entry(p->distribution, kept) * (double)s->m * (double)s->n < most)
             status = consider(p, ways[kept], kept, work, error);
     return status;
 }
 
-/* Collective. Then a piece crosses no network: its owner's threads copy it once, as they do in staging. */
-static bool all_share_memory(const evener_distributed *h, MPI_Comm comm)
+/* Collective. If all ranks share memory, a piece's owner copies it once, as its threads do in staging. */
+static void find_what_is_shared(evener_planning *p)
 {
+    const evener_distributed *h = p->handle;
     const int64_t host = (int64_t)(evener_hash_text(0, evener_this_host().text) / 2);
-    int64_t most[] = {host, -host, !h->arena.shared};
+    int64_t most[] = {host, -host, !h->arena.shared, evener_engine_shared_gpus(h->engine) != 0};
 
-    MPI_Allreduce(MPI_IN_PLACE, most, 3, MPI_INT64_T, MPI_MAX, comm);
-    return most[0] == -most[1] && !most[2];
+    MPI_Allreduce(MPI_IN_PLACE, most, 4, MPI_INT64_T, MPI_MAX, p->distribution->comm);
+    p->in_memory = most[0] == -most[1] && !most[2] && h->bandwidth == 0;
+    p->shares_gpus = most[3];
+    if (p->in_memory)
+        p->bandwidth = fmax(p->bandwidth, evener_engine_staging_rate(h->engine));
 }
 
 evener_status evener_workload_choose(const evener_distributed *h, const evener_matrix_distribution *distribution,
@@ -198,8 +206,7 @@ evener_status evener_workload_choose(const evener_distributed *h, const evener_m
             evener_engine_measure(h->engine, distribution->shape.type, &(evener_error){0});
         evener_agree(distribution->comm, EVENER_OK, error);
         evener_engine_measure(h->engine, distribution->shape.type, &(evener_error){0});
-        if (all_share_memory(h, distribution->comm) && h->bandwidth == 0)
-            p.bandwidth = fmax(p.bandwidth, evener_engine_staging_rate(h->engine));
+        find_what_is_shared(&p);
     }
     evener_status status = choose(&p, (evener_kept)wanted, work, error);
     if (!status && !isfinite(work->seconds)) {

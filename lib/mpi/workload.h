@@ -13,6 +13,10 @@ typedef struct {
     evener_tile *tiles; /* this rank's, none of them empty; they last as long as the call */
     double seconds;     /* the slowest rank's predicted time; infinite if there is none */
     double moved;       /* the entries that travel, over all ranks */
+    bool sums;          /* whoever computes this rank's C adds to it, even if it is no triangle */
+    /* By rank, the one that computes its part on the GPU that they share, or else itself. NULL unless that is the way.
+     */
+    int *drivers;
 } evener_workload;
 
 /* What the planning of one call works with. */
@@ -21,6 +25,8 @@ typedef struct {
     const evener_matrix_distribution *distribution;
     bool guesses;     /* by their threads, since some rank has no model or the product would not repay one */
     double bandwidth; /* bytes/s from other ranks */
+    bool in_memory;   /* that is the rate of one rank's copies, since no piece crosses a network */
+    bool shares_gpus; /* some rank does */
 } evener_planning;
 
 /* Collective, with an agreed status. k is positive. */
@@ -33,6 +39,8 @@ evener_status evener_workload_choose(const evener_distributed *handle, const eve
 evener_status evener_keep_c(const evener_planning *planning, evener_workload *work, evener_error *error);
 /* Collective. The same, but slow ranks hand their last columns to fast ones. */
 evener_status evener_rebalance(const evener_planning *planning, evener_workload *work, evener_error *error);
+/* Collective. The same as keeping C, but of the ranks that share a GPU the first computes all their parts. */
+evener_status evener_keep_on_gpu(const evener_planning *planning, evener_workload *work, evener_error *error);
 /* It multiplies its own part of A or B. */
 evener_status evener_keep_operand(const evener_planning *planning, evener_workload *work, evener_error *error);
 /* Collective. It computes all of C over a share of k, or in a solve, a share of the right-hand sides. */

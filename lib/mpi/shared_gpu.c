@@ -1,0 +1,129 @@
+/* The way for ranks that share a GPU: the first multiplies for all, and the others only copy. So an entry of A or B is
+ * copied and uploaded once however many of them need it, and they do not take turns on the GPU. */
+#include "mpi/workload.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "engine/engine.h"
+#include "mpi/job.h"
+#include "platform/hosts.h"
+#include "summa/panel.h"
+
+/* Collective, with an agreed status. A rank whose part of C overlaps another's works for itself, since a tile's result
+ * goes to every holder. */
+static evener_status find_drivers(const evener_planning *p, int **drivers, evener_error *error)
+{
+    const evener_matrix_distribution *distribution = p->distribution;
+    const bool takes_part = evener_local_entries(distribution, distribution->rank, EVENER_RESULT) > 0 &&
+                            evener_overlapping_rank(distribution, EVENER_RESULT) < 0;
+    const uint64_t gpus = takes_part ? evener_engine_shared_gpus(p->handle->engine) : 0;
+    const uint64_t mine = gpus ? evener_hash_text(gpus, evener_this_host().text) : 0;
+    uint64_t *keys = evener_take(distribution->pool, (size_t)distribution->ranks, uint64_t);
+    int first = 0;
+
+    *drivers = evener_take(distribution->pool, (size_t)distribution->ranks, int);
+    evener_status status = evener_pool_check(distribution->pool, error);
+    if (!evener_all_fine(distribution->comm, &status, error))
+        return status;
+    MPI_Allgather(&mine, 1, MPI_UINT64_T, keys, 1, MPI_UINT64_T, distribution->comm);
+    while (first < distribution->rank && (!mine || keys[first] != mine))
+        first++;
+    MPI_Allgather(&first, 1, MPI_INT, *drivers, 1, MPI_INT, distribution->comm);
+    return EVENER_OK;
+}
+
+/* The two have no index in common. False when out of memory. */
+static bool unite(evener_pool *pool, evener_index_set *set, const evener_index_set *more)
+{
+    const size_t count = set->count + more->count;
+    evener_index_set both = {count, evener_take(pool, count, evener_range), set->size + more->size};
+
+    if (!both.ranges)
+        return false;
+    memcpy(both.ranges, set->ranges, set->count * sizeof *both.ranges);
+    memcpy(both.ranges + set->count, more->ranges, more->count * sizeof *both.ranges);
+    evener_index_set_sort(&both);
+    *set = (evener_index_set){.ranges = both.ranges};
+    for (size_t i = 0; i < count; i++)
+        evener_index_set_append(set, both.ranges[i]);
+    return true;
+}
+
+/* Joins, along one axis, the tiles that are equal along the other. On a grid, both axes in turn make one tile of whole
+ * rows or columns of ranks. False when out of memory. */
+static bool join(evener_pool *pool, int axis, evener_tile tiles[], size_t *count)
+{
+    for (size_t i = 0; i < *count; i++)
+        for (size_t j = *count - 1; j > i; j--) {
+            const evener_index_set *own = &tiles[i].block[!axis], *other = &tiles[j].block[!axis];
+            if (own->size != other->size || evener_index_sets_common(own, other) < own->size)
+                continue;
+            if (!unite(pool, &tiles[i].block[axis], &tiles[j].block[axis]))
+                return false;
+            tiles[j] = tiles[--*count];
+        }
+    return true;
+}
+
+/* The GPU waits for the first panel, so that is thin, unless one more step costs more than it saves. */
+static void start_early(const evener_planning *p, evener_tile *tile)
+{
+    evener_tile early = *tile;
+
+    early.first_depth = evener_round_up(evener_panel_depth(tile->k.size, tile->depth) / 3, 16);
+    if (early.first_depth <= evener_min(tile->depth, tile->k.size - 1) &&
+        evener_tile_predict(p, &early).seconds < evener_tile_predict(p, tile).seconds)
+        *tile = early;
+}
+
+/* The others need no buffers, so it has theirs too. */
+static evener_status drive(const evener_planning *p, int sharers, evener_workload *work, evener_error *error)
+{
+    const evener_matrix_distribution *distribution = p->distribution;
+    evener_tile *tiles = evener_take(distribution->pool, (size_t)sharers, evener_tile);
+    evener_distributed handle = *p->handle;
+    evener_planning for_all = *p;
+    evener_status status = EVENER_OK;
+    size_t count = 0;
+
+    handle.budget *= handle.capped ? 1 : sharers;
+    for_all.handle = &handle;
+    for (int rank = 0; tiles && rank < distribution->ranks; rank++) {
+        const evener_index_set *part = distribution->local[rank].axes[EVENER_RESULT];
+        if (work->drivers[rank] == distribution->rank)
+            tiles[count++] = (evener_tile){EVENER_ANY_OWNER,
+                                           {part[EVENER_ROWS], part[EVENER_COLUMNS]},
+                                           evener_whole_side(distribution, EVENER_K),
+                                           .sharers = sharers};
+    }
+    if (!tiles || !join(distribution->pool, EVENER_COLUMNS, tiles, &count) ||
+        !join(distribution->pool, EVENER_ROWS, tiles, &count))
+        return evener_no_memory(error);
+    for (const evener_tile *tile = tiles; !status && tile < tiles + count; tile++) {
+        const int longer =
+            tile->block[EVENER_ROWS].size > tile->block[EVENER_COLUMNS].size ? EVENER_ROWS : EVENER_COLUMNS;
+        status = evener_workload_add(&for_all, tile, longer, (evener_range){0, tile->block[longer].size}, work, error);
+    }
+    for (size_t i = 0; !status && i < work->count; i++)
+        work->tiles[i].depth = evener_tile_depth(&handle, distribution, &work->tiles[i]);
+    if (!status && work->count > 0)
+        start_early(p, work->tiles);
+    return status;
+}
+
+evener_status evener_keep_on_gpu(const evener_planning *p, evener_workload *work, evener_error *error)
+{
+    const evener_matrix_distribution *distribution = p->distribution;
+    const evener_status status = find_drivers(p, &work->drivers, error);
+    int sharers = 0;
+
+    if (status)
+        return status;
+    for (int rank = 0; rank < distribution->ranks; rank++)
+        sharers += work->drivers[rank] == work->drivers[distribution->rank];
+    if (sharers == 1)
+        return evener_keep_c(p, work, error);
+    work->sums = evener_reads_c(&distribution->shape);
+    return work->drivers[distribution->rank] == distribution->rank ? drive(p, sharers, work, error) : EVENER_OK;
+}
