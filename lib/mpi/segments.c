@@ -1,6 +1,7 @@
 #include "mpi/segments.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const evener_matrix_distribution *distribution;
@@ -27,30 +28,49 @@ static evener_index_set supplied(const query *q, int rank, evener_matrix matrix)
     return evener_index_sets_meet(&q->block[matrix], &axes[!along]) ? axes[along] : (evener_index_set){0};
 }
 
-/* Counts the edges of all ranges, and writes them unless `edges` is NULL. */
-static size_t list_edges(const query *q, evener_segment edges[])
+static int by_ranges(const void *left, const void *right)
 {
-    size_t count = 0;
+    const evener_index_set *a = left, *b = right;
 
-    for (int i = -1; i < 2 * q->distribution->ranks; i++) {
-        const evener_index_set k = i < 0 ? *q->k : supplied(q, i / 2, (evener_matrix)(i % 2));
-        for (size_t j = 0; edges && j < k.count; j++) {
-            edges[count + 2 * j].k.first = k.ranges[j].first;
-            edges[count + 2 * j + 1].k.first = evener_range_end(k.ranges[j]);
+    if (a->count != b->count || a->count == 0)
+        return (a->count > b->count) - (a->count < b->count);
+    return memcmp(a->ranges, b->ranges, a->count * sizeof *a->ranges);
+}
+
+/* Makes a segment for each end of a range, and gives their number. On a grid most ranks repeat another's ranges, and
+ * sorting those again would be most of the planning for a long k. */
+static size_t list_edges(const query *q, evener_segments *s)
+{
+    const size_t count = 2 * (size_t)q->distribution->ranks + 1;
+    evener_index_set *sets = calloc(count, sizeof *sets);
+    size_t distinct = 0, edges = 0;
+
+    if (!sets)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        sets[i] = i + 1 < count ? supplied(q, (int)(i / 2), (evener_matrix)(i % 2)) : *q->k;
+    qsort(sets, count, sizeof *sets, by_ranges);
+    for (size_t i = 0; i < count; i++)
+        if (distinct == 0 || by_ranges(&sets[distinct - 1], &sets[i]) != 0)
+            edges += 2 * (sets[distinct++] = sets[i]).count;
+
+    evener_segment *edge = s->segments = calloc(edges + 1, sizeof *s->segments);
+    for (const evener_index_set *set = sets; edge && set < sets + distinct; set++)
+        for (size_t j = 0; j < set->count; j++) {
+            edge++->k.first = set->ranges[j].first;
+            edge++->k.first = evener_range_end(set->ranges[j]);
         }
-        count += 2 * k.count;
-    }
-    return count;
+    free(sets);
+    return edges;
 }
 
 static bool cut(const query *q, evener_segments *s)
 {
-    const size_t edges = list_edges(q, NULL);
+    const size_t edges = list_edges(q, s);
     const evener_range *wanted = q->k->ranges, *last = wanted + q->k->count;
 
-    if (!(s->segments = calloc(edges + 1, sizeof *s->segments)))
+    if (!s->segments)
         return false;
-    list_edges(q, s->segments);
     qsort(s->segments, edges, sizeof *s->segments, by_owners);
     for (size_t i = 0; i + 1 < edges; i++) {
         const int64_t first = s->segments[i].k.first, end = s->segments[i + 1].k.first;
