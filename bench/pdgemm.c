@@ -1,5 +1,5 @@
-/* ScaLAPACK's pdgemm and its kin on random matrices. Prints a JSON object for each grid and block size that it tries.
- */
+/* ScaLAPACK's pdgemm and its kin on random matrices. Prints a JSON object for each shape, grid and block size. */
+#include <dlfcn.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <mpi.h>
@@ -19,8 +19,15 @@ static const char *const routine_names[] = {"gemm", "syrk", "trsm", "potrf"};
 typedef struct {
     routine routine;
     int m, n, k, rows, block, repeats; /* 0 rows or block: try several */
-    bool whole_start, transposed;
+    bool whole_start, transposed, races;
 } wishes;
+
+typedef __typeof__(pdgemm_) gemm_routine;
+
+typedef struct {
+    double first;       /* the warm-up's seconds */
+    double gflops, own; /* the second is ScaLAPACK's own, in a race */
+} speeds;
 
 typedef struct {
     int context, block, sizes[2], mine[2];
@@ -131,14 +138,14 @@ static void check(const wishes *w, const matrix x[3])
 #define WHOLE(x) (x).data, &(int){1}, &(int){1}, (x).descriptor
 
 /* With less than all of k, it only warms up. */
-static void call(const wishes *w, const matrix x[3], int k)
+static void call(const wishes *w, gemm_routine *gemm, const matrix x[3], int k)
 {
     const char *trans = w->transposed ? "T" : "N";
     const double one = 1, zero = 0;
     int info = 0;
 
     if (w->routine == GEMM)
-        pdgemm_(trans, "N", &w->m, &w->n, &k, &one, WHOLE(x[0]), WHOLE(x[1]), &zero, WHOLE(x[2]));
+        gemm(trans, "N", &w->m, &w->n, &k, &one, WHOLE(x[0]), WHOLE(x[1]), &zero, WHOLE(x[2]));
     else if (w->routine == SYRK)
         pdsyrk_("L", trans, &w->n, &k, &one, WHOLE(x[0]), &zero, WHOLE(x[2]));
     else if (w->routine == TRSM)
@@ -149,10 +156,37 @@ static void call(const wishes *w, const matrix x[3], int k)
         give_up("the matrix is not positive definite");
 }
 
-static double gflops(const wishes *w, int rows, int columns, int block, double *first)
+/* The same on all ranks. */
+static double timed(const wishes *w, gemm_routine *gemm, const matrix x[3], int k)
 {
+    MPI_Barrier(MPI_COMM_WORLD);
+    double seconds = -MPI_Wtime();
+    call(w, gemm, x, k);
+    seconds += MPI_Wtime();
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
+/* The one in the library that has pdpotrf_, whatever was preloaded. */
+static gemm_routine *scalapacks_own(void)
+{
+    Dl_info found;
+    gemm_routine *own;
+
+    if (!dladdr(dlsym(RTLD_NEXT, "pdpotrf_"), &found) ||
+        !(*(void **)&own = dlsym(dlopen(found.dli_fname, RTLD_NOW | RTLD_NOLOAD), "pdgemm_")))
+        give_up("ScaLAPACK is not a shared library");
+    return own;
+}
+
+/* A race of short calls goes on for half a second. */
+static speeds measure(const wishes *w, int rows, int columns, int block)
+{
+    gemm_routine *const own = w->races ? scalapacks_own() : NULL;
+    const double work = 1e-9 * (double[]){2, 1, 1, 1. / 3}[w->routine] * w->m * w->n * w->k;
     grid g = {.block = block};
-    double seconds[MOST_REPEATS];
+    double seconds[MOST_REPEATS], owns[MOST_REPEATS], spent = 0;
+    size_t done = 0;
 
     Cblacs_get(-1, 0, &g.context);
     Cblacs_gridinit(&g.context, "Row", rows, columns);
@@ -165,21 +199,19 @@ static double gflops(const wishes *w, int rows, int columns, int block, double *
                              w->routine == TRSM ? w->m : 0),
                         make(&g, 1, w->k, w->routine == GEMM ? w->n : 0, 0),
                         make(&g, 2, w->m, w->n, w->routine == POTRF ? w->m : 0)};
-    for (int i = -1; i < w->repeats; i++) {
-        if (i >= 0 && w->routine >= TRSM)
+    const double first = timed(w, pdgemm_, x, w->k > WARM_UP_DEPTH && !w->whole_start ? WARM_UP_DEPTH : w->k);
+    for (; done < (size_t)w->repeats || (own && spent < 0.5 && done < MOST_REPEATS); done++) {
+        if (w->routine >= TRSM)
             fill(&x[2]);
-        MPI_Barrier(MPI_COMM_WORLD);
-        const double start = MPI_Wtime();
-        call(w, x, i < 0 && w->k > WARM_UP_DEPTH && !w->whole_start ? WARM_UP_DEPTH : w->k);
-        MPI_Barrier(MPI_COMM_WORLD);
-        *(i < 0 ? first : &seconds[i]) = MPI_Wtime() - start;
+        if (own)
+            spent += owns[done] = timed(w, own, x, w->k);
+        seconds[done] = timed(w, pdgemm_, x, w->k);
     }
     check(w, x);
     for (int i = 0; i < 3; i++)
         free(x[i].data);
     Cblacs_gridexit(g.context);
-    return 1e-9 * (double[]){2, 1, 1, 1. / 3}[w->routine] * w->m * w->n * w->k /
-           gsl_stats_median(seconds, 1, (size_t)w->repeats);
+    return (speeds){first, work / gsl_stats_median(seconds, 1, done), own ? work / gsl_stats_median(owns, 1, done) : 0};
 }
 
 static void take(int key, char *text, struct argp_state *state)
@@ -200,14 +232,35 @@ static void take(int key, char *text, struct argp_state *state)
 
 static void take_sides(wishes *w, char *const sides[], ptrdiff_t count)
 {
-    if (count != 1 && count != 3)
-        program_usage("give one side N, or M, N and K");
     w->m = (int)program_integer("M", sides[0], 1, 1 << 30);
     w->n = (int)program_integer("N", sides[count / 2], 1, 1 << 30);
     w->k = (int)program_integer("K", sides[count - 1], 1, 1 << 30);
     if ((w->m != w->n && (w->routine == SYRK || w->routine == POTRF)) ||
         (w->routine >= TRSM && (w->m != w->k || w->transposed)))
         program_usage("syrk and potrf need M = N; trsm and potrf need M = K, and take no --transposed");
+}
+
+/* After a failure to print it still multiplies, since the other ranks do. */
+static evener_status try_grids(const wishes *w, evener_status status, evener_error *error)
+{
+    int rank, size;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    for (int rows = 1; rows <= size; rows++) {
+        const int columns = size / rows;
+        if (size % rows || (w->rows ? rows != w->rows : rows > 5 * columns || columns > 5 * rows))
+            continue;
+        for (int block = w->block ? w->block : 128; block <= (w->block ? w->block : 512); block *= 2) {
+            const speeds found = measure(w, rows, columns, block);
+            if (rank == 0 && !status)
+                status =
+                    program_print_json(json_pack("{si si sf sf sf}", "rows", rows, "block", block, "gflops",
+                                                 found.gflops, "own_gflops", found.own, "warm_up_seconds", found.first),
+                                       error);
+        }
+    }
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -220,28 +273,22 @@ int main(int argc, char **argv)
         {"whole-start", 'w', NULL, "warm up on the whole product, not on k = 512", .is_given = &w.whole_start},
         {"routine", 'f', "NAME", .doc = "gemm (the default), syrk, trsm or potrf"},
         {"transposed", 't', NULL, "store A as its transpose", .is_given = &w.transposed},
+        {"race", 's', NULL, "take turns with ScaLAPACK's own pdgemm, behind any preloaded one", .is_given = &w.races},
         {0}};
-    char **side = program_parse(&(program_command){"pdgemm", options, .arguments = "N\nM N K", take, &w}, argc, argv);
+    char **side =
+        program_parse(&(program_command){"pdgemm", options, .arguments = "N\nM N K...", take, &w}, argc, argv);
+    const ptrdiff_t count = argv + argc - side;
     evener_error error;
     evener_status status = EVENER_OK;
-    int rank, size;
 
-    take_sides(&w, side, argv + argc - side);
+    if (count != 1 && (count == 0 || count % 3))
+        program_usage("give one side N, or M, N and K of each shape");
+    if (w.races && w.routine != GEMM)
+        program_usage("--race is only for gemm");
     MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (int rows = 1; rows <= size; rows++) {
-        const int columns = size / rows;
-        if (size % rows || (w.rows ? rows != w.rows : rows > 5 * columns || columns > 5 * rows))
-            continue;
-        for (int block = w.block ? w.block : 128; block <= (w.block ? w.block : 512); block *= 2) {
-            double first = 0;
-            const double speed = gflops(&w, rows, columns, block, &first);
-            if (rank == 0 && !status)
-                status = program_print_json(
-                    json_pack("{si si sf sf}", "rows", rows, "block", block, "gflops", speed, "warm_up_seconds", first),
-                    &error);
-        }
+    for (ptrdiff_t i = 0; i < count; i += 3) {
+        take_sides(&w, side + i, evener_min(count, 3));
+        status = try_grids(&w, status, &error);
     }
     MPI_Finalize();
     return program_finish(status, &error);

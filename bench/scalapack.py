@@ -2,25 +2,30 @@
 
 import json
 import re
-from statistics import mean, median
+from statistics import mean
 
-from harness import CORES, Figures, Row, group, launch, race, ratio, sh, size, write_rankfile
+from harness import CORES, Figures, Result, Row, group, launch, race, ratio, sh, size, write_rankfile
 
 CPUS = "gpus=none,offload=always"
+NATIVE = "arithmetic=native"
 REPEATS = 5
 
 
 def preloading(options: str) -> str:
     library = "cuda_config/lib/.libs/libevener_scalapack.so"
-    return f"LD_PRELOAD={library} EVENER_VERBOSE=2 EVENER_OPTIONS=arithmetic=native,{options}"
+    return f"LD_PRELOAD={library} EVENER_VERBOSE=2 EVENER_OPTIONS={options}"
 
 
 def sides(*full: int) -> str:
     return " ".join(str(size(side)) for side in full)
 
 
+def runs_in(output: str) -> list[Result]:
+    return [json.loads(run) for run in re.findall(r"\{[^}]*\}", output)]
+
+
 def speeds_in(output: str) -> list[float]:
-    return [json.loads(run)["gflops"] for run in re.findall(r"\{[^}]*\}", output)]
+    return [run["gflops"] for run in runs_in(output)]
 
 
 def pblas(ranks: int, flags: str, options: str | None = None, block: int = 256) -> tuple[float, str]:
@@ -33,7 +38,7 @@ def pblas(ranks: int, flags: str, options: str | None = None, block: int = 256) 
     return speeds_in(output)[-1], output
 
 
-def on_the_gpu(flags: str, repeats: int, options: str = "measure=yes") -> float:
+def on_the_gpu(flags: str, repeats: int, options: str = NATIVE) -> float:
     """TFLOP/s. The first call opens the engines, measures and pins the buffers. The log has each rank's phases."""
     ours, said = pblas(4, f"--whole-start --repeat {repeats} {flags}", options)
     if said.count(": offloaded: ") != 4 * (1 + repeats):
@@ -49,17 +54,23 @@ def pdgemm_gpu() -> Figures:
 @group(
     25,
     resident=Row("The same, over resident cuBLAS", 0.55),
-    messages=Row("The same, over itself with `shared=no`"),
+    turns=Row("The same, over itself with `keep=c`, where the ranks take turns on the GPU"),
 )
 def pdgemm_16384() -> Figures:
     ours = on_the_gpu(sides(16384), REPEATS)
     yield ratio("resident", ours, race("-r 2", 16384, 16384, 16384, "resident")["resident"])
-    yield ratio("messages", ours, on_the_gpu(sides(16384), 3, "shared=no"))
+    yield ratio("turns", ours, on_the_gpu(sides(16384), REPEATS, f"{NATIVE},keep=c"))
 
 
-@group(35, resident=Row("n = 32768, over resident cuBLAS", 0.8))
+@group(
+    45,
+    resident=Row("n = 32768, over resident cuBLAS", 0.8),
+    default=Row("The same in the default arithmetic"),
+)
 def pdgemm_32768() -> Figures:
-    yield ratio("resident", on_the_gpu(sides(32768), 2), race("-r 1", 32768, 32768, 32768, "resident")["resident"])
+    resident = race("-r 1", 32768, 32768, 32768, "resident")["resident"]
+    yield ratio("resident", on_the_gpu(sides(32768), 3), resident)
+    yield ratio("default", on_the_gpu(sides(32768), 3, ""), resident)
 
 
 @group(50, **{name: Row(f"`pd{name}` at n = 12288, over ScaLAPACK likewise") for name in ("syrk", "trsm", "potrf")})
@@ -67,17 +78,32 @@ def pblas_gpu() -> Figures:
     """Of potrf's calls, the drop-in takes those that gain."""
     for name in "syrk", "trsm", "potrf":
         flags = f"--routine {name} {sides(12288)}"
-        ours = pblas(4, f"--whole-start --repeat 3 {flags}", "measure=yes")[0]
+        ours = pblas(4, f"--whole-start --repeat 3 {flags}", NATIVE)[0]
         yield ratio(name, ours, pblas(16, flags)[0], "GFLOP/s")
 
 
-@group(75, scalapack=Row("`pdgemm` on equal CPU ranks, over ScaLAPACK", 0.97))
+# The first is long enough for the drop-in to open the engines, which it then asks about the others.
+RACED = [(n, n, n) for n in (8192, 4096, 2048, 1024, 256, 32)] + [
+    (8192, 8192, 128),
+    (8192, 128, 8192),
+    (256, 256, 200000),
+]
+
+
+def against_own(ranks: int, options: str) -> Figures:
+    flags = f"--race --whole-start --repeat 5 {' '.join(sides(*shape) for shape in RACED)}"
+    ratios = [run["gflops"] / run["own_gflops"] for run in runs_in(pblas(ranks, flags, options)[1])]
+    yield "scalapack", ratios, ", ".join(f"{each:.2f}" for each in ratios)
+
+
+@group(75, scalapack=Row("`pdgemm` of nine shapes on 16 equal CPU ranks, over ScaLAPACK", 0.97))
 def pdgemm_equal() -> Figures:
-    """Long enough for the drop-in to open the engines and ask them."""
-    flags = f"--whole-start --repeat 3 {sides(8192)}"
-    turns = [(pblas(16, flags, "gpus=none")[0], pblas(16, flags)[0]) for _ in range(3)]
-    ours, theirs = map(median, zip(*turns, strict=True))
-    yield ratio("scalapack", ours, theirs, "GFLOP/s; 16 ranks, n = 8192")
+    return against_own(16, "gpus=none")
+
+
+@group(35, scalapack=Row("The same on 4 ranks that share the GPU, with the default settings", 0.97))
+def pdgemm_shapes() -> Figures:
+    return against_own(4, "")
 
 
 def sum_of_speeds() -> float:

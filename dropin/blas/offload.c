@@ -8,8 +8,6 @@
 #include "../common/setting.h"
 #include "engine.h"
 
-enum { SAMPLED = 64 }; /* one tiny call in so many is timed */
-
 bool offload_always;
 static bool verbose;
 
@@ -51,10 +49,8 @@ static void start_clock(passage *passing, int weight)
 
 void count_tiny(int row, passage *passing)
 {
-    if (!inside_lapack && watch_unchecked(row, passing, NULL)) {
-        const int64_t before = account_small(row);
-        start_clock(passing, before < SAMPLED ? 1 : before % SAMPLED == SAMPLED - 1 ? SAMPLED : 0);
-    }
+    if (!inside_lapack && watch_unchecked(row, passing, NULL))
+        start_clock(passing, account_small(row));
 }
 
 void conclude(const passage *passing)

@@ -48,7 +48,9 @@ static int64_t nanoseconds(double seconds)
     return (int64_t)(1e9 * seconds);
 }
 
-int64_t account_small(int row)
+enum { SAMPLED = 64 }; /* one tiny call in so many is timed */
+
+int account_small(int row)
 {
     if (!account)
         return 0;
@@ -56,7 +58,7 @@ int64_t account_small(int row)
         shard = account->small[account->threads++ % SHARDS];
     const int64_t before = shard[row].calls++;
     note_change();
-    return before;
+    return before < SAMPLED ? 1 : before % SAMPLED == SAMPLED - 1 ? SAMPLED : 0;
 }
 
 void account_small_time(int row, double seconds)

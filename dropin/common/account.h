@@ -7,8 +7,8 @@
 /* NULL if nobody asked for one. */
 extern counters *account __attribute__((visibility("hidden")));
 
-/* Counts a call that is too small to offer, and returns how many of its kind this thread's shard had before. */
-int64_t account_small(int row);
+/* Counts a call that is too small to offer, and returns for how many its time may stand, if not all are to be timed. */
+int account_small(int row);
 void account_small_time(int row, double seconds);
 
 /* A larger call took so long. `reason` says why no GPU did it; if it is NULL one did, and saved so much. */

@@ -1,6 +1,7 @@
 /* PBLAS's routines. A call that the engines do not take reaches the program's ScaLAPACK as it came. */
 #include <limits.h>
 
+#include "../common/account.h"
 #include "../common/references.h"
 #include "../common/setting.h"
 #include "../common/timings.h"
@@ -21,12 +22,14 @@ typedef struct {
         PASS(x)                                                                                                        \
     }
 
-/* The parameters and arguments of each routine, and its call as BLAS has it, with pblas_matrix for the matrices. */
+/* The parameters and arguments of each routine, a bound on its m n k, and its call as BLAS has it, with pblas_matrix
+ * for the matrices. */
 
 #define GEMM_PARAMETERS                                                                                                \
     const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k, const void *alpha, MATRIX(a),  \
         MATRIX(b), const void *beta, MATRIX(c)
 #define GEMM_ARGUMENTS trans_a, trans_b, m, n, k, alpha, PASS(a), PASS(b), beta, PASS(c)
+#define GEMM_VOLUME ((double)*m * *n * *k)
 #define GEMM_CALL                                                                                                      \
     .shape = {.trans_a = form_of_letter(trans_a), form_of_letter(trans_b), *m, *n, *k}, alpha, beta, OPERAND(a),       \
     OPERAND(b), OPERAND(c)
@@ -35,6 +38,7 @@ typedef struct {
     const char *uplo, const char *trans, const int *n, const int *k, const void *alpha, MATRIX(a), const void *beta,   \
         MATRIX(c)
 #define SYRK_ARGUMENTS uplo, trans, n, k, alpha, PASS(a), beta, PASS(c)
+#define SYRK_VOLUME ((double)*n * *n * *k)
 #define SYRK_CALL                                                                                                      \
     .shape = {.trans_a = form_of_letter(trans), .n = *n, *k, .uplo = uplo_of_letter(uplo)}, alpha, beta, OPERAND(a),   \
     NULL, OPERAND(c)
@@ -43,6 +47,7 @@ typedef struct {
     const char *side, const char *uplo, const char *trans, const char *diag, const int *m, const int *n,               \
         const void *alpha, MATRIX(a), MATRIX(b)
 #define TRSM_ARGUMENTS side, uplo, trans, diag, m, n, alpha, PASS(a), PASS(b)
+#define TRSM_VOLUME ((double)*m * *n * ((double)*m + *n))
 #define TRSM_CALL                                                                                                      \
     .shape = {.trans_a = form_of_letter(trans),                                                                        \
               .m = *m,                                                                                                 \
@@ -98,16 +103,31 @@ void objects_arrived(size_t first)
     (void)first;
 }
 
+/* Reading the arguments of a call up to this m n k might show in its time, and no grid would offer it to the engines.
+ */
+enum { TINY = 256 * 256 * 256 };
+
 #define ENTRY(name, type, ROUTINE, hermitian)                                                                          \
     void name(ROUTINE##_PARAMETERS)                                                                                    \
     {                                                                                                                  \
         static own_symbol symbol = {#name, #name, (any_function)(name), NULL, NULL};                                   \
         OWN_LIST(listed, symbol);                                                                                      \
-        grid_product p = {#name, .own = own_routine_for(&symbol, __builtin_return_address(0))};                        \
+        const own_routine *own = own_routine_for(&symbol, __builtin_return_address(0));                                \
+        void (*const theirs)(ROUTINE##_PARAMETERS) = (void (*)(ROUTINE##_PARAMETERS))own->function;                    \
+        const int row = GRID_ROWS + (int)EVENER_ACCOUNT_OF(type, EVENER_##ROUTINE, hermitian, false);                  \
+        if (ROUTINE##_VOLUME <= TINY && !grid_takes_all()) {                                                           \
+            const int weight = account_small(row);                                                                     \
+            const double began = weight ? timings_now() : 0;                                                           \
+            theirs(ROUTINE##_ARGUMENTS);                                                                               \
+            if (weight)                                                                                                \
+                account_small_time(row, weight *(timings_now() - began));                                              \
+            return;                                                                                                    \
+        }                                                                                                              \
+        grid_product p = {#name, own, .row = row};                                                                     \
         if (offload(&p, (evener_call){ROUTINE##_CALL}, type, EVENER_##ROUTINE, hermitian))                             \
             return;                                                                                                    \
         const double began = timings_now();                                                                            \
-        ((void (*)(ROUTINE##_PARAMETERS))p.own->function)(ROUTINE##_ARGUMENTS);                                        \
+        theirs(ROUTINE##_ARGUMENTS);                                                                                   \
         grid_passed(&p, timings_now() - began);                                                                        \
     }
 

@@ -257,11 +257,13 @@ static void tell(const attempt *a, const char *reason)
             a->place.mine[0], a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
 }
 
-static int row_of(const grid_product *product)
+bool grid_takes_all(void)
 {
-    const evener_shape *s = &product->shape;
+    static int always = -1;
 
-    return GRID_ROWS + (int)EVENER_ACCOUNT_OF(s->type, s->routine, s->hermitian, false);
+    if (always < 0)
+        always = has_option("offload=always");
+    return always;
 }
 
 bool grid_offload(grid_product *product)
@@ -274,7 +276,7 @@ bool grid_offload(grid_product *product)
     program.Cblacs_gridinfo(a.context, &place->sizes[0], &place->sizes[1], &place->mine[0], &place->mine[1]);
     if (place->sizes[0] < 1)
         return false;
-    a.always = has_option("offload=always");
+    a.always = grid_takes_all();
     const double seconds = evener_guess_seconds(&product->shape, (double)place->sizes[0] * place->sizes[1]);
     if (!evener_repays(seconds, EVENER_AGREEING) && !a.always)
         return false;
@@ -288,7 +290,7 @@ bool grid_offload(grid_product *product)
     if (reason)
         evener_describe(&product->why, "%s", reason);
     else
-        account_large(row_of(product), took, handle->why_no_gpu, (timed > 0 ? timed : seconds / a.threads) - took);
+        account_large(product->row, took, handle->why_no_gpu, (timed > 0 ? timed : seconds / a.threads) - took);
     if (verbosity() > !is_first(&a))
         tell(&a, reason);
     for (int i = 0; i < 3; i++)
@@ -298,7 +300,7 @@ bool grid_offload(grid_product *product)
 
 void grid_passed(const grid_product *product, double seconds)
 {
-    const int row = row_of(product);
+    const int row = product->row;
 
     if (product->cores > 0) {
         timings_add(as_timed(product), seconds);

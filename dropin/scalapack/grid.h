@@ -10,6 +10,7 @@
 typedef struct {
     const char *name;
     const own_routine *own;
+    int row; /* of the account */
     evener_shape shape;
     submatrix matrices[3];
     const void *data[3];
@@ -17,6 +18,9 @@ typedef struct {
     int cores;
     evener_error why; /* it was not offloaded */
 } grid_product;
+
+/* Whether the options had offload=always at the first call. */
+bool grid_takes_all(void);
 
 /* Collective over the grid, for arguments that are the same and valid on all its processes, as far as that can be told
  * without the grid. They all give the same answer. If it is no, the program's ScaLAPACK takes over. */
