@@ -39,6 +39,11 @@ arrays_of() {
     arrays_of cupy
 }
 
+@test "solve, inv and cholesky, on the CPU and on the GPU" {
+    EVENER_OPTIONS=gpus=none python "$SOURCE/tests/python/test_linalg.py"
+    EVENER_OPTIONS=$ALWAYS python "$SOURCE/tests/python/test_linalg.py"
+}
+
 @test "models and partitioning" {
     python "$SOURCE/tests/python/test_models.py"
 }

@@ -8,28 +8,29 @@
 #include "engine/private.h"
 #include "runtime/cost.h"
 
-static bool would_use_int8(const evener_worker *gpu, evener_shape step, int64_t depth, bool pinned)
+/* Stepping is native, since the steps' roundings would count against int8's bound. So it gives way where int8 is
+ * forced, or where a step by itself in int8, with C staged both ways, beats the GPU's native rate. */
+static bool gives_way(const evener_worker *gpu, evener_shape step, int64_t depth)
 {
     evener_rates rates = gpu->rates;
     evener_tuning tuning;
 
     rates.arithmetic = gpu->device.arithmetic;
-    rates.staged = pinned && evener_device_pins(&gpu->device) ? 0 : rates.staged;
     step.k = depth;
     step.beta[0] = 1;
-    return rates.arithmetic && !evener_tune(&rates, &step, &tuning, &(evener_error){0}) && tuning.int8;
+    return rates.arithmetic && !evener_tune(&rates, &step, &tuning, &(evener_error){0}) && tuning.int8 &&
+           (rates.arithmetic == EVENER_INT8_ALWAYS || tuning.seconds * rates.product < evener_flops(&step));
 }
 
-/* NULL if there is none. Stepping is native, since the steps' roundings would count against int8's bound. So it gives
- * way where a step by itself would be in int8. */
-static evener_worker *choose_gpu(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned)
+/* NULL if there is none. */
+static evener_worker *choose_gpu(evener_engine *engine, const evener_shape *whole, int64_t deepest)
 {
     evener_engine_refresh_gpus(engine);
     evener_engine_find_models(engine, whole->type, &(evener_error){0});
 
     const evener_split split = evener_split_choose(engine, whole, EVENER_ALL_MATRICES, 0, engine->always, false);
     evener_worker *gpu = split.count == 1 ? split.workers[0] : NULL;
-    return gpu && evener_device_is_gpu(&gpu->device) && !would_use_int8(gpu, *whole, deepest, pinned) ? gpu : NULL;
+    return gpu && evener_device_is_gpu(&gpu->device) && !gives_way(gpu, *whole, deepest) ? gpu : NULL;
 }
 
 /* Puts the next step into the GPU's graph. */
@@ -100,13 +101,15 @@ double evener_stepping_predict(evener_engine *engine, const evener_shape *whole,
 
     step.k = evener_divide_up(whole->k, steps);
     evener_engine_lock(engine);
-    evener_stepping s = {.gpu = steps > 1 ? choose_gpu(engine, whole, deepest, true) : NULL};
+    evener_stepping s = {.gpu = steps > 1 ? choose_gpu(engine, whole, deepest) : NULL};
     if (s.gpu && isfinite(evener_worker_predict(s.gpu, whole)) &&
         isfinite(seconds = lay_out(&s, &s.gpu->predicted, step.k))) {
         seconds += (double)(steps - 1) * predict_step(s, step, step.k, false);
     } else {
         step.beta[0] = steps > 1 ? 1 : step.beta[0];
-        seconds = (double)steps * evener_split_choose(engine, &step, 0, 0, engine->always, true).seconds;
+        seconds = (double)steps * evener_split_choose(engine, &step, evener_reads_c(&step) ? 1U << EVENER_RESULT : 0, 0,
+                                                      engine->always, true)
+                                      .seconds;
     }
     evener_engine_unlock(engine);
     return seconds;
@@ -120,15 +123,14 @@ static void end(evener_stepping *s)
 }
 
 /* A GPU that fails here fails again in the caller's next call, which deals with it. */
-bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned,
-                           evener_stepping *s)
+bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, evener_stepping *s)
 {
     evener_error ignored;
 
     if (!evener_engine_may_use_gpus(engine, whole) || !evener_rounds_to_nearest())
         return false;
     evener_engine_lock(engine);
-    *s = (evener_stepping){engine, choose_gpu(engine, whole, deepest, pinned), .left = whole->k,
+    *s = (evener_stepping){engine, choose_gpu(engine, whole, deepest), .left = whole->k,
                            .reads_c = evener_reads_c(whole)};
     if (!s->gpu || evener_worker_prepare(s->gpu, whole, &ignored) ||
         !isfinite(lay_out(s, &s->gpu->prepared, deepest)) ||

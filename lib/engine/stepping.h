@@ -18,9 +18,8 @@ typedef struct {
 } evener_stepping;
 
 /* For the whole product, in two or more steps, none deeper than `deepest`. False unless one GPU alone is the fastest
- * way for it, has room for all of C, and would do such a step in native arithmetic. `pinned` tells that the
- * matrices are expected to be. */
-bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest, bool pinned,
+ * way for it, has room for all of C, and would not do better with a call in int8 for each step. */
+bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int64_t deepest,
                            evener_stepping *stepping);
 
 /* The seconds of a gemm with beta = 0 from pinned memory in such steps, or in a call for each where they cannot begin,

@@ -164,7 +164,7 @@ static void keep_c_on_gpu(call *c, const evener_tile *tile)
     whole.n = tile->block[EVENER_COLUMNS].size;
     whole.k = whole.ldb = tile->k.size;
     evener_stepping_begin(c->handle->engine, &whole, evener_tile_depth(c->handle, &c->distribution, tile),
-                          tile->sharers > 0, &c->stepping);
+                          &c->stepping);
 }
 
 /* A lost term is still added to C, before the second run makes it anew. */

@@ -125,7 +125,7 @@ static void steps_give_way_to_int8_only_if_they_would_use_it(void **state)
         const sample made = sample_of(whole, 1);
         const int64_t steps = i / 2 ? 2 : 32;
         evener_stepping stepping = {0};
-        assert_int_equal(evener_stepping_begin(engine, &whole, whole.k / steps, false, &stepping), i != 3);
+        assert_int_equal(evener_stepping_begin(engine, &whole, whole.k / steps, &stepping), i != 3);
         if (!stepping.engine)
             assert_ok(evener_engine_multiply(engine, &made.product, &error));
         for (int64_t step = 0; stepping.engine; step++) {
@@ -154,7 +154,7 @@ static void steps_keep_c_on_the_gpu_wherever_it_fails(void **state)
         redoing r = {0};
         evener_stepping stepping = {0};
 
-        assert_int_equal(evener_stepping_begin(engine, s, evener_divide_up(s->k, steps), false, &stepping),
+        assert_int_equal(evener_stepping_begin(engine, s, evener_divide_up(s->k, steps), &stepping),
                          evener_has_arithmetic(s));
         for (int64_t i = 0; stepping.engine; i++) {
             const evener_product step = evener_product_part(
