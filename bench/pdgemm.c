@@ -179,7 +179,7 @@ static gemm_routine *scalapacks_own(void)
     return own;
 }
 
-/* A race of short calls goes on for half a second. */
+/* A race of short calls goes on for a second. */
 static speeds measure(const wishes *w, int rows, int columns, int block)
 {
     gemm_routine *const own = w->races ? scalapacks_own() : NULL;
@@ -200,7 +200,7 @@ static speeds measure(const wishes *w, int rows, int columns, int block)
                         make(&g, 1, w->k, w->routine == GEMM ? w->n : 0, 0),
                         make(&g, 2, w->m, w->n, w->routine == POTRF ? w->m : 0)};
     const double first = timed(w, pdgemm_, x, w->k > WARM_UP_DEPTH && !w->whole_start ? WARM_UP_DEPTH : w->k);
-    for (; done < (size_t)w->repeats || (own && spent < 0.5 && done < MOST_REPEATS); done++) {
+    for (; done < (size_t)w->repeats || (own && spent < 1 && done < MOST_REPEATS); done++) {
         if (w->routine >= TRSM)
             fill(&x[2]);
         if (own)

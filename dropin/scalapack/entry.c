@@ -107,18 +107,17 @@ void objects_arrived(size_t first)
  */
 enum { TINY = 256 * 256 * 256 };
 
+#define PASS_ON(ROUTINE) ((void (*)(ROUTINE##_PARAMETERS))own->function)(ROUTINE##_ARGUMENTS)
+
+/* In two functions, so that a tiny call that nobody counts is spared the large frame. */
 #define ENTRY(name, type, ROUTINE, hermitian)                                                                          \
-    void name(ROUTINE##_PARAMETERS)                                                                                    \
+    __attribute__((noinline)) static void watched_##name(const own_routine *own, ROUTINE##_PARAMETERS)                 \
     {                                                                                                                  \
-        static own_symbol symbol = {#name, #name, (any_function)(name), NULL, NULL};                                   \
-        OWN_LIST(listed, symbol);                                                                                      \
-        const own_routine *own = own_routine_for(&symbol, __builtin_return_address(0));                                \
-        void (*const theirs)(ROUTINE##_PARAMETERS) = (void (*)(ROUTINE##_PARAMETERS))own->function;                    \
         const int row = GRID_ROWS + (int)EVENER_ACCOUNT_OF(type, EVENER_##ROUTINE, hermitian, false);                  \
-        if (ROUTINE##_VOLUME <= TINY && !grid_takes_all()) {                                                           \
+        if (!grid_takes_all() && ROUTINE##_VOLUME <= TINY) {                                                           \
             const int weight = account_small(row);                                                                     \
             const double began = weight ? timings_now() : 0;                                                           \
-            theirs(ROUTINE##_ARGUMENTS);                                                                               \
+            PASS_ON(ROUTINE);                                                                                          \
             if (weight)                                                                                                \
                 account_small_time(row, weight *(timings_now() - began));                                              \
             return;                                                                                                    \
@@ -127,8 +126,19 @@ enum { TINY = 256 * 256 * 256 };
         if (offload(&p, (evener_call){ROUTINE##_CALL}, type, EVENER_##ROUTINE, hermitian))                             \
             return;                                                                                                    \
         const double began = timings_now();                                                                            \
-        theirs(ROUTINE##_ARGUMENTS);                                                                                   \
+        PASS_ON(ROUTINE);                                                                                              \
         grid_passed(&p, timings_now() - began);                                                                        \
+    }                                                                                                                  \
+                                                                                                                       \
+    void name(ROUTINE##_PARAMETERS)                                                                                    \
+    {                                                                                                                  \
+        static own_symbol symbol = {#name, #name, (any_function)(name), NULL, NULL};                                   \
+        OWN_LIST(listed, symbol);                                                                                      \
+        const own_routine *own = own_routine_for(&symbol, __builtin_return_address(0));                                \
+        if (grid_always == 0 && !account && ROUTINE##_VOLUME <= TINY)                                                  \
+            PASS_ON(ROUTINE);                                                                                          \
+        else                                                                                                           \
+            watched_##name(own, ROUTINE##_ARGUMENTS);                                                                  \
     }
 
 #define IN_ALL_TYPES(routine, ROUTINE)                                                                                 \

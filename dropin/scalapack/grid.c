@@ -43,6 +43,7 @@ static struct {
 static evener_distributed *handle;
 static double seconds_offered;
 static bool broken;
+int grid_always = -1;
 
 #define FIND(table, where, name) ((table).name = (__typeof__((table).name))function_at(where(library, #name)))
 
@@ -255,15 +256,6 @@ static void tell(const attempt *a, const char *reason)
     dprintf(STDERR_FILENO, "evener: %s%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " grid=%dx%d at=%d,%d: %s%s\n",
             rank_words().text, a->product->name, s->m, s->n, s->k, a->place.sizes[0], a->place.sizes[1],
             a->place.mine[0], a->place.mine[1], reason ? "own ScaLAPACK: " : times, reason ? reason : "");
-}
-
-bool grid_takes_all(void)
-{
-    static int always = -1;
-
-    if (always < 0)
-        always = has_option("offload=always");
-    return always;
 }
 
 bool grid_offload(grid_product *product)

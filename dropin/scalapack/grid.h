@@ -5,6 +5,7 @@
 #include <evener/backend.h>
 
 #include "../common/own.h"
+#include "../common/setting.h"
 #include "descriptor.h"
 
 typedef struct {
@@ -19,8 +20,15 @@ typedef struct {
     evener_error why; /* it was not offloaded */
 } grid_product;
 
-/* Whether the options had offload=always at the first call. */
-bool grid_takes_all(void);
+/* Whether the options had offload=always at the first call; -1 before that. */
+extern int grid_always __attribute__((visibility("hidden")));
+
+static inline bool grid_takes_all(void)
+{
+    if (grid_always < 0)
+        grid_always = has_option("offload=always");
+    return grid_always;
+}
 
 /* Collective over the grid, for arguments that are the same and valid on all its processes, as far as that can be told
  * without the grid. They all give the same answer. If it is no, the program's ScaLAPACK takes over. */

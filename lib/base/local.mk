@@ -1,6 +1,6 @@
 lib_libevener_la_SOURCES += lib/base/array.c lib/base/array.h lib/base/range.h lib/base/clock.c lib/base/clock.h lib/base/facts.c \
 	lib/base/file.c lib/base/file.h lib/base/lines.c lib/base/lines.h lib/base/number.c lib/base/number.h \
-	lib/base/options.c lib/base/options.h lib/base/parallel.c lib/base/parallel.h lib/base/plugin.c \
+	lib/base/options.c lib/base/options.h lib/base/parallel.c lib/base/parallel.h lib/base/past_cache.h lib/base/plugin.c \
 	lib/base/plugin.h lib/base/shared.c lib/base/shared.h lib/base/table.c lib/base/table.h lib/base/words.c \
 	lib/base/words.h lib/base/hash.c lib/base/hash.h lib/base/thread.h
 lib_libevener_la_SOURCES += lib/base/statistics.c lib/base/statistics.h

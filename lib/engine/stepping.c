@@ -10,7 +10,7 @@
 
 /* Stepping is native, since the steps' roundings would count against int8's bound. So it gives way where int8 is
  * forced, or where a step by itself in int8, with C staged both ways, beats the GPU's native rate. */
-static bool gives_way(const evener_worker *gpu, evener_shape step, int64_t depth)
+static bool gives_way(const evener_engine *engine, const evener_worker *gpu, evener_shape step, int64_t depth)
 {
     evener_rates rates = gpu->rates;
     evener_tuning tuning;
@@ -18,8 +18,10 @@ static bool gives_way(const evener_worker *gpu, evener_shape step, int64_t depth
     rates.arithmetic = gpu->device.arithmetic;
     step.k = depth;
     step.beta[0] = 1;
-    return rates.arithmetic && !evener_tune(&rates, &step, &tuning, &(evener_error){0}) && tuning.int8 &&
-           (rates.arithmetic == EVENER_INT8_ALWAYS || tuning.seconds * rates.product < evener_flops(&step));
+
+    const double most = rates.arithmetic == EVENER_INT8_ALWAYS ? INFINITY : evener_flops(&step) / rates.product;
+    return rates.arithmetic && evener_staging_seconds(engine, &step, rates.staged) < most &&
+           !evener_tune(&rates, &step, &tuning, &(evener_error){0}) && tuning.int8 && tuning.seconds < most;
 }
 
 /* NULL if there is none. */
@@ -30,7 +32,7 @@ static evener_worker *choose_gpu(evener_engine *engine, const evener_shape *whol
 
     const evener_split split = evener_split_choose(engine, whole, EVENER_ALL_MATRICES, 0, engine->always, false);
     evener_worker *gpu = split.count == 1 ? split.workers[0] : NULL;
-    return gpu && evener_device_is_gpu(&gpu->device) && !gives_way(gpu, *whole, deepest) ? gpu : NULL;
+    return gpu && evener_device_is_gpu(&gpu->device) && !gives_way(engine, gpu, *whole, deepest) ? gpu : NULL;
 }
 
 /* Puts the next step into the GPU's graph. */

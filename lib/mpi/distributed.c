@@ -93,8 +93,7 @@ static evener_status plan(call *c, evener_error *error)
     for (size_t i = 0; !status && i < c->work.count; c->summa.steps += tiles[i++].panels.count) {
         tiles[i].index = i;
         tiles[i].first_step = c->summa.steps;
-        status =
-            evener_tile_plan(h, distribution, &tiles[i], c->work.kept >= EVENER_KEEPS_A || tiles[i].sharers, error);
+        status = evener_tile_plan(h, distribution, &tiles[i], c->work.kept >= EVENER_KEEPS_A, error);
     }
     if (!status && (status = evener_arena_reserve(&h->arena, evener_rings_bytes(h->rings), error)))
         evener_describe(error, "%s; lower the suboption buffers", error->message);

@@ -75,15 +75,46 @@ evener_status evener_panels_by_owners(const evener_matrix_distribution *distribu
     return status;
 }
 
-evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t first, int64_t deepest,
+evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t deepest,
                                      evener_panels *panels, evener_error *error)
 {
-    const evener_status status = make_room(pool, k->count, k->size / deepest + 1, panels, error);
+    const evener_status status = make_room(pool, k->count, k->size / deepest, panels, error);
 
-    for (evener_range panel = {0, 0}; !status && (panel.first += panel.count) < k->size;) {
-        panel.count = panel.first == 0 && first > 0 ? first : evener_panel_depth(k->size - panel.first, deepest);
-        evener_index_set_select(k, panel, add_panel(panels));
-    }
+    for (int64_t i = 0; !status && i < evener_divide_up(k->size, deepest); i++)
+        evener_index_set_select(k, evener_panel_at(k->size, deepest, i), add_panel(panels));
     find_longest(panels);
+    return status;
+}
+
+/* Adds what the group has of the range, which follows the last one, and drops the segments that end in it. */
+static void take_from(evener_segment_group *rest, evener_range k, evener_index_set *panel)
+{
+    for (; rest->size > 0; rest->size -= rest->first++->k.count) {
+        const evener_range common = evener_range_common(rest->first->k, k);
+        if (common.count > 0)
+            evener_index_set_append(panel, common);
+        if (evener_range_end(rest->first->k) > evener_range_end(k))
+            return;
+    }
+}
+
+evener_status evener_panels_from_all(const evener_matrix_distribution *distribution, const evener_index_set block[2],
+                                     int64_t first, int64_t deepest, evener_panels *panels, evener_error *error)
+{
+    const evener_index_set k = evener_whole_side(distribution, EVENER_K);
+    evener_segments s;
+    const evener_status status = evener_segments_find(distribution, block, &k, -1, &s)
+                                     ? make_room(distribution->pool, s.count, k.size / deepest + 1, panels, error)
+                                     : evener_no_memory(error);
+
+    for (evener_range next = {0, 0}; !status && (next.first += next.count) < k.size;) {
+        evener_index_set *panel = add_panel(panels);
+        next.count = next.first == 0 && first > 0 ? first : evener_panel_depth(k.size - next.first, deepest);
+        for (size_t i = 0; i < s.group_count; i++)
+            take_from(&s.groups[i], next, panel);
+    }
+    if (!status)
+        find_longest(panels);
+    evener_segments_free(&s);
     return status;
 }

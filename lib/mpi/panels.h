@@ -20,9 +20,13 @@ evener_status evener_panels_by_owners(const evener_matrix_distribution *distribu
                                       const evener_index_set *k, int64_t deepest, evener_panels *panels,
                                       evener_error *error);
 
-/* Simply one after the other, so that a rank's own indices stay a rectangle of its array. The first has the depth
- * `first`, unless that is 0. */
-evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t first, int64_t deepest,
+/* Simply one after the other, so that a rank's own indices stay a rectangle of its array. */
+evener_status evener_panels_in_order(evener_pool *pool, const evener_index_set *k, int64_t deepest,
                                      evener_panels *panels, evener_error *error);
+
+/* All of k, one range after the other, so that on a grid all owners copy for every panel. Within one, the indices with
+ * the same owners lie together. The first has the depth `first`, unless that is 0. */
+evener_status evener_panels_from_all(const evener_matrix_distribution *distribution, const evener_index_set block[2],
+                                     int64_t first, int64_t deepest, evener_panels *panels, evener_error *error);
 
 #endif

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "base/past_cache.h"
 
-/* Less is not worth starting a thread for. */
-enum { THREAD_BYTES = 1 << 20 };
+/* Less than the first is not worth starting a thread for, and a piece of more than the second will have left the cache
+ * before it is used. */
+enum { THREAD_BYTES = 1 << 20, CACHED_BYTES = 16 << 20 };
 
 static bool follows(const evener_index_run *before, const evener_index_run *next, evener_piece_place side)
 {
@@ -84,6 +86,7 @@ typedef struct {
     evener_array to, from;
     const evener_addition *addition;
     int threads;
+    bool past_cache;
 } copier;
 
 static evener_range numbers_in(const evener_index_run *run, evener_range range)
@@ -91,10 +94,12 @@ static evener_range numbers_in(const evener_index_run *run, evener_range range)
     return evener_range_common((evener_range){run->at[EVENER_PACKED], run->count}, range);
 }
 
-static void copy_run(const evener_addition *addition, void *to, const void *from, int64_t bytes)
+static void copy_run(const copier *c, void *to, const void *from, int64_t bytes)
 {
-    if (addition)
-        evener_add_entries(addition->type, to, from, bytes);
+    if (c->addition)
+        evener_add_entries(c->addition->type, to, from, bytes);
+    else if (c->past_cache)
+        evener_copy_past_cache(to, from, (size_t)bytes);
     else
         memcpy(to, from, (size_t)bytes);
 }
@@ -114,7 +119,7 @@ static void copy_column(const copier *c, const evener_index_run *column, int64_t
             i = evener_range_common(
                 i, (evener_range){written->first - row->at[EVENER_AT_OWNER] + row->at[EVENER_PACKED], written->count});
         if (i.count > 0)
-            copy_run(c->addition, to + size * place_of(row, i.first, c->to.side, part.rows.first),
+            copy_run(c, to + size * place_of(row, i.first, c->to.side, part.rows.first),
                      from + size * place_of(row, i.first, c->from.side, part.rows.first), size * i.count);
     }
 }
@@ -130,13 +135,20 @@ static void copy_slice(void *context, int index)
         for (int64_t j = mine.first; j < evener_range_end(mine); j++)
             copy_column(c, column, j);
     }
+    evener_finish_copies();
 }
 
 void evener_piece_copy(const evener_piece *piece, evener_block part, evener_array to, evener_array from,
                        const evener_addition *addition, int threads, const cpu_set_t *cpus)
 {
     const int64_t bytes = evener_block_area(part) * piece->element;
-    copier c = {piece, part, to, from, addition, (int)evener_min(threads, bytes / THREAD_BYTES + 1)};
+    copier c = {piece,
+                part,
+                to,
+                from,
+                addition,
+                (int)evener_min(threads, bytes / THREAD_BYTES + 1),
+                to.side != EVENER_PACKED && evener_piece_bytes(piece) > CACHED_BYTES};
 
     evener_parallel_on(cpus, c.threads, copy_slice, &c);
 }

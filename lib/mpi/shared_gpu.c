@@ -34,7 +34,7 @@ static evener_status find_drivers(const evener_planning *p, int **drivers, evene
 }
 
 /* The two have no index in common. False when out of memory. */
-static bool unite(evener_pool *pool, evener_index_set *set, const evener_index_set *more)
+static bool unite(evener_pool *pool, evener_index_set *set, const evener_index_set *more, bool sorted)
 {
     const size_t count = set->count + more->count;
     evener_index_set both = {count, evener_take(pool, count, evener_range), set->size + more->size};
@@ -43,7 +43,8 @@ static bool unite(evener_pool *pool, evener_index_set *set, const evener_index_s
         return false;
     memcpy(both.ranges, set->ranges, set->count * sizeof *both.ranges);
     memcpy(both.ranges + set->count, more->ranges, more->count * sizeof *both.ranges);
-    evener_index_set_sort(&both);
+    if (sorted)
+        evener_index_set_sort(&both);
     *set = (evener_index_set){.ranges = both.ranges};
     for (size_t i = 0; i < count; i++)
         evener_index_set_append(set, both.ranges[i]);
@@ -51,15 +52,18 @@ static bool unite(evener_pool *pool, evener_index_set *set, const evener_index_s
 }
 
 /* Joins, along one axis, the tiles that are equal along the other. On a grid, both axes in turn make one tile of whole
- * rows or columns of ranks. False when out of memory. */
-static bool join(evener_pool *pool, int axis, evener_tile tiles[], size_t *count)
+ * rows or columns of ranks. Each rank's rows stay together, as long runs are copied faster, unless a triangle needs
+ * them in order. False when out of memory. */
+static bool join(const evener_matrix_distribution *distribution, int axis, evener_tile tiles[], size_t *count)
 {
+    const bool sorted = axis == EVENER_COLUMNS || evener_writes_triangle(&distribution->shape);
+
     for (size_t i = 0; i < *count; i++)
         for (size_t j = *count - 1; j > i; j--) {
             const evener_index_set *own = &tiles[i].block[!axis], *other = &tiles[j].block[!axis];
             if (own->size != other->size || evener_index_sets_common(own, other) < own->size)
                 continue;
-            if (!unite(pool, &tiles[i].block[axis], &tiles[j].block[axis]))
+            if (!unite(distribution->pool, &tiles[i].block[axis], &tiles[j].block[axis], sorted))
                 return false;
             tiles[j] = tiles[--*count];
         }
@@ -97,8 +101,7 @@ static evener_status drive(const evener_planning *p, int sharers, evener_workloa
                                            evener_whole_side(distribution, EVENER_K),
                                            .sharers = sharers};
     }
-    if (!tiles || !join(distribution->pool, EVENER_COLUMNS, tiles, &count) ||
-        !join(distribution->pool, EVENER_ROWS, tiles, &count))
+    if (!tiles || !join(distribution, EVENER_COLUMNS, tiles, &count) || !join(distribution, EVENER_ROWS, tiles, &count))
         return evener_no_memory(error);
     for (const evener_tile *tile = tiles; !status && tile < tiles + count; tile++) {
         const int longer =

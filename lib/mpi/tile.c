@@ -112,11 +112,12 @@ evener_status evener_tile_plan(evener_distributed *h, const evener_matrix_distri
                                bool in_order, evener_error *error)
 {
     const int64_t depth = evener_tile_depth(h, distribution, tile);
+    evener_panels *panels = &tile->panels;
     const evener_status status =
-        evener_is_trsm(distribution) ? evener_solve_panels(distribution, depth, &tile->panels, error)
-        : in_order
-            ? evener_panels_in_order(distribution->pool, &tile->k, tile->first_depth, depth, &tile->panels, error)
-            : evener_panels_by_owners(distribution, tile->block, &tile->k, depth, &tile->panels, error);
+        evener_is_trsm(distribution) ? evener_solve_panels(distribution, depth, panels, error)
+        : tile->sharers ? evener_panels_from_all(distribution, tile->block, tile->first_depth, depth, panels, error)
+        : in_order      ? evener_panels_in_order(distribution->pool, &tile->k, depth, panels, error)
+                        : evener_panels_by_owners(distribution, tile->block, &tile->k, depth, panels, error);
 
     if (status)
         return status;

@@ -5,40 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/past_cache.h"
 #include "base/range.h"
 #include "base/shared.h"
 
 enum { PIECE = 1 << 17, SMALLEST_PAGE = 4096 }; /* bytes */
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-
-/* Writes past the cache, and so without first reading what it replaces. One core keeps more reads under way if it works
- * on several pages at once and prefetches: on a Xeon that gives twice memcpy's rate. */
-static void copy_past_cache(char *to, const char *from, size_t bytes)
-{
-    enum { LINE = 64, AHEAD = 1024, WAYS = 4 };
-    const size_t head = bytes < 256 ? bytes : -(uintptr_t)to % LINE,
-                 ways = bytes < (size_t)WAYS * SMALLEST_PAGE ? 1 : WAYS;
-    const size_t way = (bytes - head) / LINE / ways * LINE, end = head + ways * way;
-
-    memcpy(to, from, head);
-    for (size_t first = head; first < head + way; first += LINE)
-        for (size_t at = first; at < end; at += way) {
-            __m128i line[LINE / 16];
-            __builtin_prefetch(from + at + AHEAD, 0, 2);
-            memcpy(line, from + at, LINE);
-            _mm_stream_si128((__m128i *)(to + at), line[0]);
-            _mm_stream_si128((__m128i *)(to + at) + 1, line[1]);
-            _mm_stream_si128((__m128i *)(to + at) + 2, line[2]);
-            _mm_stream_si128((__m128i *)(to + at) + 3, line[3]);
-        }
-    memcpy(to + end, from + end, bytes - end);
-    _mm_sfence();
-}
-#else
-#define copy_past_cache memcpy
-#endif
 
 static int64_t columns_of_a_piece(const evener_host_job *job)
 {
@@ -57,8 +28,9 @@ static void copy_piece(const evener_host_job *job, int64_t piece)
         if (job->through_cache)
             memcpy(column, source, (size_t)(rows.count * size));
         else
-            copy_past_cache(column, source, (size_t)(rows.count * size));
+            evener_copy_past_cache(column, source, (size_t)(rows.count * size));
     }
+    evener_finish_copies();
 }
 
 static int64_t offset_in_huge_page(const evener_view *view)

@@ -19,9 +19,11 @@ static int64_t count_common(const evener_index_set *a, const evener_index_set *b
 {
     int64_t count = 0;
 
-    for (size_t i = 0, j = 0; i < a->count && j < b->count && count < enough;) {
-        count += evener_range_common(a->ranges[i], b->ranges[j]).count;
-        ++*(evener_range_end(a->ranges[i]) < evener_range_end(b->ranges[j]) ? &i : &j);
+    for (size_t i = 0, j = 0; i < a->count && count < enough; i++) {
+        while (j > 0 && evener_range_end(b->ranges[j - 1]) > a->ranges[i].first)
+            j--;
+        for (; j < b->count && b->ranges[j].first < evener_range_end(a->ranges[i]) && count < enough; j++)
+            count += evener_range_common(a->ranges[i], b->ranges[j]).count;
     }
     return count;
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 /* Adds a range, unless it is empty, at the end of a list that has room for it. */
 void evener_index_set_append(evener_index_set *list, evener_range range);
+/* Here and in evener_index_sets_common, the ranges of `a` need not rise. */
 bool evener_index_sets_meet(const evener_index_set *a, const evener_index_set *b);
 /* Where a row or column lies once the gaps are closed; -1 if it is in a gap. */
 int64_t evener_index_set_position(const evener_index_set *set, int64_t index);
