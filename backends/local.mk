@@ -58,7 +58,7 @@ endif
 if HAVE_CUDA
 plugin_LTLIBRARIES += backends/backend_cuda.la
 backends_backend_cuda_la_SOURCES = backends/cuda/blas.c backends/cuda/card.h backends/cuda/context.c backends/cuda/context.h \
-	backends/cuda/cuda.c backends/cuda/solver.c backends/cuda/streams.c $(INT8_SOURCES)
+	backends/cuda/cuda.c backends/cuda/nan.c backends/cuda/solver.c backends/cuda/streams.c $(INT8_SOURCES)
 backends_backend_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CFLAGS)
 backends_backend_cuda_la_LDFLAGS = $(MODULE) $(CUDA_RPATH)
 backends_backend_cuda_la_LIBADD = $(CUDA_LIBS) -ldl -lm

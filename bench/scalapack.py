@@ -63,14 +63,17 @@ def pdgemm_16384() -> Figures:
 
 
 @group(
-    45,
+    60,
     resident=Row("n = 32768, over resident cuBLAS", 0.8),
     default=Row("The same in the default arithmetic"),
+    turns=Row("The first, over itself with `keep=c`"),
 )
 def pdgemm_32768() -> Figures:
     resident = race("-r 1", 32768, 32768, 32768, "resident")["resident"]
-    yield ratio("resident", on_the_gpu(sides(32768), 3), resident)
+    ours = on_the_gpu(sides(32768), 3)
+    yield ratio("resident", ours, resident)
     yield ratio("default", on_the_gpu(sides(32768), 3, ""), resident)
+    yield ratio("turns", ours, on_the_gpu(sides(32768), 3, f"{NATIVE},keep=c"))
 
 
 @group(50, **{name: Row(f"`pd{name}` at n = 12288, over ScaLAPACK likewise") for name in ("syrk", "trsm", "potrf")})
@@ -90,20 +93,20 @@ RACED = [(n, n, n) for n in (8192, 4096, 2048, 1024, 256, 32)] + [
 ]
 
 
-def against_own(ranks: int, options: str) -> Figures:
-    flags = f"--race --whole-start --repeat 5 {' '.join(sides(*shape) for shape in RACED)}"
+def against_own(ranks: int, options: str, repeats: int) -> Figures:
+    flags = f"--race --whole-start --repeat {repeats} {' '.join(sides(*shape) for shape in RACED)}"
     ratios = [run["gflops"] / run["own_gflops"] for run in runs_in(pblas(ranks, flags, options)[1])]
     yield "scalapack", ratios, ", ".join(f"{each:.2f}" for each in ratios)
 
 
 @group(75, scalapack=Row("`pdgemm` of nine shapes on 16 equal CPU ranks, over ScaLAPACK", 0.97))
 def pdgemm_equal() -> Figures:
-    return against_own(16, "gpus=none")
+    return against_own(16, "gpus=none", 5)
 
 
-@group(35, scalapack=Row("The same on 4 ranks that share the GPU, with the default settings", 0.97))
+@group(50, scalapack=Row("The same on 4 ranks that share the GPU, with the default settings", 0.97))
 def pdgemm_shapes() -> Figures:
-    return against_own(4, "")
+    return against_own(4, "", 3)
 
 
 def sum_of_speeds() -> float:

@@ -81,6 +81,10 @@ evener_status cuda_prepare_lapack(void *device, const evener_operation *operatio
 
 /* Enqueues one of LAPACK's operations. */
 evener_status cuda_lapack(const card *gpu, const evener_operation *operation, evener_error *error);
+/* Enqueued before and after cuSOLVER's LU of a panel. They take the first so many bytes of its scratch. */
+int64_t cuda_nan_scratch(const evener_operation *lu);
+evener_status cuda_find_nan(const card *gpu, const evener_operation *lu, evener_error *error);
+evener_status cuda_restore_nan(const card *gpu, const evener_operation *lu, evener_error *error);
 /* Gives EVENER_COMPUTE_TOO priority for a run in which it factorises, and takes that away for any other. */
 evener_status cuda_set_priority(card *gpu, const evener_operation operations[], size_t count, evener_error *error);
 /* The first is for a context that still exists. */

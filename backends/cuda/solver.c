@@ -173,7 +173,7 @@ evener_status cuda_prepare_lapack(void *device, const evener_operation *operatio
     struct cuda_solver *s = gpu->solver;
     if (scratch_for(s, operation, &bytes, &host_bytes))
         return evener_fail(error, EVENER_NO_ROOM, "the matrix is too large for cuSOLVER");
-    *scratch = (int64_t)bytes;
+    *scratch = (int64_t)bytes + (operation->opcode == EVENER_LU ? cuda_nan_scratch(operation) : 0);
     if (host_bytes > s->host_bytes) {
         free(s->host_work);
         s->host_bytes = (s->host_work = malloc(host_bytes)) ? host_bytes : 0;
@@ -223,7 +223,8 @@ static int factorise(const card *gpu, const evener_operation *operation)
     void *info = address_of(gpu, notes) + n * evener_element_bytes(notes->type);
 
     if (operation->opcode == EVENER_LU)
-        return s->typed[a->type].getrf(handle, m, n, block, lda, work, address_of(gpu, notes), info);
+        return s->typed[a->type].getrf(handle, m, n, block, lda, (char *)work + cuda_nan_scratch(operation),
+                                       address_of(gpu, notes), info);
     if (operation->opcode == EVENER_CHOLESKY)
         return s->typed[a->type].potrf(handle, fill_mode(operation), n, block, lda, work,
                                        (int)(bytes / evener_element_bytes(a->type)), info);
@@ -238,6 +239,11 @@ evener_status cuda_lapack(const card *gpu, const evener_operation *operation, ev
         return check(identity(gpu, operation), "to set memory", error);
     if (!gpu->solver)
         return evener_fail(error, EVENER_NO_ROOM, "the program has reset the GPU");
-    return check_solver((operation->opcode == EVENER_SWAP_ROWS ? swap_rows : factorise)(gpu, operation), "to factorise",
-                        error);
+
+    const bool lu = operation->opcode == EVENER_LU;
+    evener_status status = lu ? cuda_find_nan(gpu, operation, error) : EVENER_OK;
+    if (!status)
+        status = check_solver((operation->opcode == EVENER_SWAP_ROWS ? swap_rows : factorise)(gpu, operation),
+                              "to factorise", error);
+    return lu && !status ? cuda_restore_nan(gpu, operation, error) : status;
 }

@@ -131,7 +131,7 @@ typedef enum {
     /* The rest are for LAPACK, and work in place on the first view. The second is a column of int32 of which the last
      * gets LAPACK's info, and the third is scratch. */
     EVENER_CHOLESKY,  /* potrf on the triangle `uplo` */
-    EVENER_LU,        /* getrf on a panel that is not wide; the pivots come before info */
+    EVENER_LU,        /* getrf on a panel that is not wide; the pivots come before info; a NaN must not vanish */
     EVENER_EIGEN,     /* syevd or heevd; the second view has the real type, and the eigenvalues before info */
     EVENER_SWAP_ROWS, /* laswp; the second view is only pivots */
     EVENER_IDENTITY   /* makes a square the identity */

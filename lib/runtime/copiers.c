@@ -99,26 +99,6 @@ bool evener_copiers_spawn(const evener_copiers *pool, pthread_t *thread, void *(
     return evener_thread_start(thread, pool->cpus, run, context) == 0;
 }
 
-/* The scheduler may leave two threads that yield on one core, and of a few that costs much: on a virtual Xeon, four
- * gave a product 25 TFLOP/s loose and 34 bound. Only where the cores are all theirs; the caller keeps the one that it
- * is on. */
-static void bind_few_helpers(const evener_copiers *pool)
-{
-    int cpu = sched_getcpu();
-
-    if (!pool->cpus || pool->helpers >= FEW_THREADS || CPU_COUNT(pool->cpus) != pool->helpers + 1)
-        return;
-    for (int i = 0; i < pool->helpers; i++) {
-        cpu_set_t own;
-        do
-            cpu = (cpu + 1) % CPU_SETSIZE;
-        while (!CPU_ISSET((size_t)cpu, pool->cpus));
-        CPU_ZERO(&own);
-        CPU_SET((size_t)cpu, &own);
-        pthread_setaffinity_np(pool->threads[i], sizeof own, &own);
-    }
-}
-
 evener_copiers *evener_copiers_start(int threads, const cpu_set_t *cpus)
 {
     evener_copiers *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
@@ -130,7 +110,6 @@ evener_copiers *evener_copiers_start(int threads, const cpu_set_t *cpus)
     pool->cpus = cpus;
     while (pool->helpers < threads - 1 && evener_copiers_spawn(pool, &pool->threads[pool->helpers], help, pool))
         pool->helpers++;
-    bind_few_helpers(pool);
     return pool;
 }
 

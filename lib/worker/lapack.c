@@ -193,12 +193,15 @@ static evener_status deliver_b(const attempt *a, evener_delivered *got)
     return status;
 }
 
-/* Some vectors and some of A would be of no use to anybody, so the vectors gather in the spare columns. */
+/* Some vectors and some of A would be of no use to anybody, so the vectors gather in the spare columns. A NaN is
+ * left to the CPU, as cuSOLVER promises nothing for it. */
 static evener_status deliver_eigen(const attempt *a)
 {
     const evener_lapack_call *call = a->call;
-    const evener_status status = run_graph(a, evener_emit_for_a, EVENER_DELIVERED_A, &(int64_t){0});
 
+    if (!isfinite(evener_largest_part(a->threads, evener_triangle_of(evener_matrix_a(call), call->uplo))))
+        return evener_fail(a->error, EVENER_NUMERICAL, "the matrix has a NaN or an infinity");
+    const evener_status status = run_graph(a, evener_emit_for_a, EVENER_DELIVERED_A, &(int64_t){0});
     if (status || note(a, 0, call->n) != 0)
         return status ? status : evener_fail(a->error, EVENER_NUMERICAL, "the eigenvalues did not converge");
     memcpy(call->values, a->notes.buffer.host, (size_t)(call->n * evener_element_bytes(a->notes.type)));

@@ -609,6 +609,37 @@ static void a_singular_lu_is_carried_through_and_nan_is_not_singular(void **stat
     on_each_kind_of_engine(check_singular);
 }
 
+/* Or an infinity as the first pivot, which only makes the first unknown 0. */
+static void check_one_nan(evener_engine *engine)
+{
+    for (unsigned seed = 0, random = 1; seed < 48; seed++) {
+        const int64_t n = pick(&random, 2, seed % 3 ? 40 : 300), i = pick(&random, 0, n - 1), j = pick(&random, 0, i);
+        const bool infinite = seed < 2, cholesky = seed >= 40;
+        const evener_lapack_routine routine = cholesky ? EVENER_POSV : EVENER_GESV;
+        const trial t = trial_of(
+            EVENER_COLUMN_MAJOR,
+            (evener_lapack_call){routine, (evener_type)(seed % 4), EVENER_LOWER, .m = n, .n = n, .nrhs = 1}, seed);
+        const bool above = !cholesky && seed / 4 % 2;
+        double complex diagonal = 0;
+        int64_t info;
+
+        set_given(&t, infinite ? 0 : above ? j : i, infinite ? 0 : above ? i : j, infinite ? INFINITY : NAN);
+        assert_int_equal(call_lapack(engine, t.order, routine, &t.call, &info, NULL),
+                         cholesky ? EVENER_NUMERICAL : EVENER_OK);
+        for (int64_t l = 0; l < n; l++)
+            diagonal += at(&t.a, l, l);
+        if (cholesky ? info != i + 1 : isnan(cabs(at(&t.b, 0, 0))) == infinite || isnan(cabs(diagonal)) == infinite)
+            fail_msg("seed %u", seed);
+        free_trial(&t);
+    }
+}
+
+static void one_nan_reaches_the_pivots_and_the_solution(void **state)
+{
+    (void)state;
+    on_each_kind_of_engine(check_one_nan);
+}
+
 static void square_matrices_by_rows_are_not_copied(void **state)
 {
     for (unsigned seed = 0; seed < 4 * EVENER_SYEVD; seed++) {
@@ -706,6 +737,7 @@ int main(void)
                                        cmocka_unit_test(without_its_solver_a_gpu_still_does_the_updates),
                                        cmocka_unit_test(several_gpus_share_the_updates_by_their_speeds),
                                        cmocka_unit_test(cholesky_names_the_first_bad_or_nan_pivot),
+                                       cmocka_unit_test(one_nan_reaches_the_pivots_and_the_solution),
                                        cmocka_unit_test(a_singular_lu_is_carried_through_and_nan_is_not_singular),
                                        cmocka_unit_test(square_matrices_by_rows_are_not_copied),
                                        cmocka_unit_test(leading_dimensions_past_an_int),
