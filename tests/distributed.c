@@ -464,6 +464,9 @@ static void offloads_need_a_gain(void **state)
     assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts,
                                          (evener_host_scalapack){1, me ? 1e9 : 50}, false, &done, &error));
     assert_true(!done && strstr(error.message, "against ScaLAPACK's 50 s"));
+    assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts,
+                                         (evener_host_scalapack){1, me ? 1e-5 : 50}, false, &done, &error));
+    assert_true(!done && strstr(error.message, "against ScaLAPACK's 50 s"));
     handle->predict = tiny_time;
     assert_ok(evener_distributed_offload(handle, MPI_COMM_WORLD, &shape, parts, (evener_host_scalapack){1, 50}, false,
                                          &done, &error));

@@ -159,6 +159,16 @@ only_ours() {
     counts 12 "offloaded"
 }
 
+@test "one rank multiplies for all that share its GPU, and tells them whether that did the work" {
+    [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
+    EVENER_OPTIONS=$ALWAYS,gpus=0,keep=gpu EVENER_VERBOSE=2 run -0 mpi -np 4 "$PROGRAM" 2x2 ones:200:8
+    counts 1 "at=0,0: offloaded: keep=gpu entries=40000 "
+    counts 3 "offloaded: keep=gpu entries=0 "
+    EVENER_OPTIONS=offload=always,backend=simulated,gpus=0,keep=gpu EVENER_SIMULATED_FAULT=6 EVENER_VERBOSE=2 \
+        run -0 mpi -np 4 "$PROGRAM" 2x2 ones:200:8
+    counts 3 "on the CPU: the rank that worked for this one did not use their GPU"
+}
+
 @test "on a square grid, block-cyclic panels are deep and travel unpacked, or through shared memory" {
     [[ -x $PROGRAM ]] || skip "needs ScaLAPACK"
     bytes=$((2 * 400 * 400 * 8))

@@ -88,7 +88,7 @@ static const char *load(void)
 }
 
 typedef struct {
-    const grid_product *product;
+    grid_product *product;
     int context, threads;
     any_comm comm; /* 0 if BLACS does not give it */
     bool always;
@@ -138,6 +138,7 @@ static bool make_parts(attempt *a)
         if (!a->parts[i].rows)
             return false;
     }
+    a->product->holds_c = a->parts[2].row_ranges > 0 && a->parts[2].column_ranges > 0;
     return true;
 }
 
@@ -195,7 +196,7 @@ static const char *multiply(attempt *a)
             mark_as_lost(a);
         done = false;
     }
-    if (done)
+    if (done && p->holds_c)
         timings_add_offload(as_timed(p), loaded.evener_distributed_last(handle)->seconds);
     for (const char *notice; (notice = loaded.evener_distributed_notice(handle));)
         dprintf(STDERR_FILENO, "evener: %s\n", notice);
@@ -209,7 +210,7 @@ static const char *obstacle(const attempt *a)
         return EVENER_ROUNDING_IS_DIRECTED;
     if (!a->always && !handle && must_save_address_space())
         return ADDRESS_SPACE_IS_LIMITED;
-    if (!a->always && timings_are_due(as_timed(a->product)))
+    if (!a->always && a->product->holds_c && timings_are_due(as_timed(a->product)))
         return TIMING_IS_DUE;
     return broken ? "the engine did not open" : load();
 }
@@ -295,7 +296,8 @@ void grid_passed(const grid_product *product, double seconds)
     const int row = product->row;
 
     if (product->cores > 0) {
-        timings_add(as_timed(product), seconds);
+        if (product->holds_c)
+            timings_add(as_timed(product), seconds);
         account_large(row, seconds, product->why.message, 0);
     } else {
         account_small(row);

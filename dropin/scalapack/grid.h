@@ -17,6 +17,7 @@ typedef struct {
     const void *data[3];
     /* grid_offload sets these for a product that is large enough to time. */
     int cores;
+    bool holds_c;     /* else this process may leave ScaLAPACK at once, and its times say nothing */
     evener_error why; /* it was not offloaded */
 } grid_product;
 

@@ -326,11 +326,13 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
     return status;
 }
 
-/* Collective. A rank that came early timed its wait for the others too, so the least time is the true one. Until there
- * is one, ScaLAPACK is taken to give each rank an equal part of the flops, and to hide all its messages. */
+/* Collective. A rank that came early timed its wait for the others too, and one that has no part of C may have left at
+ * once, so the least time among C's holders is the true one. Until there is one, ScaLAPACK is taken to give each rank
+ * an equal part of the flops, and to hide all its messages. */
 static double scalapack_seconds(const call *c, evener_host_scalapack scalapack)
 {
-    double seconds = scalapack.seconds;
+    double seconds =
+        evener_local_entries(&c->distribution, c->distribution.rank, EVENER_RESULT) > 0 ? scalapack.seconds : INFINITY;
 
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->distribution.comm);
     if (seconds > 0)
