@@ -475,13 +475,15 @@ static void offloads_need_a_gain(void **state)
 }
 
 /* Four ranks on a 2 x 2 grid share the H200 of models/h200-xeon, and each copies 20 GB/s. The fifth holds nothing. */
-static evener_workload chosen_on_one_card(const char *options, int64_t side)
+static evener_workload chosen_on_one_card(const char *options, int64_t side, int64_t k)
 {
     const evener_range rows = {me / 2 * side / 2, side / 2}, columns = {me % 2 * side / 2, side / 2};
-    const evener_part part = {&rows, &columns, 1, 1, &me, side}; /* no entry is read */
+    const evener_range of_a = {me % 2 * k / 2, k / 2}, of_b = {me / 2 * k / 2, k / 2};
+    const evener_part a = {&rows, &of_a, 1, 1, &me, side}, b = {&of_b, &columns, 1, 1, &me, k},
+                      c = {&rows, &columns, 1, 1, &me, side}; /* no entry is read */
     evener_pool pool = {0};
     evener_matrix_distribution distribution = {
-        .rank = me, 4, evener_plain_shape(EVENER_D, side, side, side), {part, part, part}, .pool = &pool};
+        .rank = me, 4, evener_plain_shape(EVENER_D, side, side, k), {a, b, c}, .pool = &pool};
     evener_workload work = {0};
     evener_distributed *handle;
     evener_model model;
@@ -513,13 +515,15 @@ static evener_workload chosen_on_one_card(const char *options, int64_t side)
 /* On the card itself this product took 0.32 s with C in place. Each rank then fetches 1 GiB. */
 static void ranks_on_one_host_share_its_card_but_not_their_threads_or_a_network(void **state)
 {
-    const double seconds = chosen_on_one_card("keep=c", 16384).seconds;
-    const evener_workload best = chosen_on_one_card("", 16384), slow = chosen_on_one_card("bandwidth=1G", 16384);
+    const double seconds = chosen_on_one_card("keep=c", 16384, 16384).seconds;
+    const evener_workload best = chosen_on_one_card("", 16384, 16384),
+                          slow = chosen_on_one_card("bandwidth=1G", 16384, 16384);
 
     (void)state;
     assert_true(seconds > 0.32 / 1.5 && seconds < 0.32 * 1.5);
     assert_true(best.kept == EVENER_KEEPS_GPU && best.count == 1 && best.seconds < seconds);
-    assert_true(chosen_on_one_card(me == 2 ? "shared=no" : "", 16384).seconds > 0.5);
+    assert_true(chosen_on_one_card(me == 2 ? "shared=no" : "", 16384, 16384).seconds > 0.5);
+    assert_int_equal(chosen_on_one_card("", 8192, 128).kept, EVENER_KEEPS_C);
     assert_true(slow.kept == EVENER_KEEPS_C && slow.seconds > 1);
 }
 

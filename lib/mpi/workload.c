@@ -136,16 +136,15 @@ static evener_status fill(const evener_planning *p, way *how, evener_workload *w
     return EVENER_OK;
 }
 
-/* Collective, with an agreed status. A near tie goes to one rank on a shared GPU too, since the prediction of ranks
- * that take turns leaves out what they cost each other. */
+/* Collective, with an agreed status. */
 static evener_status consider(const evener_planning *p, way *how, evener_kept kept, evener_workload *best,
                               evener_error *error)
 {
     evener_workload other = {.kept = kept};
     const evener_status status = fill(p, how, &other, &(double){0}, error);
-    const bool better = !status && (other.seconds < worthwhile * best->seconds ||
-                                    (other.seconds < near_tie * best->seconds &&
-                                     (kept == EVENER_KEEPS_GPU || other.moved < worthwhile * best->moved)));
+    const bool better =
+        !status && (other.seconds < worthwhile * best->seconds ||
+                    (other.seconds < near_tie * best->seconds && other.moved < worthwhile * best->moved));
 
     *best = better ? other : *best;
     return status;
