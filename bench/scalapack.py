@@ -99,7 +99,7 @@ def against_own(ranks: int, options: str, repeats: int) -> Figures:
     yield "scalapack", ratios, ", ".join(f"{each:.2f}" for each in ratios)
 
 
-@group(75, scalapack=Row("`pdgemm` of nine shapes on 16 equal CPU ranks, over ScaLAPACK", 0.97))
+@group(65, scalapack=Row("`pdgemm` of nine shapes on 16 equal CPU ranks, over ScaLAPACK", 0.97))
 def pdgemm_equal() -> Figures:
     return against_own(16, "gpus=none", 5)
 

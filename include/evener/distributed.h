@@ -37,8 +37,7 @@ typedef struct {
     int64_t bytes_moved;       /* that it fetched from other ranks or returned to them */
     evener_tally tally;        /* of its engine, over all calls so far */
     int64_t bytes_shared;      /* those of bytes_moved that went through shared memory */
-    const char
-        *kept; /* the matrix that stayed in place: "a", "b", "c" or "none"; NULL after a failure in the arguments */
+    const char *kept;          /* the way that was taken, as the suboption keep names it; NULL after bad arguments */
 } evener_distributed_report;
 
 /* A rank's engine, and the buffers that it keeps between calls. One thread at a time may use it. */
