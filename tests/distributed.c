@@ -726,6 +726,26 @@ static void a_term_that_is_lost_on_a_gpu_is_made_again(void **state)
     assert_true(summed(failures) > 24);
 }
 
+/* A tuning serves all forms of one size, whether it was made for an earlier product or for a prediction. */
+static void steps_follow_the_forms_of_their_own_product(void **state)
+{
+    (void)state;
+    for (unsigned trial = 0; trial < 3; trial++) {
+        evener_distributed *handle =
+            open_with(true, trial ? "gpus=0,buffers=200K,keep=gpu" : "gpus=0,buffers=60K,keep=c");
+        handle->predicts_all = trial == 2;
+        for (unsigned forms = 1; forms <= 4; forms++) {
+            evener_shape s = evener_plain_shape(EVENER_D, 50, 40, 600);
+            s.trans_a = forms & 1 ? EVENER_TRANSPOSED : EVENER_PLAIN;
+            s.trans_b = forms & 2 ? EVENER_TRANSPOSED : EVENER_PLAIN;
+            s.lda = s.trans_a ? s.k : s.m;
+            s.ldb = s.trans_b ? s.n : s.k;
+            multiply_and_check(handle, s, 1 + trial);
+        }
+        evener_distributed_close(handle);
+    }
+}
+
 static void a_ranks_blas_keeps_to_its_cores_during_a_call_only(void **state)
 {
     evener_distributed *handle = open_with(false, "threads=1");
@@ -761,6 +781,7 @@ int main(void)
         cmocka_unit_test(a_sum_that_is_lost_on_a_gpu_is_made_again),
         cmocka_unit_test(a_term_that_is_lost_on_a_gpu_is_made_again),
         cmocka_unit_test(one_rank_multiplies_for_all_on_its_gpu),
+        cmocka_unit_test(steps_follow_the_forms_of_their_own_product),
         cmocka_unit_test(a_ranks_blas_keeps_to_its_cores_during_a_call_only),
         cmocka_unit_test(fast_ranks_take_over_any_layout),
         cmocka_unit_test(shares_stay_unless_moving_pays),

@@ -2,8 +2,8 @@
  * a panel had a NaN, its last row becomes NaN. That reaches every later panel, the last pivot, and so any solution.
  *
  * It takes only cuBLAS, as there may be no nvcc. A complex panel counts as a real one of twice the rows. The sum of the
- * squares of its columns' sums is positive or infinite, unless there is a NaN or a column has infinities that LAPACK
- * would turn into one. So 0 divided by that sum is what the last row gains. */
+ * squares of its columns' sums is positive or infinite, unless there is a NaN or a column has infinities of both signs.
+ * So 0 divided by that sum is what the last row gains. */
 #include "card.h"
 
 /* In every byte, this makes a small positive number in either precision, so that finite entries cannot overflow. */

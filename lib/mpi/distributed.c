@@ -331,11 +331,11 @@ evener_status evener_distributed_gemm(evener_distributed *handle, MPI_Comm comm,
  * an equal part of the flops, and to hide all its messages. */
 static double scalapack_seconds(const call *c, evener_host_scalapack scalapack)
 {
-    double seconds =
-        evener_local_entries(&c->distribution, c->distribution.rank, EVENER_RESULT) > 0 ? scalapack.seconds : INFINITY;
+    const bool holds_c = evener_local_entries(&c->distribution, c->distribution.rank, EVENER_RESULT) > 0;
+    double seconds = holds_c && scalapack.seconds > 0 ? scalapack.seconds : INFINITY;
 
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, c->distribution.comm);
-    if (seconds > 0)
+    if (isfinite(seconds))
         return seconds;
     seconds = evener_engine_predict_blas(c->handle->engine, &c->distribution.shape, scalapack.threads) /
               c->distribution.ranks;

@@ -140,6 +140,33 @@ static void steps_give_way_to_int8_only_if_they_would_use_it(void **state)
     }
 }
 
+/* One tuning serves all forms of a size, and a prediction leaves its own behind. */
+static void steps_lay_out_the_forms_of_their_own_product(void **state)
+{
+    (void)state;
+    evener_engine *engine = engine_with("simulated", "offload=always,measure=no,gpus=0");
+    const evener_shape plain = evener_plain_shape(EVENER_D, 70, 40, 300);
+
+    for (unsigned forms = 1; forms <= 4; forms++) {
+        evener_shape s = plain;
+        evener_stepping stepping = {0};
+        s.trans_a = forms & 1 ? EVENER_TRANSPOSED : EVENER_PLAIN;
+        s.trans_b = forms & 2 ? EVENER_TRANSPOSED : EVENER_PLAIN;
+        s.lda = s.trans_a ? s.k : s.m;
+        s.ldb = s.trans_b ? s.n : s.k;
+        const sample made = sample_of(s, forms);
+        assert_true(isfinite(evener_stepping_predict(engine, &plain, 100)));
+        assert_true(evener_stepping_begin(engine, &s, 100, &stepping));
+        for (int64_t first = 0; first < s.k; first += 100) {
+            const evener_product step =
+                evener_product_part(&made.product, (evener_box){{0, s.m}, {0, s.n}, {first, 100}});
+            assert_true(evener_stepping_take(&stepping, &step, NULL, NULL));
+        }
+        assert_product(made, forms);
+    }
+    evener_engine_close(engine);
+}
+
 /* C travels only in the last step, and in the first if it is read. */
 static void steps_keep_c_on_the_gpu_wherever_it_fails(void **state)
 {
@@ -255,6 +282,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_split_k_is_right_wherever_the_gpus_fail),
                                        cmocka_unit_test(a_split_k_writes_only_the_triangle),
                                        cmocka_unit_test(steps_give_way_to_int8_only_if_they_would_use_it),
+                                       cmocka_unit_test(steps_lay_out_the_forms_of_their_own_product),
                                        cmocka_unit_test(steps_keep_c_on_the_gpu_wherever_it_fails),
                                        cmocka_unit_test(products_are_right_wherever_the_gpus_fail),
                                        cmocka_unit_test(the_other_gpu_takes_over_and_keeps_the_memory_pinned),
