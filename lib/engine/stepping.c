@@ -68,13 +68,13 @@ static double predict_step(evener_stepping s, evener_shape step, int64_t depth, 
 /* A step between the first and the last has only panels, so their slots must be whole even where a single call would
  * sweep all of k. The closing sweep may be thinner than in a single call, since only panels of its own step can hide
  * its first uploads. Gives the last step's seconds, which are infinite if C is not one tile. */
-static double lay_out(evener_stepping *s, const evener_tuned_product *tuned, evener_shape whole, int64_t deepest)
+static double lay_out(evener_stepping *s, const evener_gemm_tuning *for_whole, evener_shape whole, int64_t deepest)
 {
     evener_gemm_tuning *tuning = &s->tuning;
     const int64_t depth = evener_divide_up(whole.k, evener_max(evener_divide_up(whole.k, deepest), 2));
     double least = INFINITY;
 
-    *tuning = tuned->tuning.gemm;
+    *tuning = *for_whole;
     if (tuning->tile_m < whole.m || tuning->tile_n < whole.n)
         return INFINITY;
     tuning->sweep = evener_min(tuning->sweep, evener_round_up(deepest, tuning->grain));
@@ -104,7 +104,7 @@ double evener_stepping_predict(evener_engine *engine, const evener_shape *whole,
     evener_engine_lock(engine);
     evener_stepping s = {.gpu = steps > 1 ? choose_gpu(engine, whole, deepest) : NULL};
     if (s.gpu && isfinite(evener_worker_predict(s.gpu, whole)) &&
-        isfinite(seconds = lay_out(&s, &s.gpu->predicted, *whole, step.k))) {
+        isfinite(seconds = lay_out(&s, &s.gpu->predicted.tuning.gemm, *whole, step.k))) {
         seconds += (double)(steps - 1) * predict_step(s, step, step.k, false);
     } else {
         step.beta[0] = steps > 1 ? 1 : step.beta[0];
@@ -134,7 +134,7 @@ bool evener_stepping_begin(evener_engine *engine, const evener_shape *whole, int
     *s = (evener_stepping){engine, choose_gpu(engine, whole, deepest), .left = whole->k,
                            .reads_c = evener_reads_c(whole)};
     if (!s->gpu || evener_worker_prepare(s->gpu, whole, &ignored) ||
-        !isfinite(lay_out(s, &s->gpu->prepared, *whole, deepest)) ||
+        !isfinite(lay_out(s, &s->gpu->prepared.tuning.gemm, *whole, deepest)) ||
         evener_device_reserve(&s->gpu->device, s->space.bytes, &ignored))
         end(s);
     return s->engine != NULL;

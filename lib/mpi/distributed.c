@@ -262,20 +262,21 @@ static evener_status redo_what_was_lost(call *c, evener_error *error)
 }
 
 /* Collective. Tells the ranks that another has worked for whether their GPU did it. */
-static void learn_from_drivers(call *c, int drivers[])
+static void learn_from_drivers(call *c, const evener_workload *work)
 {
-    const int rank = c->distribution.rank, driver = drivers[rank], offloaded = !c->handle->why_no_gpu;
+    const int offloaded = !c->handle->why_no_gpu;
 
-    MPI_Allgather(&offloaded, 1, MPI_INT, drivers, 1, MPI_INT, c->distribution.comm);
-    if (driver != rank)
-        c->handle->why_no_gpu = drivers[driver] ? NULL : "the rank that worked for this one did not use their GPU";
+    MPI_Allgather(&offloaded, 1, MPI_INT, work->offloaded, 1, MPI_INT, c->distribution.comm);
+    if (work->driver != c->distribution.rank)
+        c->handle->why_no_gpu =
+            work->offloaded[work->driver] ? NULL : "the rank that worked for this one did not use their GPU";
 }
 
 /* Collective, with an agreed status. */
 static evener_status run(call *c, evener_error *error)
 {
     evener_distributed_report *report = &c->handle->report;
-    int *drivers = c->work.drivers;
+    const evener_workload chosen = c->work; /* a second run replaces it */
 
     report->planning = evener_now() - c->began;
     evener_status status = run_steps(c, error);
@@ -286,8 +287,8 @@ static evener_status run(call *c, evener_error *error)
     report->tally = evener_engine_tally(c->handle->engine);
     if (evener_engine_gpus(c->handle->engine) < c->gpus)
         c->handle->why_no_gpu = "a GPU failed";
-    if (drivers)
-        learn_from_drivers(c, drivers);
+    if (chosen.kept == EVENER_KEEPS_GPU)
+        learn_from_drivers(c, &chosen);
     return status;
 }
 

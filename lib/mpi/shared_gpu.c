@@ -2,6 +2,7 @@
  * copied and uploaded once however many of them need it, and they do not take turns on the GPU. */
 #include "mpi/workload.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -10,27 +11,16 @@
 #include "platform/hosts.h"
 #include "summa/panel.h"
 
-/* Collective, with an agreed status. A rank whose part of C overlaps another's works for itself, since a tile's result
- * goes to every holder. */
-static evener_status find_drivers(const evener_planning *p, int **drivers, evener_error *error)
+/* The same for the ranks that work together; 0 for one that works for itself. One whose part of C overlaps another's
+ * does, since a tile's result goes to every holder. */
+static uint64_t own_key(const evener_planning *p)
 {
     const evener_matrix_distribution *distribution = p->distribution;
     const bool takes_part = evener_local_entries(distribution, distribution->rank, EVENER_RESULT) > 0 &&
                             evener_overlapping_rank(distribution, EVENER_RESULT) < 0;
     const uint64_t gpus = takes_part ? evener_engine_shared_gpus(p->handle->engine) : 0;
-    const uint64_t mine = gpus ? evener_hash_text(gpus, evener_this_host().text) : 0;
-    uint64_t *keys = evener_take(distribution->pool, (size_t)distribution->ranks, uint64_t);
-    int first = 0;
 
-    *drivers = evener_take(distribution->pool, (size_t)distribution->ranks, int);
-    evener_status status = evener_pool_check(distribution->pool, error);
-    if (!evener_all_fine(distribution->comm, &status, error))
-        return status;
-    MPI_Allgather(&mine, 1, MPI_UINT64_T, keys, 1, MPI_UINT64_T, distribution->comm);
-    while (first < distribution->rank && (!mine || keys[first] != mine))
-        first++;
-    MPI_Allgather(&first, 1, MPI_INT, *drivers, 1, MPI_INT, distribution->comm);
-    return EVENER_OK;
+    return gpus ? evener_hash_text(gpus, evener_this_host().text) : 0;
 }
 
 /* The two have no index in common. False when out of memory. */
@@ -82,7 +72,8 @@ static void start_early(const evener_planning *p, evener_tile *tile)
 }
 
 /* The others need no buffers, so it has theirs too. */
-static evener_status drive(const evener_planning *p, int sharers, evener_workload *work, evener_error *error)
+static evener_status drive(const evener_planning *p, const uint64_t keys[], int sharers, evener_workload *work,
+                           evener_error *error)
 {
     const evener_matrix_distribution *distribution = p->distribution;
     evener_tile *tiles = evener_take(distribution->pool, (size_t)sharers, evener_tile);
@@ -95,7 +86,7 @@ static evener_status drive(const evener_planning *p, int sharers, evener_workloa
     for_all.handle = &handle;
     for (int rank = 0; tiles && rank < distribution->ranks; rank++) {
         const evener_index_set *part = distribution->local[rank].axes[EVENER_RESULT];
-        if (work->drivers[rank] == distribution->rank)
+        if (keys[rank] == keys[distribution->rank])
             tiles[count++] = (evener_tile){EVENER_ANY_OWNER,
                                            {part[EVENER_ROWS], part[EVENER_COLUMNS]},
                                            evener_whole_side(distribution, EVENER_K),
@@ -118,15 +109,22 @@ static evener_status drive(const evener_planning *p, int sharers, evener_workloa
 evener_status evener_keep_on_gpu(const evener_planning *p, evener_workload *work, evener_error *error)
 {
     const evener_matrix_distribution *distribution = p->distribution;
-    const evener_status status = find_drivers(p, &work->drivers, error);
+    const uint64_t mine = own_key(p);
     int sharers = 0;
 
-    if (status)
+    work->driver = distribution->rank;
+    work->offloaded = evener_take(distribution->pool, (size_t)distribution->ranks, int);
+    evener_status status = evener_pool_check(distribution->pool, error);
+    uint64_t *keys = evener_gather(distribution->comm, &mine, sizeof mine, &status, error);
+    if (!keys)
         return status;
-    for (int rank = 0; rank < distribution->ranks; rank++)
-        sharers += work->drivers[rank] == work->drivers[distribution->rank];
-    if (sharers == 1)
-        return evener_keep_c(p, work, error);
-    work->sums = evener_reads_c(&distribution->shape);
-    return work->drivers[distribution->rank] == distribution->rank ? drive(p, sharers, work, error) : EVENER_OK;
+    for (int rank = 0; mine && rank < distribution->ranks; rank++)
+        if (keys[rank] == mine && sharers++ == 0)
+            work->driver = rank;
+
+    work->sums = sharers > 1 && evener_reads_c(&distribution->shape);
+    if (work->driver == distribution->rank)
+        status = sharers > 1 ? drive(p, keys, sharers, work, error) : evener_keep_c(p, work, error);
+    free(keys);
+    return status;
 }

@@ -31,6 +31,9 @@ bool evener_tile_fetches_c(const evener_matrix_distribution *distribution, const
 int64_t evener_tile_depth(const evener_distributed *h, const evener_matrix_distribution *distribution,
                           const evener_tile *tile)
 {
+    if (tile->depth > 0)
+        return tile->depth;
+
     const int64_t k = tile->k.size, width = evener_is_trsm(distribution)
                                                 ? k
                                                 : tile->block[EVENER_ROWS].size + tile->block[EVENER_COLUMNS].size;
@@ -38,8 +41,6 @@ int64_t evener_tile_depth(const evener_distributed *h, const evener_matrix_distr
         evener_deepest_panel(evener_engine_gpus(h->engine) > 0,
                              (double)h->budget / 3 / (double)(evener_element_bytes(distribution->shape.type) * width));
 
-    if (tile->depth > 0)
-        return tile->depth;
     return evener_is_trsm(distribution)
                ? evener_min(depth, evener_max(evener_divide_up(k, FEWEST_SOLVE_STEPS), evener_tile_narrowest(h)))
                : depth;

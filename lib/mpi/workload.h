@@ -14,9 +14,9 @@ typedef struct {
     double seconds;     /* the slowest rank's predicted time; infinite if there is none */
     double moved;       /* the entries that travel, over all ranks */
     bool sums;          /* whoever computes this rank's C adds to it, even if it is no triangle */
-    /* By rank, the one that computes its part on the GPU that they share, or else itself. NULL unless that is the way.
-     */
-    int *drivers;
+    /* Only with EVENER_KEEPS_GPU: the rank that computes this one's part, and room for each rank to tell afterwards
+     * whether its GPU did. */
+    int driver, *offloaded;
 } evener_workload;
 
 /* What the planning of one call works with. */
